@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(swsim VERSION 0.1.0 DESCRIPTION "A cycle-level simulator of the Sunway SW26010" LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+option(SWSIM_WERROR "Treat warnings as errors" OFF)
+option(SWSIM_TESTS "Build the tests" ON)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
+find_package(Boost 1.81 REQUIRED COMPONENTS json program_options)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+include(scripts/cmake/component.cmake)
+
+# Every folder under models/ and sim/ that has a CMakeLists.txt is one target.
+file(GLOB components CONFIGURE_DEPENDS models/*/CMakeLists.txt sim/*/CMakeLists.txt)
+foreach(component IN LISTS components)
+  cmake_path(GET component PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+if(SWSIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+swsim_component(base PUBLIC fmt::fmt)

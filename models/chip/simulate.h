@@ -1,0 +1,74 @@
+// Runs a trace on a chip. No SystemC type appears here.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "models/config/config.h"
+#include "models/trace/host_memory.h"
+#include "models/trace/program.h"
+
+namespace swsim {
+
+enum class Mode { kFast, kExact };
+
+/// Where a CPE's cycle went.
+enum class Cause {
+  kCompute,     ///< a vector instruction issued on P0
+  kOverhead,    ///< only other instructions issued: loads, stores, integers, branches
+  kDependency,  ///< stalled on an operand or a busy pipe
+  kBus,         ///< stalled on a register bus
+  kBarrier,
+  kDma,     ///< waiting for a reply or for room in the request queue
+  kMemory,  ///< waiting for a direct access
+  kMpe,     ///< the MPE did serial work
+  kIdle,    ///< finished, or not started, while others ran
+  kLaunch,  ///< launch and join
+};
+inline constexpr std::array<std::string_view, 10> kCauseNames = {
+    "compute", "overhead", "dependency", "bus", "barrier", "dma", "memory", "mpe", "idle", "launch"};
+
+/// Mean cycles per CPE of the chip, by Cause.
+using Breakdown = std::array<Cycles, kCauseNames.size()>;
+
+/// A stretch of one track of the timeline, in cycles from the start of its launch.
+struct Span {
+  enum class Track { kCpe, kDma, kMemory };
+  Track track = Track::kCpe;
+  int unit = 0;  ///< the CPE's index on the chip, or the core group
+  Cycles start = 0;
+  Cycles cycles = 0;
+  Cause cause = Cause::kCompute;  ///< kCpe: what took most of it
+  Bytes bytes = 0;                ///< kDma, kMemory: moved in it
+  bool extrapolated = false;      ///< stands for iterations that `fast` left out
+};
+
+struct LaunchResult {
+  Cycles cycles = 0;
+  Breakdown breakdown{};  ///< sums to `cycles`
+  std::int64_t instructions = 0;
+  Bytes dram_read_bytes = 0;
+  Bytes dram_write_bytes = 0;
+  Bytes ldm_peak_bytes = 0;
+  std::vector<Cycles> compute_cycles;  ///< for each CPE of the chip, by group, row and column
+  std::vector<Span> timeline;          ///< if asked for
+};
+
+struct SimulationOptions {
+  Mode mode = Mode::kFast;
+  /// Move real data, from and to this memory. The cycles are those of the same run without data.
+  HostMemory* data = nullptr;
+  /// Roughly the most spans to record over the whole run; 0 for no timeline.
+  std::int64_t timeline_spans = 0;
+  /// Called in the calling process with the share of the run that is done.
+  std::function<void(double)> progress;
+};
+
+/// Simulates from reset, in a child process because SystemC elaborates only once. One result a launch.
+/// Throws InputError for a malformed program and SimulationFault for one that faults.
+std::vector<LaunchResult> simulate(const Config& config, const Program& program,
+                                   const SimulationOptions& options = {});
+
+}  // namespace swsim

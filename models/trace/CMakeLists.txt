@@ -1,0 +1,1 @@
+swsim_component(trace PUBLIC swsim_base)

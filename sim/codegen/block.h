@@ -1,0 +1,60 @@
+// Straight-line vector code in single-assignment form, before scheduling and register allocation.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "models/config/config.h"
+#include "models/trace/instruction.h"
+#include "sim/primitive/primitive.h"
+
+namespace swsim {
+
+using Var = int;
+
+/// Equal pure operations and equal loads yield one Var, and what no store or assignment needs is dropped.
+/// Loads and stores may be reordered freely, so a block must not load what it stores, except that a store
+/// of a value computed from a load follows that load.
+class Block {
+ public:
+  Var constant(double value);
+  /// A register's contents on entry. The register is not among the scheduler's free ones.
+  Var input(Reg reg);
+  /// kVLoad, kVLoadUnaligned or kVLoadSplat. A base register keeps its value throughout the block.
+  Var load(Opcode op, Element type, Reg base, std::int64_t offset);
+  /// kVStore, kVStoreUnaligned or kVStoreLane.
+  void store(Opcode op, Element type, Var value, Reg base, std::int64_t offset);
+  /// A vector instruction on P0. A product whose only use is a sum or a difference becomes an FMA.
+  Var op(Opcode op, Var a, Var b = -1, Var c = -1, std::int64_t imm = 0);
+  /// Leaves `value` in `reg` at the end, after every use of input(reg); without a move where it can.
+  void assign(Reg reg, Var value);
+};
+
+/// The instruction sequence for an element-wise operation, accurate to the precision of `type`.
+/// Knows the shortcuts for constant operands, such as a division by one or a power of 2 or 0.5.
+Var apply(Block& block, MapOp op, std::span<const Var> operands, DataType type);
+
+/// LDM that a kernel's blocks share, from address `base` on: 8-byte constants and spilled vectors.
+class Scratch {
+ public:
+  Scratch(Bytes base, int lanes);
+  Bytes constant(std::uint64_t bits);  ///< its address
+  Bytes spill_slot(int index);         ///< its address
+  Bytes bytes() const;                 ///< used so far
+  /// Code that stores the constants, for the start of the kernel.
+  std::vector<Instruction> initialise(Reg temporary) const;
+};
+
+struct ScheduledBlock {
+  std::vector<Instruction> setup;  ///< loads constants that stay in registers; run it before the loop
+  std::vector<Instruction> body;
+  Cycles cycles = 0;  ///< for one pass of the body when it repeats, without loop control
+};
+
+/// List-schedules for the configured latencies and the two pipes. It works with any four or more free
+/// registers: it reloads constants and spills when they run out.
+ScheduledBlock schedule(const Block& block, const CpeConfig& cpe, std::span<const Reg> free,
+                        Scratch& scratch);
+
+}  // namespace swsim

@@ -1,0 +1,172 @@
+// The few kinds of work that every operator lowers to. Fusion rules speak of these kinds only.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sim/graph/graph.h"
+
+namespace swsim {
+
+using PrimitiveId = int;
+
+/// Booleans are 0.0 and 1.0. kMin and kMax are exact and need not propagate NaN.
+enum class MapOp {
+  kCopy,
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kPow,
+  kMin,
+  kMax,
+  kNeg,
+  kAbs,
+  kRelu,
+  kSqrt,
+  kExp,
+  kLog,
+  kErf,
+  kTanh,
+  kSin,
+  kCos,
+  kFloor,
+  kTrunc,
+  kEqual,
+  kLess,
+  kLessOrEqual,
+  kSelect,  ///< first input != 0 ? second : third
+};
+
+enum class Combine { kSum, kProduct, kMax, kMin };
+
+/// A graph input or constant, or a table that lowering made (then `value` is kAbsent).
+struct Source {
+  ValueId value = kAbsent;
+  std::function<Tensor()> table;
+};
+
+/// One number known at compile time, in every element. Its shape is all ones.
+struct Scalar {
+  double value = 0;
+};
+
+/// Element-wise. Inputs have the output's rank, and an input axis of size 1 is broadcast.
+struct Map {
+  MapOp op = MapOp::kCopy;
+};
+
+/// Transposes, slices, broadcasts, and adds or drops axes. The input's index starts at `start`, and
+/// each output axis moves one input axis by `step`, which may be negative.
+struct View {
+  static constexpr int kNone = -1;
+  struct Axis {
+    int input_axis = kNone;  ///< kNone: a new or broadcast axis. No input axis appears twice
+    std::int64_t step = 1;
+  };
+  std::vector<Axis> axes;  ///< one for each output axis
+  Shape start;             ///< one for each input axis
+};
+
+/// The same elements in the same row-major order.
+struct Reshape {};
+
+/// Combines along every axis that has size 1 in the output, which has the input's rank.
+struct Reduce {
+  Combine combine = Combine::kSum;
+};
+
+/// Inclusive running combination along one axis.
+struct Scan {
+  Combine combine = Combine::kSum;
+  int axis = 0;
+};
+
+/// Output index o reads input index o * stride + t * dilation - pad, for each tap t.
+struct WindowAxis {
+  std::int64_t taps = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  std::int64_t pad = 0;  ///< before, at least 0; the padding after follows from the output's size
+
+  bool operator==(const WindowAxis&) const = default;
+};
+
+/// Pooling, depthwise convolution and constant padding: y[o] = combine over t of x[window(o, t)] * w[o, t].
+/// The optional second input w has twice the rank: the output's axes, each whole or 1, then the taps.
+/// It varies only along output axes that have no window.
+struct Window {
+  Combine combine = Combine::kSum;
+  std::vector<WindowAxis> axes;  ///< one for each axis
+  double outside = 0;            ///< what x reads as beyond its edges
+};
+
+/// Convolutions and matrix products: y[o] = sum over t of x[window(o, t)] * w[o, t], with x zero outside.
+/// Along `channel_axis` y has the output channels, and t runs over the input channels of o's group.
+/// Shapes are as for Window, and x may broadcast along an axis that has no window.
+/// So [B, M, K] x [B, K, N] has channel_axis 2 and w of shape [B, 1, N, 1, 1, K].
+struct Contraction {
+  int channel_axis = 0;
+  std::vector<WindowAxis> axes;  ///< one for each axis; the default at `channel_axis`
+  std::int64_t groups = 1;
+};
+
+/// Joins its inputs along an axis.
+struct Concat {
+  int axis = 0;
+};
+
+/// Picks slices of the first input along an axis. The second input is a list (rank 1) of indices,
+/// where a negative one counts from the end.
+struct Gather {
+  int axis = 0;
+};
+
+struct Primitive {
+  std::variant<Source, Scalar, Map, View, Reshape, Reduce, Scan, Window, Contraction, Concat, Gather> kind;
+  std::vector<PrimitiveId> inputs;  ///< all earlier than this one
+  Shape shape;                      ///< no axis is empty
+  DataType type = DataType::kF32;
+  /// Depends on no graph input, so the host computes it, untimed and only in a run that moves data.
+  bool constant = false;
+  int node = -1;  ///< the graph node that it came from; -1 for a graph input or constant
+
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(&kind);
+  }
+  template <class Kind>
+  bool is() const {
+    return std::holds_alternative<Kind>(kind);
+  }
+};
+
+struct PrimitiveGraph {
+  std::vector<Primitive> primitives;
+  /// For each graph value, the primitive that holds it, in the value's shape; -1 if it is empty, unused or
+  /// folded away. Several values may share one primitive.
+  std::vector<PrimitiveId> of_value;
+  /// Pairs of a node that was folded into constants and the node whose constants they are.
+  std::vector<std::pair<int, int>> folded;
+
+  const Primitive& operator[](PrimitiveId id) const { return primitives[id]; }
+};
+
+struct LoweringOptions {
+  /// Fold a per-channel constant scale and shift that follow a contraction or a weighted window into its
+  /// constant weights and bias. This is fusion, so the `none` level leaves it off.
+  bool fold_scales = false;
+  std::vector<ValueId> cuts;  ///< never fold across these
+};
+
+/// Lowers every node. Primitives that no graph output needs are left out.
+PrimitiveGraph lower(const Graph& graph, const LoweringOptions& options);
+
+/// Computes a primitive on the host from the graph's inputs and constants.
+std::shared_ptr<const Tensor> evaluate(const PrimitiveGraph& graph, PrimitiveId id,
+                                       const ValueSource& values);
+
+}  // namespace swsim
