@@ -1,0 +1,1 @@
+swsim_component(workload PUBLIC swsim_base)
