@@ -10,6 +10,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
+# One translation unit a target parses the heavy headers once, which makes a clean build several times faster.
+option(CMAKE_UNITY_BUILD "Compile each target as one file; turn it off for quick rebuilds" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+
 option(SWSIM_WERROR "Treat warnings as errors" OFF)
 option(SWSIM_TESTS "Build the tests" ON)
 
@@ -21,6 +26,7 @@ find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 include(scripts/cmake/component.cmake)
+include(scripts/cmake/embed.cmake)
 
 # Every folder under models/ and sim/ that has a CMakeLists.txt is one target.
 file(GLOB components CONFIGURE_DEPENDS models/*/CMakeLists.txt sim/*/CMakeLists.txt)
