@@ -1,0 +1,1 @@
+swsim_component(exchange PUBLIC swsim_trace)
