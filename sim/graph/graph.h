@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -29,6 +30,11 @@ struct Value {
   Role role = Role::kComputed;
   DataType type = DataType::kF32;
   Shape shape;
+  /// The number in a one-element constant, if it is known at compile time.
+  std::optional<double> scalar;
+  /// Reads the contents that the workload or the user gave. Empty for a computed, folded or missing value,
+  /// and returns null if the file that should hold them is absent.
+  std::function<std::shared_ptr<const Tensor>()> read;
 };
 
 struct Node {
@@ -38,6 +44,15 @@ struct Node {
   std::vector<ValueId> outputs;
   std::map<std::string, Attribute> attributes;
   std::string place;  ///< for messages: the file, and the line or the node
+
+  // The attributes of a canonical node. Asking for one that it lacks is a logic error.
+  bool has(const std::string& key) const;
+  std::int64_t integer(const std::string& key) const;
+  double real(const std::string& key) const;
+  const std::string& text(const std::string& key) const;
+  const std::vector<std::int64_t>& integers(const std::string& key) const;
+  const std::vector<double>& reals(const std::string& key) const;
+  const std::vector<std::string>& texts(const std::string& key) const;
 };
 
 struct Graph {
@@ -47,6 +62,13 @@ struct Graph {
   std::vector<Node> nodes;  ///< in an order that runs; none has only constant inputs
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
+  /// The nodes that define folded constants, in an order that runs. They are evaluated only on demand.
+  std::vector<Node> folded;
+
+  const Shape& shape(ValueId id) const { return values[id].shape; }
+  DataType type(ValueId id) const { return values[id].type; }
+  /// The value of that name, or kAbsent.
+  ValueId find(const std::string& value_name) const;
 };
 
 /// Gives the contents of an input or a constant, computing them only when asked.

@@ -1,0 +1,1 @@
+swsim_component(graph PUBLIC swsim_base)

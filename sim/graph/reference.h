@@ -1,0 +1,17 @@
+// The reference evaluation: plain loops in double that share no code with the compiler.
+#pragma once
+
+#include <vector>
+
+#include "sim/graph/graph.h"
+
+namespace swsim {
+
+/// The graph's outputs, in order. Throws InputError for an index that is out of range.
+std::vector<Tensor> evaluate_reference(const Graph& graph, const ValueSource& values);
+
+/// One node's outputs. `inputs` has a null for each absent input.
+std::vector<Tensor> evaluate_node(const Graph& graph, const Node& node,
+                                  const std::vector<const Tensor*>& inputs);
+
+}  // namespace swsim
