@@ -1,4 +1,4 @@
-// The chip's parameters. Values, units, ranges and sources are in configs/sw26010.yaml.
+// The chip's parameters. Their values are in configs/; units, ranges and sources are in parameters.cpp.
 #pragma once
 
 #include <string>
@@ -41,20 +41,72 @@ struct MeshConfig {
 
 struct DmaConfig {
   int queue_depth;
-  Bytes transaction;
+  Bytes transaction;          ///< a power of two
+  Cycles startup;             ///< from the instruction to the engine
+  Cycles reply;               ///< from the last byte to the reply word
+  double request_cycles;      ///< engine time to take up a request
+  double issue_cycles;        ///< engine time for a transaction
+  double small_block_cycles;  ///< engine time for a block shorter than a transaction
+  int grant;                  ///< transactions for one CPE before the next one's turn
+  int outstanding;            ///< transactions in flight
+  int buses;                  ///< data buses; adjacent columns share one
+  int buses_per_link;
+  double port_cycles;  ///< for a transaction's worth of bytes through one CPE's port
+  double bus_cycles;   ///< for a transaction on a data bus
+  double link_cycles;  ///< for a transaction on a link
 };
 
 enum class Placement { kInterleaved, kPrivate };
+
+/// In seconds, under JEDEC's names.
+struct DramTimings {
+  double cl;
+  double cwl;
+  double rcd;
+  double rp;
+  double ras;
+  double rrd;
+  double faw;
+  double wr;
+  double wtr;
+  double rtp;
+  double rfc;
+  double refi;
+};
 
 struct MemoryConfig {
   double data_rate;  ///< transfers a second
   Bytes bus_width;
   Placement placement;
+  Bytes interleave;       ///< contiguous bytes on one controller
+  Cycles crossbar;        ///< one way, between a core group and a controller
+  Cycles direct_latency;  ///< of a CPE's direct access, besides the crossbar and the DRAM
+  int banks;
+  Bytes row;
+  Bytes write_granule;  ///< a write of part of one must read it first
+  int write_queue;      ///< writes that a controller gathers before it turns the bus round
+  double turnaround;    ///< seconds of idle bus between a read and a write
+  DramTimings timing;
+};
+
+struct CacheConfig {
+  Bytes size;
+  int ways;
+  Cycles latency;  ///< of a hit
 };
 
 struct MpeConfig {
   Cycles launch;
   Cycles join;
+  Bytes line;
+  CacheConfig l1;
+  CacheConfig l2;
+  int misses;  ///< line fills in flight
+};
+
+/// Software, not hardware: what is unknown about the programs that were measured on silicon.
+struct SwdnnConfig {
+  int step_padding;  ///< extra instructions in a step of the released micro-kernel
 };
 
 struct Config {
@@ -65,6 +117,7 @@ struct Config {
   DmaConfig dma;
   MemoryConfig memory;
   MpeConfig mpe;
+  SwdnnConfig swdnn;
 
   int cpes_per_group() const { return mesh.rows * mesh.columns; }
   int cpes() const { return core_groups * cpes_per_group(); }
