@@ -4,7 +4,7 @@
 
 namespace swsim {
 
-std::vector<Tensor> Workload::run(Machine& machine) {
+std::vector<Tensor> Runnable::run(Machine& machine) {
   return machine.execute(compile(machine.config(), machine.compile_options()), false);
 }
 

@@ -56,9 +56,9 @@ class Machine {
   virtual void report(const std::string& key, const ExtraValue& value) = 0;
 };
 
-class Workload {
+class Runnable {
  public:
-  virtual ~Workload() = default;
+  virtual ~Runnable() = default;
 
   virtual WorkloadInfo info() const = 0;
 
