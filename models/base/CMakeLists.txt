@@ -1,1 +1,1 @@
-swsim_component(base PUBLIC fmt::fmt)
+swsim_component(base PUBLIC fmt::fmt PRIVATE yaml-cpp)

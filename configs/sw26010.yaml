@@ -1,0 +1,82 @@
+# The Sunway SW26010, calibrated against measurements from silicon
+# `swsim config` prints each parameter's meaning and source. A bare latency is in cycles.
+core_groups: 4
+clock: 1.45 GHz
+mesh:
+  rows: 8
+  columns: 8
+  latency: 11
+  send_fifo: 4
+  receive_fifo: 4
+  barrier: 14
+cpe:
+  ldm: 64 KiB
+  vector_lanes: 4
+  divide_interval: 30
+  taken_branch: 0
+  latency:
+    integer: 1
+    multiply: 5
+    fma: 7
+    compare: 7
+    select: 2
+    convert: 7
+    vector_integer: 1
+    divide: 34
+    load: 4
+    get: 1
+dma:
+  queue_depth: 3
+  transaction: 128 B
+  startup: 210
+  reply: 150
+  request_cycles: 10
+  issue_cycles: 6.5
+  small_block_cycles: 13
+  grant: 4
+  outstanding: 64
+  buses: 4
+  buses_per_link: 2
+  port_cycles: 17.4
+  bus_cycles: 13.1
+  link_cycles: 11.6
+memory:
+  data_rate: 2133 MT/s
+  bus_width: 16 B
+  placement: interleaved
+  interleave: 1 KiB
+  crossbar: 45
+  direct_latency: 62
+  banks: 8
+  row: 16 KiB
+  write_granule: 64 B
+  write_queue: 16
+  turnaround: 1.875 ns
+  timing:
+    cl: 13.09 ns
+    cwl: 9.38 ns
+    rcd: 13.09 ns
+    rp: 13.09 ns
+    ras: 33 ns
+    rrd: 5 ns
+    faw: 25 ns
+    wr: 15 ns
+    wtr: 7.5 ns
+    rtp: 7.5 ns
+    rfc: 260 ns
+    refi: 7.8 us
+mpe:
+  launch: 30000
+  join: 4000
+  line: 128 B
+  misses: 8
+  l1:
+    size: 32 KiB
+    ways: 4
+    latency: 4
+  l2:
+    size: 256 KiB
+    ways: 8
+    latency: 13
+swdnn:
+  step_padding: 4

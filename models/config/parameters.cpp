@@ -1,0 +1,152 @@
+// Every parameter, declared once. docs/memory.md gives the sources in full.
+#include "models/config/parameters.h"
+
+#include "models/trace/instruction.h"
+
+namespace swsim {
+namespace {
+
+constexpr Provenance published(std::string_view source) {
+  return {Provenance::Kind::kPublished, source};
+}
+
+constexpr Provenance assumed(std::string_view reason) {
+  return {Provenance::Kind::kAssumed, reason};
+}
+
+constexpr Provenance fitted(std::string_view sets, double low, double high) {
+  return {Provenance::Kind::kFitted, sets, low, high};
+}
+
+constexpr bool kPowerOfTwo = true;
+constexpr double kKiB = 1024;
+constexpr double kMiB = 1024 * kKiB;
+constexpr Provenance kJedec = assumed("JEDEC DDR3-2133, 4 Gb x8 devices");
+
+}  // namespace
+
+// A parameter's key is the path to its member of Config.
+#define SWSIM_KEY(member) #member, [](Config & config) -> Parameter::Field { return &config.member; }
+
+const std::vector<Parameter>& parameters() {
+  using enum Unit;
+  // clang-format off
+  static const std::vector<Parameter> table = {
+    {SWSIM_KEY(core_groups), kCount, 1, 64, "Core groups, each with a mesh, an MPE and a memory controller",
+     published("swDNN")},
+    {SWSIM_KEY(clock), kHertz, 1e8, 1e10, "Clock of the CPEs and MPEs", published("swDNN")},
+
+    {SWSIM_KEY(mesh.rows), kCount, 1, 32, "Rows of CPEs in a core group", published("swDNN")},
+    {SWSIM_KEY(mesh.columns), kCount, 1, 32, "Columns of CPEs in a core group", published("swDNN")},
+    {SWSIM_KEY(mesh.latency), kCycles, 1, 1000, "From a put until a get can use the item",
+     published("Xu, Lin and Matsuoka, second-hand")},
+    {SWSIM_KEY(mesh.send_fifo), kCount, 1, 64, "Items in a CPE's send FIFO, for each bus", published("TACO")},
+    {SWSIM_KEY(mesh.receive_fifo), kCount, 1, 64, "Items in a CPE's receive FIFO, for each bus",
+     published("TACO")},
+    {SWSIM_KEY(mesh.barrier), kCycles, 1, 10000, "Row or column barrier, after the last arrival",
+     published("Thesis Table 3.2")},
+
+    {SWSIM_KEY(cpe.ldm), kBytes, 256, 16 * kMiB, "Local data memory", published("swDNN")},
+    {SWSIM_KEY(cpe.vector_lanes), kCount, 1, kMaxLanes, "FP64 or FP32 lanes of a vector",
+     published("swDNN, TACO"), kPowerOfTwo},
+    {SWSIM_KEY(cpe.divide_interval), kCycles, 1, 1000, "Between two divides or square roots",
+     assumed("Monster says only that they are partly pipelined")},
+    {SWSIM_KEY(cpe.taken_branch), kCycles, 0, 100, "Empty cycles after a taken branch",
+     assumed("the 16-cycle GEMM step of Thesis p47 includes one")},
+    {SWSIM_KEY(cpe.latency.integer), kCycles, 1, 100, "Scalar add, compare, shift, logic and select",
+     published("Thesis Table 3.2")},
+    {SWSIM_KEY(cpe.latency.multiply), kCycles, 1, 100, "Integer multiply", published("Thesis Table 3.2")},
+    {SWSIM_KEY(cpe.latency.fma), kCycles, 1, 100, "Floating add, multiply and FMA",
+     published("Thesis Table 3.2, swDNN")},
+    {SWSIM_KEY(cpe.latency.compare), kCycles, 1, 100, "Floating compare", assumed("as a floating add")},
+    {SWSIM_KEY(cpe.latency.select), kCycles, 1, 100, "Floating select", assumed("a sign test and a move")},
+    {SWSIM_KEY(cpe.latency.convert), kCycles, 1, 100, "Conversions", assumed("as a floating add")},
+    {SWSIM_KEY(cpe.latency.vector_integer), kCycles, 1, 100, "Vector integer work, insert, extract, shuffle",
+     published("Thesis Table 3.2")},
+    {SWSIM_KEY(cpe.latency.divide), kCycles, 1, 1000, "Divide and square root", published("Monster")},
+    {SWSIM_KEY(cpe.latency.load), kCycles, 1, 100, "LDM load, and load-and-broadcast",
+     published("swDNN, Thesis p47")},
+    {SWSIM_KEY(cpe.latency.get), kCycles, 1, 100, "Register put and get", published("Thesis Table 3.2")},
+
+    {SWSIM_KEY(dma.queue_depth), kCount, 1, 64, "Requests that a CPE can have waiting",
+     published("Thesis p25")},
+    {SWSIM_KEY(dma.transaction), kBytes, 16, 4 * kKiB, "Unit of transfer; a partial one costs a whole one",
+     published("TACO, Monster"), kPowerOfTwo},
+    {SWSIM_KEY(dma.startup), kCycles, 1, 1e5, "From the instruction until the engine can take the request",
+     published("Thesis, Monster: 200 to 220")},
+    {SWSIM_KEY(dma.reply), kCycles, 1, 1e5, "From the last byte until the reply word changes",
+     fitted("swcaffe_dma", 10, 300)},
+    {SWSIM_KEY(dma.request_cycles), kCycles, 0, 1e4, "Engine time to take up a request",
+     fitted("swcandle_copy, swdnn_dma", 0, 25)},
+    {SWSIM_KEY(dma.issue_cycles), kCycles, 0.01, 1e3, "Engine time for a transaction",
+     fitted("swdnn_dma, swcaffe_dma, swcaffe_relu", 4, 8)},
+    {SWSIM_KEY(dma.small_block_cycles), kCycles, 0, 1e3, "Engine time for a block shorter than a transaction",
+     fitted("swcaffe_dma", 6, 15)},
+    {SWSIM_KEY(dma.grant), kCount, 1, 1024, "Transactions for one CPE before the next one's turn",
+     fitted("swcandle_copy, swdnn_conv", 1, 16)},
+    {SWSIM_KEY(dma.outstanding), kCount, 1, 4096, "Transactions that an engine can have in flight",
+     fitted("swdnn_conv, swcaffe_dma", 16, 128)},
+    {SWSIM_KEY(dma.buses), kCount, 1, 32, "Data buses of a core group; adjacent columns share one",
+     published("Thesis p24, p26")},
+    {SWSIM_KEY(dma.buses_per_link), kCount, 1, 32, "Data buses that share a link to the engine",
+     assumed("32 CPEs reach little more than 16 in swCaffe Fig. 2")},
+    {SWSIM_KEY(dma.port_cycles), kCycles, 0, 1e3, "A transaction's worth of bytes through one CPE's port",
+     fitted("swcaffe_dma", 12, 20)},
+    {SWSIM_KEY(dma.bus_cycles), kCycles, 0, 1e3, "A transaction on a data bus", fitted("swcaffe_dma", 8, 16)},
+    {SWSIM_KEY(dma.link_cycles), kCycles, 0, 1e3, "A transaction on a link", fitted("swcaffe_dma", 8, 14)},
+
+    {SWSIM_KEY(memory.data_rate), kTransfersPerSecond, 1e7, 1e12, "Transfers a second on a controller's pins",
+     published("swCaffe")},
+    {SWSIM_KEY(memory.bus_width), kBytes, 1, kKiB, "Width of a controller's pins", published("swCaffe")},
+    {SWSIM_KEY(memory.placement), kChoice, 0, 1, "Where arrays lie: interleaved, or private to a core group",
+     published("swDNN, Monster")},
+    {SWSIM_KEY(memory.interleave), kBytes, 16, 16 * kMiB, "Contiguous bytes on one controller",
+     fitted("swdnn_conv, swdnn_dma", 128, 8 * kKiB), kPowerOfTwo},
+    {SWSIM_KEY(memory.crossbar), kCycles, 1, 1e5, "One way between a core group and a controller",
+     assumed("with the DRAM it must fit in the 177 cycles of a direct load")},
+    {SWSIM_KEY(memory.direct_latency), kCycles, 0, 1e5, "A CPE's direct access, besides crossbar and DRAM",
+     assumed("what remains of the 177 cycles of Thesis p25")},
+    {SWSIM_KEY(memory.banks), kCount, 1, 1024, "Banks of a controller", kJedec, kPowerOfTwo},
+    {SWSIM_KEY(memory.row), kBytes, 128, kMiB, "A bank's row, over all devices", kJedec, kPowerOfTwo},
+    {SWSIM_KEY(memory.write_granule), kBytes, 1, 4 * kKiB, "Writing part of one reads it first",
+     assumed("a chopped burst; puts of 32 B cost twice those of 64 B in swCaffe Fig. 2"), kPowerOfTwo},
+    {SWSIM_KEY(memory.write_queue), kCount, 1, 1024, "Writes gathered before the pins turn round",
+     fitted("swcandle_copy", 1, 64)},
+    {SWSIM_KEY(memory.turnaround), kSeconds, 0, 1e-6, "Idle pins between a read and a write",
+     assumed("JEDEC DDR3: two clocks")},
+    {SWSIM_KEY(memory.timing.cl), kSeconds, 0, 1e-6, "Read command to data", kJedec},
+    {SWSIM_KEY(memory.timing.cwl), kSeconds, 0, 1e-6, "Write command to data", kJedec},
+    {SWSIM_KEY(memory.timing.rcd), kSeconds, 0, 1e-6, "Activate to read or write", kJedec},
+    {SWSIM_KEY(memory.timing.rp), kSeconds, 0, 1e-6, "Precharge to activate", kJedec},
+    {SWSIM_KEY(memory.timing.ras), kSeconds, 0, 1e-6, "Activate to precharge", kJedec},
+    {SWSIM_KEY(memory.timing.rrd), kSeconds, 0, 1e-6, "Between two activates", kJedec},
+    {SWSIM_KEY(memory.timing.faw), kSeconds, 0, 1e-6, "Window that holds at most four activates", kJedec},
+    {SWSIM_KEY(memory.timing.wr), kSeconds, 0, 1e-6, "Written data to precharge", kJedec},
+    {SWSIM_KEY(memory.timing.wtr), kSeconds, 0, 1e-6, "Written data to read command", kJedec},
+    {SWSIM_KEY(memory.timing.rtp), kSeconds, 0, 1e-6, "Read command to precharge", kJedec},
+    {SWSIM_KEY(memory.timing.rfc), kSeconds, 0, 1e-5, "Length of a refresh", kJedec},
+    {SWSIM_KEY(memory.timing.refi), kSeconds, 1e-7, 1, "Between two refreshes", kJedec},
+
+    {SWSIM_KEY(mpe.launch), kCycles, 0, 1e8, "From the MPE's call until the CPEs start",
+     fitted("swdnn_dma, swcaffe_relu", 5000, 80000)},
+    {SWSIM_KEY(mpe.join), kCycles, 0, 1e8, "From the last CPE's end until the MPE goes on",
+     assumed("only the sum with the launch can be measured")},
+    {SWSIM_KEY(mpe.line), kBytes, 16, 4 * kKiB, "Cache line", published("Thesis p25"), kPowerOfTwo},
+    {SWSIM_KEY(mpe.misses), kCount, 1, 64, "Line fills in flight", assumed("the MPE copies at 9.9 GB/s")},
+    {SWSIM_KEY(mpe.l1.size), kBytes, kKiB, 64 * kMiB, "First-level data cache", published("swDNN")},
+    {SWSIM_KEY(mpe.l1.ways), kCount, 1, 64, "Its associativity", published("Thesis p25")},
+    {SWSIM_KEY(mpe.l1.latency), kCycles, 1, 1000, "A hit in it", assumed("typical of its size")},
+    {SWSIM_KEY(mpe.l2.size), kBytes, kKiB, 256 * kMiB, "Second-level cache", published("swDNN")},
+    {SWSIM_KEY(mpe.l2.ways), kCount, 1, 64, "Its associativity", assumed("typical of its size")},
+    {SWSIM_KEY(mpe.l2.latency), kCycles, 1, 1000, "A hit in it", assumed("typical of its size")},
+
+    {SWSIM_KEY(swdnn.step_padding), kCount, 0, 32, "Extra instructions in a step of swDNN's released kernel",
+     fitted("swdnn_conv", 0, 10)},
+  };
+  // clang-format on
+  return table;
+}
+
+#undef SWSIM_KEY
+
+}  // namespace swsim

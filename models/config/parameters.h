@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "models/config/config.h"
+#include "models/config/quantity.h"
+
+namespace swsim {
+
+/// How the SW26010's value is known.
+struct Provenance {
+  enum class Kind { kPublished, kAssumed, kFitted };
+  Kind kind;
+  std::string_view detail;  ///< the source, the reason, or what it was fitted to
+  double low = 0;           ///< kFitted: the plausible range, which calibration keeps to
+  double high = 0;
+};
+
+struct Parameter {
+  using Field = std::variant<int*, std::int64_t*, double*, Placement*>;
+
+  std::string_view key;
+  Field (*field)(Config&);
+  Unit unit;
+  double min;  ///< what the simulator accepts, in base units
+  double max;
+  std::string_view description;
+  Provenance provenance;
+  bool power_of_two = false;
+};
+
+/// Every parameter, with those of one section together.
+const std::vector<Parameter>& parameters();
+
+}  // namespace swsim

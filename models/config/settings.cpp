@@ -1,0 +1,161 @@
+#include "models/config/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "models/base/error.h"
+#include "models/base/text.h"
+#include "models/config/parameters.h"
+
+namespace swsim {
+namespace {
+
+constexpr std::string_view kPlacementNames[] = {"interleaved", "private"};
+
+Setting read_setting(const Parameter& parameter, Config& config) {
+  Setting setting{.key = std::string(parameter.key), .unit = std::string(unit_symbol(parameter.unit))};
+  std::visit(
+      [&]<class T>(T* field) {
+        if constexpr (std::is_enum_v<T>) {
+          setting.text = kPlacementNames[static_cast<int>(*field)];
+          setting.value = setting.text;
+        } else {
+          setting.value = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>{*field};
+          setting.text = format_quantity(static_cast<double>(*field), parameter.unit);
+        }
+      },
+      parameter.field(config));
+  return setting;
+}
+
+/// A key with a section left out, such as "ldm" or "cpe.fma", is many edits away from the one that is meant.
+std::vector<std::string> keys_to_suggest(const std::string& wanted) {
+  const std::string leaf = "." + wanted.substr(wanted.rfind('.') + 1);
+  std::vector<std::string> all;
+  std::vector<std::string> same_leaf;
+  for (const Parameter& parameter : parameters()) {
+    all.emplace_back(parameter.key);
+    if (("." + all.back()).ends_with(leaf)) same_leaf.push_back(all.back());
+  }
+  return same_leaf.empty() ? all : same_leaf;
+}
+
+const Parameter& find_parameter(std::string_view key, const std::string& place) {
+  const std::string wanted = lower_case(trim(key));
+  for (const Parameter& parameter : parameters()) {
+    if (parameter.key == wanted) return parameter;
+  }
+  for (const Parameter& parameter : parameters()) {
+    if (parameter.key.starts_with(wanted + ".")) {
+      throw InputError(
+          place, fmt::format("'{}' is a section; set a key in it, such as '{}'", wanted, parameter.key));
+    }
+  }
+  throw InputError(place, unknown_word("key", trim(key), keys_to_suggest(wanted)));
+}
+
+double parse_setting(const Parameter& parameter, std::string_view text, bool whole,
+                     const std::string& place) {
+  const auto refuse = [&](const std::string& wanted) {
+    return InputError(place, fmt::format("{} must be {}, not {}", parameter.key, wanted, quoted_text(text)));
+  };
+  if (parameter.unit == Unit::kChoice) {
+    const auto* name = std::find(std::begin(kPlacementNames), std::end(kPlacementNames), lower_case(text));
+    if (name == std::end(kPlacementNames)) throw refuse("interleaved or private");
+    return static_cast<double>(name - kPlacementNames);
+  }
+  const std::optional<double> value = parse_quantity(text, parameter.unit);
+  if (!value || *value < parameter.min || *value > parameter.max) {
+    throw refuse(fmt::format("from {} to {}{}", format_quantity(parameter.min, parameter.unit),
+                             format_quantity(parameter.max, parameter.unit),
+                             parameter.unit == Unit::kCycles ? " cycles" : ""));
+  }
+  if (whole && *value != std::floor(*value)) throw refuse("a whole number");
+  if (parameter.power_of_two && !std::has_single_bit(static_cast<std::uint64_t>(*value))) {
+    throw refuse("a power of two");
+  }
+  return *value;
+}
+
+std::string describe(const Parameter& parameter) {
+  const Provenance& source = parameter.provenance;
+  switch (source.kind) {
+    case Provenance::Kind::kPublished:
+      return fmt::format("published: {}", source.detail);
+    case Provenance::Kind::kAssumed:
+      return fmt::format("assumed: {}", source.detail);
+    case Provenance::Kind::kFitted:
+      break;
+  }
+  return fmt::format("fitted within [{}, {}] to {}", format_quantity(source.low, parameter.unit),
+                     format_quantity(source.high, parameter.unit), source.detail);
+}
+
+}  // namespace
+
+std::vector<Setting> list_settings(const Config& config) {
+  Config copy = config;
+  std::vector<Setting> settings;
+  settings.reserve(parameters().size());
+  for (const Parameter& parameter : parameters()) settings.push_back(read_setting(parameter, copy));
+  return settings;
+}
+
+Setting apply_setting(Config& config, std::string_view key, std::string_view value,
+                      const std::string& place) {
+  const Parameter& parameter = find_parameter(key, place);
+  std::visit(
+      [&]<class T>(T* field) {
+        const double number = parse_setting(parameter, trim(value), std::is_integral_v<T>, place);
+        if constexpr (std::is_enum_v<T>) {
+          *field = static_cast<T>(static_cast<int>(number));
+        } else {
+          *field = static_cast<T>(number);
+        }
+      },
+      parameter.field(config));
+  return read_setting(parameter, config);
+}
+
+void check_config(const Config& config, const std::string& place) {
+  const auto require = [&](bool holds, const char* cause) {
+    if (!holds) throw InputError(place, cause);
+  };
+  const MemoryConfig& memory = config.memory;
+  const MpeConfig& mpe = config.mpe;
+  require(config.cpes() <= 16384, "core_groups x mesh.rows x mesh.columns is over the limit of 16384 CPEs");
+  require(memory.row >= config.dma.transaction, "memory.row must be at least dma.transaction");
+  require(memory.interleave >= config.dma.transaction, "memory.interleave must be at least dma.transaction");
+  require(memory.timing.refi >= 2 * memory.timing.rfc,
+          "memory.timing.refi must be at least twice memory.timing.rfc");
+  require(mpe.l1.size % (mpe.line * mpe.l1.ways) == 0,
+          "mpe.l1.size must be a multiple of mpe.line x mpe.l1.ways");
+  require(mpe.l2.size % (mpe.line * mpe.l2.ways) == 0,
+          "mpe.l2.size must be a multiple of mpe.line x mpe.l2.ways");
+}
+
+std::string config_yaml(const Config& config) {
+  const std::vector<Setting> settings = list_settings(config);
+  const std::vector<Setting> sw26010 = list_settings(load_config());
+  std::string yaml;
+  std::vector<std::string_view> previous;
+  for (std::size_t i = 0; i < settings.size(); ++i) {
+    const Parameter& parameter = parameters()[i];
+    const std::vector<std::string_view> path = split(parameter.key, '.');
+    std::size_t depth =
+        std::mismatch(path.begin(), path.end(), previous.begin(), previous.end()).first - path.begin();
+    for (; depth + 1 < path.size(); ++depth) yaml += fmt::format("{:{}}{}:\n", "", 2 * depth, path[depth]);
+    const std::string entry = fmt::format("{:{}}{}: {}", "", 2 * depth, path.back(), settings[i].text);
+    const std::string changed =
+        settings[i].value == sw26010[i].value ? "" : fmt::format("changed from {}, ", sw26010[i].text);
+    yaml += fmt::format("{:<28} # {}{} ({}{})\n", entry, parameter.description,
+                        parameter.unit == Unit::kCycles ? ", in cycles" : "", changed, describe(parameter));
+    previous = path;
+  }
+  return yaml;
+}
+
+}  // namespace swsim

@@ -1,0 +1,1 @@
+swsim_test(base swsim_base)

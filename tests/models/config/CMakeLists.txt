@@ -1,0 +1,1 @@
+swsim_test(config swsim_config)
