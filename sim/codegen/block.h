@@ -1,8 +1,11 @@
 // Straight-line vector code in single-assignment form, before scheduling and register allocation.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "models/config/config.h"
@@ -12,6 +15,20 @@
 namespace swsim {
 
 using Var = int;
+inline constexpr Var kNoVar = -1;
+
+/// What defines a Var.
+struct Operation {
+  enum class Kind : std::uint8_t { kConstant, kInput, kLoad, kStore, kCompute, kAssign };
+  Kind kind = Kind::kCompute;
+  Opcode op = Opcode::kNop;
+  Element type = Element::kF64;
+  Reg reg = kZero;                                      ///< an input, a base or an assignment's target
+  std::array<Var, 3> operands{kNoVar, kNoVar, kNoVar};  ///< an instruction's a, b and c
+  std::int64_t imm = 0;                                 ///< also an offset, or a constant's bits
+
+  bool operator==(const Operation&) const = default;
+};
 
 /// Equal pure operations and equal loads yield one Var, and what no store or assignment needs is dropped.
 /// Loads and stores may be reordered freely, so a block must not load what it stores, except that a store
@@ -19,6 +36,8 @@ using Var = int;
 class Block {
  public:
   Var constant(double value);
+  /// A constant given by its 64 bits, such as a mask.
+  Var constant_bits(std::uint64_t bits);
   /// A register's contents on entry. The register is not among the scheduler's free ones.
   Var input(Reg reg);
   /// kVLoad, kVLoadUnaligned or kVLoadSplat. A base register keeps its value throughout the block.
@@ -26,13 +45,29 @@ class Block {
   /// kVStore, kVStoreUnaligned or kVStoreLane.
   void store(Opcode op, Element type, Var value, Reg base, std::int64_t offset);
   /// A vector instruction on P0. A product whose only use is a sum or a difference becomes an FMA.
-  Var op(Opcode op, Var a, Var b = -1, Var c = -1, std::int64_t imm = 0);
+  Var op(Opcode op, Var a, Var b = kNoVar, Var c = kNoVar, std::int64_t imm = 0);
   /// Leaves `value` in `reg` at the end, after every use of input(reg); without a move where it can.
   void assign(Reg reg, Var value);
+
+  /// The value of `var`, if it is a constant.
+  std::optional<double> known(Var var) const;
+  /// Indexed by Var. Operands come before their users.
+  const std::vector<Operation>& operations() const { return operations_; }
+  const std::vector<std::pair<Reg, Var>>& assignments() const { return assignments_; }
+
+ private:
+  Var intern(const Operation& operation);
+  Var& bucket_of(const Operation& operation);
+  Var shortcut(Opcode op, Var a, Var b, Var c);
+
+  std::vector<Operation> operations_;
+  std::vector<Var> buckets_;  ///< an open-addressed set of operations
+  std::vector<std::pair<Reg, Var>> assignments_;
 };
 
 /// The instruction sequence for an element-wise operation, accurate to the precision of `type`.
 /// Knows the shortcuts for constant operands, such as a division by one or a power of 2 or 0.5.
+/// A floating division by a constant multiplies by the reciprocal; one of `type` kInt is exact.
 Var apply(Block& block, MapOp op, std::span<const Var> operands, DataType type);
 
 /// LDM that a kernel's blocks share, from address `base` on: 8-byte constants and spilled vectors.
@@ -44,6 +79,15 @@ class Scratch {
   Bytes bytes() const;                 ///< used so far
   /// Code that stores the constants, for the start of the kernel.
   std::vector<Instruction> initialise(Reg temporary) const;
+
+ private:
+  Bytes take(Bytes size);
+
+  Bytes base_;
+  Bytes end_;
+  Bytes vector_bytes_;
+  std::vector<std::pair<std::uint64_t, Bytes>> constants_;
+  std::vector<Bytes> spill_slots_;
 };
 
 struct ScheduledBlock {

@@ -1,0 +1,1 @@
+swsim_component(codegen PUBLIC swsim_base)

@@ -1,0 +1,1 @@
+swsim_test(codegen swsim_codegen)
