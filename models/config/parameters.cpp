@@ -104,7 +104,7 @@ const std::vector<Parameter>& parameters() {
      fitted("swdnn_conv, swdnn_dma", 128, 8 * kKiB), kPowerOfTwo},
     {SWSIM_KEY(memory.crossbar), kCycles, 1, 1e5, "One way between a core group and a controller",
      assumed("with the DRAM it must fit in the 177 cycles of a direct load")},
-    {SWSIM_KEY(memory.direct_latency), kCycles, 0, 1e5, "A CPE's direct access, besides crossbar and DRAM",
+    {SWSIM_KEY(memory.direct_latency), kCycles, 1, 1e5, "A CPE's direct access, besides crossbar and DRAM",
      assumed("what remains of the 177 cycles of Thesis p25")},
     {SWSIM_KEY(memory.banks), kCount, 1, 1024, "Banks of a controller", kJedec, kPowerOfTwo},
     {SWSIM_KEY(memory.row), kBytes, 128, kMiB, "A bank's row, over all devices", kJedec, kPowerOfTwo},

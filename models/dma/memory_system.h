@@ -2,6 +2,7 @@
 // crossbar that joins them.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <systemc>
 
@@ -22,9 +23,14 @@ class MemoryPort : public virtual sc_core::sc_interface {
   virtual void submit(const DirectAccess& access) = 0;
 };
 
+class MemoryController;
+using ControllerFactory = std::function<std::unique_ptr<MemoryController>(const char* name, const Config&)>;
+
 class MemorySystem : public sc_core::sc_module, public MemoryPort {
  public:
-  MemorySystem(const sc_core::sc_module_name& name, const Config& config, ReplyListener& listener);
+  /// Without a factory, the controllers are Ddr3Controllers.
+  MemorySystem(const sc_core::sc_module_name& name, const Config& config, ReplyListener& listener,
+               const ControllerFactory& make_controller = {});
   ~MemorySystem() override;
 
   void submit(const DmaRequest& request) override;
@@ -41,6 +47,7 @@ class MemorySystem : public sc_core::sc_module, public MemoryPort {
  private:
   struct Parts;
   void serve();
+  void wake_for(Ticks step);
 
   std::unique_ptr<Parts> parts_;
 };

@@ -1,0 +1,1 @@
+swsim_component(dma PUBLIC swsim_memory)

@@ -1,0 +1,142 @@
+#include "models/memory/dram.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+namespace swsim {
+namespace {
+
+constexpr std::int64_t kClosed = -1;
+constexpr Ticks kLongAgo = std::numeric_limits<Ticks>::min() / 2;
+
+}  // namespace
+
+Dram::Dram(const Config& config)
+    : transaction_(config.dma.transaction),
+      granule_(std::min(config.memory.write_granule, transaction_)),
+      row_bits_(std::countr_zero(static_cast<std::uint64_t>(config.memory.row))),
+      bank_bits_(std::countr_zero(static_cast<unsigned>(config.memory.banks))),
+      write_queue_(config.memory.write_queue),
+      banks_(config.memory.banks) {
+  const MemoryConfig& memory = config.memory;
+  const DramTimings& timing = memory.timing;
+  const auto ticks = [clock = Clock(config)](double seconds) { return clock.from_seconds(seconds); };
+  t_ = {.burst = ticks(transaction_ / (memory.data_rate * memory.bus_width)),
+        .turnaround = ticks(memory.turnaround),
+        .cl = ticks(timing.cl),
+        .cwl = ticks(timing.cwl),
+        .rcd = ticks(timing.rcd),
+        .rp = ticks(timing.rp),
+        .ras = ticks(timing.ras),
+        .rrd = ticks(timing.rrd),
+        .faw = ticks(timing.faw),
+        .wr = ticks(timing.wr),
+        .wtr = ticks(timing.wtr),
+        .rtp = ticks(timing.rtp),
+        .rfc = ticks(timing.rfc),
+        .refi = ticks(timing.refi)};
+  writes_.reserve(write_queue_);
+  reset(0);
+}
+
+void Dram::reset(Ticks now) {
+  std::fill(banks_.begin(), banks_.end(), Bank{kClosed, kLongAgo, kLongAgo});
+  writes_.clear();
+  activates_.fill(kLongAgo);
+  next_activate_ = 0;
+  pins_free_ = refresh_end_ = merged_ = now;
+  writing_ = false;
+  next_refresh_ = now + t_.refi;
+  merging_ = -1;
+  statistics_ = {};
+}
+
+/// Closes every bank for each refresh that is due by `now`. They fall due at a fixed pace, but wait for the
+/// work that is already scheduled.
+void Dram::refresh(Ticks now) {
+  Ticks closed = refresh_end_;
+  for (Bank& bank : banks_) {
+    if (bank.open_row != kClosed)
+      closed = std::max(closed, std::max(bank.precharge_ready, next_refresh_) + t_.rp);
+    bank.open_row = kClosed;
+  }
+  const std::int64_t due = (now - next_refresh_) / t_.refi + 1;
+  next_refresh_ += due * t_.refi;
+  refresh_end_ = std::max(closed + due * t_.rfc, next_refresh_ - t_.refi + t_.rfc);
+  statistics_.refreshes += due;
+}
+
+inline Dram::Bank& Dram::open(Address address, Ticks arrival) {
+  if (const Ticks now = std::max(arrival, pins_free_); now >= next_refresh_) refresh(now);
+  // The bank is a hash of the row's number, so that streams a power of two apart do not share one. The rows
+  // of an aligned run still take each bank once.
+  const std::int64_t row = address >> row_bits_;
+  const std::uint64_t scatter =
+      static_cast<std::uint64_t>(row >> bank_bits_) * 0x9E3779B97F4A7C15U >> 32 >> (32 - bank_bits_);
+  Bank& bank = banks_[(row ^ scatter) & (banks_.size() - 1)];
+  if (bank.open_row == row) return bank;
+
+  Ticks activate = std::max({arrival, refresh_end_, activates_[(next_activate_ + 3) % 4] + t_.rrd,
+                             activates_[next_activate_ % 4] + t_.faw});
+  if (bank.open_row != kClosed)
+    activate = std::max(activate, std::max(arrival, bank.precharge_ready) + t_.rp);
+  activates_[next_activate_++ % 4] = activate;
+  bank = {row, activate + t_.rcd, activate + t_.ras};
+  ++statistics_.row_misses;
+  return bank;
+}
+
+void Dram::write_to_pins(const QueuedWrite& write) {
+  Bank& bank = open(write.address, write.ready);
+  if (!writing_) {
+    writing_ = true;
+    pins_free_ += t_.turnaround;
+    ++statistics_.turnarounds;
+  }
+  pins_free_ = std::max(std::max(write.ready, bank.column_ready) + t_.cwl, pins_free_) + t_.burst;
+  bank.precharge_ready = std::max(bank.precharge_ready, pins_free_ + t_.wr);
+}
+
+void Dram::drain_all() {
+  for (const QueuedWrite& write : writes_) write_to_pins(write);
+  writes_.clear();
+}
+
+void Dram::drain_while_idle(Ticks now) {
+  auto write = writes_.begin();
+  for (; write != writes_.end() && std::max(pins_free_, write->ready) < now; ++write) write_to_pins(*write);
+  writes_.erase(writes_.begin(), write);
+}
+
+Ticks Dram::read(Address address, Ticks arrival) {
+  if (pins_free_ < arrival && !writes_.empty()) drain_while_idle(arrival);
+  Bank& bank = open(address, arrival);
+  Ticks command = std::max({arrival, bank.column_ready, pins_free_ - t_.cl});
+  if (writing_) {
+    writing_ = false;
+    command = std::max(command, pins_free_ + t_.wtr);
+    ++statistics_.turnarounds;
+  }
+  bank.precharge_ready = std::max(bank.precharge_ready, command + t_.rtp);
+  statistics_.read_bytes += transaction_;
+  return pins_free_ = command + t_.cl + t_.burst;
+}
+
+Ticks Dram::write(Address address, Bytes size, Ticks arrival) {
+  if (((address | size) & (granule_ - 1)) != 0) {
+    // A second merge into one transaction must wait for the first.
+    const Address transaction = address & ~(transaction_ - 1);
+    arrival = merged_ = read(address, transaction == merging_ ? std::max(arrival, merged_) : arrival);
+    merging_ = transaction;
+  } else if (pins_free_ < arrival && !writes_.empty()) {
+    drain_while_idle(arrival);
+  }
+  const Ticks turn = std::max(arrival, pins_free_ + static_cast<Ticks>(writes_.size()) * t_.burst);
+  writes_.push_back({address, arrival});
+  statistics_.write_bytes += transaction_;
+  if (writes_.size() == write_queue_) drain_all();
+  return turn + t_.burst;
+}
+
+}  // namespace swsim

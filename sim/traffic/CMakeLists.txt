@@ -1,0 +1,1 @@
+swsim_component(traffic PUBLIC swsim_config)
