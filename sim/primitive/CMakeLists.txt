@@ -1,0 +1,1 @@
+swsim_component(primitive PUBLIC swsim_graph swsim_base)
