@@ -7,7 +7,7 @@ set -euo pipefail
 build=(g++ make cmake pkg-config libsystemc-dev libyaml-cpp-dev libspdlog-dev libfmt-dev
   'libboost-json1.81-dev|libboost-json1.83-dev|libboost-json-dev'
   'libboost-program-options1.81-dev|libboost-program-options1.83-dev|libboost-program-options-dev'
-  libonnx-dev libprotobuf-dev coinor-libcbc-dev libbz2-dev zlib1g-dev liblapack-dev libjs-vega)
+  libonnx-dev libprotobuf-dev libeigen3-dev coinor-cbc libjs-vega)
 test=('libcatch2-dev|catch2' librapidcheck-dev libonnx-testdata python3 dpkg-dev file
   slurmctld slurmd slurm-client munge)
 lint=(clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy)

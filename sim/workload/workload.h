@@ -33,6 +33,8 @@ struct WorkloadInfo {
   DataType dtype = DataType::kF64;
   /// Every other file that the result depends on. A sweep reruns a point when one of them changes.
   std::vector<std::string> files;
+  std::optional<std::int64_t> macs;  ///< from shapes; otherwise the sum over the kernels
+  bool has_reference = true;
 };
 
 /// Result keys of a workload's own, in order. The scalars become columns of a sweep's table.
@@ -61,6 +63,9 @@ class Runnable {
   virtual ~Runnable() = default;
 
   virtual WorkloadInfo info() const = 0;
+
+  /// `info().files`, unless finding them takes so long that only a sweep should ask.
+  virtual std::vector<std::string> files() const { return info().files; }
 
   /// What the user should know, so far: assumptions, and inputs that were made up. Asked before and after a
   /// run; each is shown once.

@@ -1,0 +1,1 @@
+swsim_component(host PUBLIC swsim_base Boost::headers PRIVATE spdlog::spdlog)
