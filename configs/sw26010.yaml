@@ -29,12 +29,12 @@ dma:
   queue_depth: 3
   transaction: 128 B
   startup: 210
-  reply: 150
-  request_cycles: 10
-  issue_cycles: 6.5
-  small_block_cycles: 13
+  reply: 200
+  request_cycles: 5
+  issue_cycles: 6.3
+  small_block_cycles: 12
   grant: 4
-  outstanding: 64
+  outstanding: 128
   buses: 4
   buses_per_link: 2
   port_cycles: 17.4
@@ -44,13 +44,15 @@ memory:
   data_rate: 2133 MT/s
   bus_width: 16 B
   placement: interleaved
-  interleave: 1 KiB
+  interleave: 4 KiB
   crossbar: 45
+  remote_cycles: 11.5
   direct_latency: 62
   banks: 8
   row: 16 KiB
   write_granule: 64 B
-  write_queue: 16
+  merge: 9
+  write_queue: 24
   turnaround: 1.875 ns
   timing:
     cl: 13.09 ns
@@ -66,7 +68,7 @@ memory:
     rfc: 260 ns
     refi: 7.8 us
 mpe:
-  launch: 30000
+  launch: 33000
   join: 4000
   line: 128 B
   misses: 8

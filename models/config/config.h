@@ -80,10 +80,12 @@ struct MemoryConfig {
   Placement placement;
   Bytes interleave;       ///< contiguous bytes on one controller
   Cycles crossbar;        ///< one way, between a core group and a controller
+  double remote_cycles;   ///< for a transaction of another core group, at a controller's crossbar port
   Cycles direct_latency;  ///< of a CPE's direct access, besides the crossbar and the DRAM
   int banks;
   Bytes row;
   Bytes write_granule;  ///< a write of part of one must read it first
+  double merge;         ///< cycles for which that holds the pins, besides the read and the write
   int write_queue;      ///< writes that a controller gathers before it turns the bus round
   double turnaround;    ///< seconds of idle bus between a read and a write
   DramTimings timing;

@@ -88,6 +88,7 @@ void MemorySystem::serve() {
 
 void MemorySystem::reset(Cycles now) {
   for (const auto& engine : parts_->engines) engine->reset();
+  parts_->crossbar.reset();
   for (const auto& controller : parts_->controllers) controller->reset(parts_->clock.ticks(now));
 }
 

@@ -19,6 +19,13 @@ constexpr Address private_segment(int group) {
   return Address{group + 1} << kSegmentBits;
 }
 
+/// A hash of `number` in [0, count).
+constexpr std::uint64_t scatter(std::uint64_t number, std::uint64_t count) {
+  constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  const std::uint64_t mixed = number * kGoldenRatio;
+  return ((mixed ^ mixed >> 32) * kGoldenRatio >> 32) * count >> 32;
+}
+
 /// The address of each array's first byte; none is 0. Arrays follow each other in their segment, on pages
 /// of their own. Under `memory.placement: private`, an array without a home belongs to core group 0.
 /// Throws InputError for a home that the chip lacks or an array that no segment holds.

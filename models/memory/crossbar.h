@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "models/memory/address.h"
@@ -7,23 +8,39 @@
 
 namespace swsim {
 
-/// Takes each core group's transactions to the controller that holds the address. It has a latency, but
-/// transactions wait only at the controllers.
-class Crossbar final : public sc_core::sc_module, public BlockingTarget, public BlockingInitiator {
+/// Takes each core group's transactions to the controller that holds the address. A controller has one port
+/// for the data of all other core groups, which they use in turn; its own group does not need it.
+class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
  public:
   sc_core::sc_vector<tlm::tlm_target_socket<>> groups;
   sc_core::sc_vector<tlm::tlm_initiator_socket<>> controllers;
 
   Crossbar(const sc_core::sc_module_name& name, const Config& config);
 
-  void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
+  void reset();
 
  private:
+  struct Entrance final : BlockingTarget {
+    Entrance(Crossbar& owner, std::uint64_t index) : crossbar(owner), group(index) {}
+    void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override {
+      crossbar.route(group, payload, delay);
+    }
+    Crossbar& crossbar;
+    std::uint64_t group;
+  };
+  struct Exit {
+    tlm::tlm_fw_transport_if<>* controller;
+    Ticks port_free = 0;
+  };
+
+  void route(std::uint64_t group, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   void end_of_elaboration() override;
 
   sc_core::sc_time latency_;
+  Ticks remote_time_;
   int interleave_bits_;
-  std::vector<tlm::tlm_fw_transport_if<>*> targets_;
+  std::deque<Entrance> entrances_;
+  std::vector<Exit> exits_;
 };
 
 }  // namespace swsim

@@ -24,6 +24,7 @@ Dram::Dram(const Config& config)
   const auto ticks = [clock = Clock(config)](double seconds) { return clock.from_seconds(seconds); };
   t_ = {.burst = ticks(transaction_ / (memory.data_rate * memory.bus_width)),
         .turnaround = ticks(memory.turnaround),
+        .merge = Clock(config).from_cycles(memory.merge),
         .cl = ticks(timing.cl),
         .cwl = ticks(timing.cwl),
         .rcd = ticks(timing.rcd),
@@ -72,9 +73,7 @@ inline Dram::Bank& Dram::open(Address address, Ticks arrival) {
   // The bank is a hash of the row's number, so that streams a power of two apart do not share one. The rows
   // of an aligned run still take each bank once.
   const std::int64_t row = address >> row_bits_;
-  const std::uint64_t scatter =
-      static_cast<std::uint64_t>(row >> bank_bits_) * 0x9E3779B97F4A7C15U >> 32 >> (32 - bank_bits_);
-  Bank& bank = banks_[(row ^ scatter) & (banks_.size() - 1)];
+  Bank& bank = banks_[(row + scatter(row >> bank_bits_, banks_.size())) & (banks_.size() - 1)];
   if (bank.open_row == row) return bank;
 
   Ticks activate = std::max({arrival, refresh_end_, activates_[(next_activate_ + 3) % 4] + t_.rrd,
@@ -129,6 +128,7 @@ Ticks Dram::write(Address address, Bytes size, Ticks arrival) {
     const Address transaction = address & ~(transaction_ - 1);
     arrival = merged_ = read(address, transaction == merging_ ? std::max(arrival, merged_) : arrival);
     merging_ = transaction;
+    pins_free_ += t_.merge;
   } else if (pins_free_ < arrival && !writes_.empty()) {
     drain_while_idle(arrival);
   }

@@ -33,7 +33,7 @@ class Dram {
 
  private:
   struct Timings {
-    Ticks burst, turnaround, cl, cwl, rcd, rp, ras, rrd, faw, wr, wtr, rtp, rfc, refi;
+    Ticks burst, turnaround, merge, cl, cwl, rcd, rp, ras, rrd, faw, wr, wtr, rtp, rfc, refi;
   };
   struct Bank {
     std::int64_t open_row;

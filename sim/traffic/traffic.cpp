@@ -4,26 +4,98 @@
 #include <cmath>
 
 namespace swsim {
+namespace {
+
+/// How many `unit`-aligned pieces a block touches, averaged over the starts that its alignment allows.
+double pieces_touched(Bytes block, Bytes alignment, Bytes unit) {
+  return 1 + static_cast<double>((block - 1) & -alignment) / static_cast<double>(unit);
+}
+
+/// How many of a put block's transactions cover part of a granule, and so are read first.
+double merges_per_block(const Config& config, Bytes block, Bytes alignment, double transactions) {
+  const Bytes granule = std::min(config.memory.write_granule, config.dma.transaction);
+  // The share of starts, and of ends, that miss a granule's edge.
+  const double ragged = alignment >= granule ? 0 : 1 - static_cast<double>(alignment) / granule;
+  const double ragged_end = (block & (std::min(alignment, granule) - 1)) != 0 ? 1 : ragged;
+  const double both = std::min(ragged, ragged_end);
+  const double in_one_transaction = std::max(0.0, 2 - transactions);
+  return std::min(transactions, ragged + ragged_end - both * in_one_transaction);
+}
+
+double burst_cycles(const Config& config) {
+  return config.dma.transaction * config.clock / (config.memory.data_rate * config.memory.bus_width);
+}
+
+/// Mean cycles from one visit to a row to the next, when each takes a random bank, holds the pins for `busy`,
+/// and leaves its bank unusable for `recovery` more. A visit stalls if one of the last recovery / T had the
+/// same bank, so T = busy + recovery / banks x (recovery / T + 1) / 2.
+double visit_cycles(double busy, double recovery, int banks) {
+  const double linear = busy + recovery / (2 * banks);
+  return (linear + std::sqrt(linear * linear + 2 * recovery * recovery / banks)) / 2;
+}
+
+/// The time for which the traffic would hold a single controller.
+double controller_cycles(const Config& config, const Traffic& traffic) {
+  const MemoryConfig& memory = config.memory;
+  const DramTimings& t = memory.timing;
+  const double burst = burst_cycles(config);
+  const double accesses = traffic.dram_bytes / config.dma.transaction;
+  const double writes = traffic.written_bytes / config.dma.transaction;
+  const double merges = std::max(0.0, accesses - traffic.transactions);
+
+  const double busy = (accesses * burst + merges * memory.merge) / traffic.row_visits;
+  const double after_read =
+      std::max((t.ras + t.rp) * config.clock - busy, (t.rtp + t.rp + t.rcd) * config.clock - burst);
+  const double after_write = (t.wr + t.rp + t.rcd + t.cwl) * config.clock;
+  const double recovery = after_read + (after_write - after_read) * writes / traffic.transactions;
+  const double rows = traffic.row_visits * visit_cycles(busy, recovery, memory.banks);
+  const double turnarounds = std::min(writes / memory.write_queue, accesses - writes);
+  return (rows + turnarounds * (memory.turnaround + t.wtr + t.cl) * config.clock) / (1 - t.rfc / t.refi);
+}
+
+/// From an engine to the DRAM and back, on an idle chip.
+double memory_round_trip(const Config& config) {
+  const DramTimings& t = config.memory.timing;
+  const DmaConfig& dma = config.dma;
+  return 2 * config.memory.crossbar + (t.rcd + t.cl) * config.clock + burst_cycles(config) +
+         std::max({dma.link_cycles, dma.bus_cycles, dma.port_cycles});
+}
+
+/// The busiest resource inside the core group. Active CPEs are taken to fill the mesh row by row.
+double group_cycles(const Config& config, const Traffic& traffic, int active_cpes) {
+  const DmaConfig& dma = config.dma;
+  const int columns = std::min(active_cpes, config.mesh.columns);
+  const double on_a_bus =
+      std::min<double>(1, static_cast<double>(ceil_div(config.mesh.columns, dma.buses)) / columns);
+  const double on_a_link = std::min<double>(
+      1, static_cast<double>(ceil_div(config.mesh.columns * dma.buses_per_link, dma.buses)) / columns);
+  return std::max({traffic.engine_cycles, traffic.ldm_bytes / dma.transaction * dma.port_cycles / active_cpes,
+                   traffic.transactions * on_a_bus * dma.bus_cycles,
+                   traffic.transactions * on_a_link * dma.link_cycles,
+                   traffic.transactions * memory_round_trip(config) / dma.outstanding});
+}
+
+}  // namespace
 
 void Traffic::add(const Config& config, const Transfer& transfer, double requests) {
   if (transfer.block <= 0 || transfer.blocks <= 0) return;
   const DmaConfig& dma = config.dma;
   const Bytes alignment = std::clamp<Bytes>(transfer.alignment, 1, dma.transaction);
-  const double blocks = transfer.blocks * requests;
-  const double per_block = 1 + static_cast<double>((transfer.block - 1) & -alignment) / dma.transaction;
+  const double blocks = static_cast<double>(transfer.blocks) * requests;
+  const double per_block = pieces_touched(transfer.block, alignment, dma.transaction);
   const double count = blocks * per_block;
-  const Bytes granule = std::min(config.memory.write_granule, dma.transaction);
-  double merges = 0;
-  if (transfer.put && ((transfer.block | alignment) & (granule - 1)) != 0)
-    merges = blocks * std::min(per_block, 2.0);
+  const double merges =
+      transfer.put ? blocks * merges_per_block(config, transfer.block, alignment, per_block) : 0;
+  const double issue =
+      std::max(dma.issue_cycles, transfer.block < dma.transaction ? dma.small_block_cycles : 0);
+
   transactions += count;
   ldm_bytes += blocks * transfer.block;
   dram_bytes += (count + merges) * dma.transaction;
   if (transfer.put) written_bytes += count * dma.transaction;
-  const double issue = transfer.block < dma.transaction ? std::max(dma.small_block_cycles, dma.issue_cycles)
-                                                        : dma.issue_cycles;
   engine_cycles += (count + merges) * issue + requests * dma.request_cycles;
-  row_visits += count / dma.grant;
+  // A turn's transactions are taken to share a row: the gaps between blocks usually belong to other CPEs.
+  row_visits += std::max(requests, count / dma.grant);
 }
 
 Traffic& Traffic::operator+=(const Traffic& other) {
@@ -41,23 +113,32 @@ Traffic Traffic::operator*(double factor) const {
           transactions * factor, engine_cycles * factor, row_visits * factor};
 }
 
-double traffic_cycles(const Config& config, const Traffic& traffic, int active_cpes_per_group,
+double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int active_cpes_per_group,
                       int active_groups) {
-  const MemoryConfig& memory = config.memory;
-  const int controllers = memory.placement == Placement::kPrivate ? 1 : config.core_groups;
-  const double pins = traffic.dram_bytes * config.clock / (memory.data_rate * memory.bus_width);
-  const double ports = traffic.ldm_bytes / config.dma.transaction * config.dma.port_cycles /
-                       std::max(1, active_cpes_per_group);
-  return std::max({traffic.engine_cycles, ports, 1.4 * pins * active_groups / controllers});
+  const Traffic& traffic = of_busiest_group;
+  if (traffic.transactions <= 0) return 0;
+  const bool interleaved = config.memory.placement == Placement::kInterleaved;
+  const double controllers = interleaved ? config.core_groups : 1;
+  const int remote_groups = active_groups < controllers ? active_groups : active_groups - 1;
+  const double group = group_cycles(config, traffic, std::max(1, active_cpes_per_group));
+  const double port = traffic.transactions * config.memory.remote_cycles * remote_groups / controllers;
+  const double dram = controller_cycles(config, traffic) * active_groups / controllers;
+
+  // Turns choose controllers at random and only so many are in flight, so a controller sometimes has none:
+  // the utilisation of n customers on m servers is n / (n + m - 1).
+  const double turns_in_flight =
+      active_groups * std::max(1.0, config.dma.outstanding * traffic.row_visits / traffic.transactions);
+  const double shared = std::max(port, dram) * (1 + (controllers - 1) / turns_in_flight);
+  // Resources in series also starve each other when their loads are close; a high norm adds that.
+  const auto eighth_power = [](double x) { return (x * x) * (x * x) * (x * x) * (x * x); };
+  const double most = std::max(group, shared);
+  const double others =
+      eighth_power(std::min(port, dram) / most) + eighth_power(std::min(group, shared) / most);
+  return most * std::sqrt(std::sqrt(std::sqrt(1 + others)));
 }
 
 double dma_latency(const Config& config) {
-  const DmaConfig& dma = config.dma;
-  const MemoryConfig& memory = config.memory;
-  const double dram =
-      memory.timing.rcd + memory.timing.cl + dma.transaction / (memory.data_rate * memory.bus_width);
-  return dma.startup + dma.request_cycles + 2 * memory.crossbar + dram * config.clock +
-         std::max({dma.link_cycles, dma.bus_cycles, dma.port_cycles}) + dma.reply;
+  return config.dma.startup + config.dma.request_cycles + memory_round_trip(config) + config.dma.reply;
 }
 
 }  // namespace swsim

@@ -1,0 +1,1 @@
+swsim_test(dma swsim_dma)

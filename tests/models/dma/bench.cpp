@@ -1,0 +1,171 @@
+#include "tests/models/dma/bench.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <queue>
+#include <stdexcept>
+#include <utility>
+
+#include "models/memory/blocking.h"
+
+int sc_main(int, char**) {
+  return 1;
+}
+
+namespace swsim::test {
+namespace {
+
+class Bench : public sc_core::sc_module, public ReplyListener {
+ public:
+  Bench(const sc_core::sc_module_name& name, const Config& config, const ControllerFactory& make_controller)
+      : sc_module(name), config_(config), clock_(config), memory_("memory", config, *this, make_controller) {
+    SC_HAS_PROCESS(Bench);
+    SC_METHOD(advance_woken);
+    sensitive << wake_;
+    dont_initialize();
+  }
+
+  BenchResult run(const BenchScripts& scripts) {
+    const Cycles start = std::max(end_, clock_.cycles(to_ticks(sc_core::sc_time_stamp())));
+    memory_.reset(start);
+    scripts_ = &scripts;
+    cores_.assign(scripts.size(), {.time = start});
+    at_barrier_.assign(config_.core_groups, {});
+    for (std::size_t core = 0; core < cores_.size(); ++core) woken_.push_back(core);
+    wake_.notify(sc_core::SC_ZERO_TIME);
+    sc_core::sc_start();
+    BenchResult result{.cycles = memory_.drained() ? end_ - start : -1};
+    for (int group = 0; group < config_.core_groups; ++group) {
+      const MemoryStatistics counted = memory_.statistics(group);
+      result.total.dma_requested_bytes += counted.dma_requested_bytes;
+      result.total.dma_delivered_bytes += counted.dma_delivered_bytes;
+      result.total.dram_read_bytes += counted.dram_read_bytes;
+      result.total.dram_write_bytes += counted.dram_write_bytes;
+      result.total.row_misses += counted.row_misses;
+      result.total.turnarounds += counted.turnarounds;
+      result.total.refreshes += counted.refreshes;
+    }
+    return result;
+  }
+
+ private:
+  struct Core {
+    Cycles time = 0;
+    std::size_t step = 0;
+    std::int64_t submitted = 0;
+    std::vector<Cycles> replies;
+    bool blocked = false;
+  };
+
+  void dma_done(const DmaRequest& request, Cycles time) override { reply(request.tag, time); }
+  void access_done(const DirectAccess& access, Cycles time) override { reply(access.tag, time); }
+
+  void reply(std::size_t core, Cycles time) {
+    cores_[core].replies.push_back(time);
+    end_ = std::max(end_, time);
+    if (!std::exchange(cores_[core].blocked, false)) return;
+    woken_.push_back(core);
+    wake_.notify(to_sc_time(clock_.ticks(time)) - sc_core::sc_time_stamp());
+  }
+
+  void advance_woken() {
+    while (!woken_.empty()) {
+      const std::size_t core = woken_.back();
+      woken_.pop_back();
+      const std::vector<BenchStep>& script = (*scripts_)[core];
+      while (cores_[core].step < script.size() && take(core, script[cores_[core].step])) ++cores_[core].step;
+      end_ = std::max(end_, cores_[core].time);
+    }
+  }
+
+  static bool wait_for(Core& core, std::int64_t unanswered) {
+    const std::int64_t needed = core.submitted - unanswered;
+    core.blocked = needed > static_cast<std::int64_t>(core.replies.size());
+    if (!core.blocked && needed > 0) core.time = std::max(core.time, core.replies[needed - 1]);
+    return !core.blocked;
+  }
+
+  bool take(std::size_t index, const BenchStep& step) {
+    Core& core = cores_[index];
+    DmaRequest request = step.request;
+    request.group = static_cast<int>(index) / config_.cpes_per_group();
+    request.cpe = static_cast<int>(index) % config_.cpes_per_group();
+    request.tag = index;
+    switch (step.kind) {
+      case BenchStep::Kind::kDma:
+        if (!wait_for(core, config_.dma.queue_depth - 1)) return false;
+        request.time = core.time;
+        ++core.submitted;
+        memory_.submit(request);
+        return true;
+      case BenchStep::Kind::kDirect:
+        ++core.submitted;
+        memory_.submit(DirectAccess{request.kind == DmaRequest::Kind::kPut, false, request.group, request.cpe,
+                                    core.time, request.address, request.size, index});
+        return true;
+      case BenchStep::Kind::kWait:
+        return wait_for(core, step.cycles);
+      case BenchStep::Kind::kDelay:
+        core.time += step.cycles;
+        return true;
+      case BenchStep::Kind::kBarrier:
+        arrive(index, at_barrier_[request.group]);
+    }
+    return false;
+  }
+
+  void arrive(std::size_t index, std::vector<std::size_t>& waiting) {
+    waiting.push_back(index);
+    if (waiting.size() < config_.cpes_per_group()) return;
+    Cycles last = 0;
+    for (const std::size_t core : waiting) last = std::max(last, cores_[core].time);
+    for (const std::size_t core : waiting) {
+      cores_[core].time = last;
+      ++cores_[core].step;
+      woken_.push_back(core);
+    }
+    waiting.clear();
+  }
+
+  Config config_;
+  Clock clock_;
+  MemorySystem memory_;
+  sc_core::sc_event wake_;
+  const BenchScripts* scripts_ = nullptr;
+  std::vector<Core> cores_;
+  std::vector<std::size_t> woken_;
+  std::vector<std::vector<std::size_t>> at_barrier_;
+  Cycles end_ = 0;
+};
+
+[[noreturn]] void run_in_child(const Config& config, const std::vector<BenchScripts>& runs,
+                               const ControllerFactory& make_controller, int pipe) noexcept {
+  Bench bench("bench", config, make_controller);
+  sc_core::sc_start(sc_core::SC_ZERO_TIME);
+  for (const BenchScripts& scripts : runs) {
+    const BenchResult result = bench.run(scripts);
+    if (write(pipe, &result, sizeof result) != sizeof result) _exit(1);
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+std::vector<BenchResult> run_bench(const Config& config, const std::vector<BenchScripts>& runs,
+                                   const ControllerFactory& make_controller) {
+  int ends[2];
+  if (pipe(ends) != 0) throw std::runtime_error("no pipe");
+  const pid_t child = fork();
+  if (child == 0) run_in_child(config, runs, make_controller, ends[1]);
+  close(ends[1]);
+  std::vector<BenchResult> results;
+  for (BenchResult result; read(ends[0], &result, sizeof result) == sizeof result;) results.push_back(result);
+  close(ends[0]);
+  waitpid(child, nullptr, 0);
+  if (results.size() != runs.size()) throw std::runtime_error("the bench failed");
+  return results;
+}
+
+}  // namespace swsim::test

@@ -1,0 +1,1 @@
+swsim_test(memory swsim_memory)
