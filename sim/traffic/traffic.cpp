@@ -6,6 +6,13 @@
 namespace swsim {
 namespace {
 
+// These, and the norm below, make up for what the formulas assume. They were chosen against the simulator,
+// not silicon.
+/// Neighbouring CPEs work on neighbouring rows, whose banks differ, so they meet less often than at random.
+constexpr int kBankSpread = 2;
+/// Slots are freed in order, so only part of an engine's transactions in flight are still waiting.
+constexpr double kWaitingShare = 0.25;
+
 /// How many `unit`-aligned pieces a block touches, averaged over the starts that its alignment allows.
 double pieces_touched(Bytes block, Bytes alignment, Bytes unit) {
   return 1 + static_cast<double>((block - 1) & -alignment) / static_cast<double>(unit);
@@ -19,7 +26,8 @@ double merges_per_block(const Config& config, Bytes block, Bytes alignment, doub
   const double ragged_end = (block & (std::min(alignment, granule) - 1)) != 0 ? 1 : ragged;
   const double both = std::min(ragged, ragged_end);
   const double in_one_transaction = std::max(0.0, 2 - transactions);
-  return std::min(transactions, ragged + ragged_end - both * in_one_transaction);
+  const double at_least = (block & (granule - 1)) != 0 ? 1 : 0;
+  return std::clamp(ragged + ragged_end - both * in_one_transaction, at_least, transactions);
 }
 
 double burst_cycles(const Config& config) {
@@ -48,7 +56,7 @@ double controller_cycles(const Config& config, const Traffic& traffic) {
       std::max((t.ras + t.rp) * config.clock - busy, (t.rtp + t.rp + t.rcd) * config.clock - burst);
   const double after_write = (t.wr + t.rp + t.rcd + t.cwl) * config.clock;
   const double recovery = after_read + (after_write - after_read) * writes / traffic.transactions;
-  const double rows = traffic.row_visits * visit_cycles(busy, recovery, memory.banks);
+  const double rows = traffic.row_visits * visit_cycles(busy, recovery, kBankSpread * memory.banks);
   const double turnarounds = std::min(writes / memory.write_queue, accesses - writes);
   return (rows + turnarounds * (memory.turnaround + t.wtr + t.cl) * config.clock) / (1 - t.rfc / t.refi);
 }
@@ -75,6 +83,12 @@ double group_cycles(const Config& config, const Traffic& traffic, int active_cpe
                    traffic.transactions * memory_round_trip(config) / dma.outstanding});
 }
 
+/// Two resources in series starve each other when their loads are close, which a norm above the larger adds.
+double in_series(double a, double b) {
+  constexpr double kNorm = 6;
+  return std::pow(std::pow(a, kNorm) + std::pow(b, kNorm), 1 / kNorm);
+}
+
 }  // namespace
 
 void Traffic::add(const Config& config, const Transfer& transfer, double requests) {
@@ -95,7 +109,9 @@ void Traffic::add(const Config& config, const Transfer& transfer, double request
   if (transfer.put) written_bytes += count * dma.transaction;
   engine_cycles += (count + merges) * issue + requests * dma.request_cycles;
   // A turn's transactions are taken to share a row: the gaps between blocks usually belong to other CPEs.
-  row_visits += std::max(requests, count / dma.grant);
+  // A merge visits its row twice, to read and later to write.
+  const double turns = requests * std::ceil(per_block * transfer.blocks / dma.grant);
+  row_visits += turns + std::min(turns, merges);
 }
 
 Traffic& Traffic::operator+=(const Traffic& other) {
@@ -126,15 +142,10 @@ double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int
 
   // Turns choose controllers at random and only so many are in flight, so a controller sometimes has none:
   // the utilisation of n customers on m servers is n / (n + m - 1).
-  const double turns_in_flight =
-      active_groups * std::max(1.0, config.dma.outstanding * traffic.row_visits / traffic.transactions);
-  const double shared = std::max(port, dram) * (1 + (controllers - 1) / turns_in_flight);
-  // Resources in series also starve each other when their loads are close; a high norm adds that.
-  const auto eighth_power = [](double x) { return (x * x) * (x * x) * (x * x) * (x * x); };
-  const double most = std::max(group, shared);
-  const double others =
-      eighth_power(std::min(port, dram) / most) + eighth_power(std::min(group, shared) / most);
-  return most * std::sqrt(std::sqrt(std::sqrt(1 + others)));
+  const double turns = kWaitingShare * config.dma.outstanding * traffic.row_visits / traffic.transactions;
+  const double shared =
+      in_series(port, dram) * (1 + (controllers - 1) / (active_groups * std::max(1.0, turns)));
+  return std::max(group, shared);
 }
 
 double dma_latency(const Config& config) {

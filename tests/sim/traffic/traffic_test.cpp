@@ -87,7 +87,6 @@ void compare(const std::vector<std::string>& settings, int groups, double mean_l
     sum += std::abs(error);
     errors += fmt::format("{:+.0f}% ", 100 * error);
   }
-  fmt::print("{} {}: {}\n", settings.empty() ? "" : settings[0], groups, errors);
   CAPTURE(settings, groups, errors);
   CHECK(sum / patterns.size() < mean_limit);
 }
