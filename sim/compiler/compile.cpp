@@ -1,0 +1,59 @@
+#include "sim/compiler/compile.h"
+
+#include <fmt/format.h>
+
+#include "models/base/error.h"
+#include "models/base/text.h"
+#include "sim/compiler/launches.h"
+
+namespace swsim {
+namespace {
+
+std::vector<ValueId> find_cuts(const Graph& graph, const std::vector<std::string>& names) {
+  std::vector<ValueId> cuts;
+  for (const std::string& name : names) {
+    cuts.push_back(graph.find(name));
+    if (cuts.back() != kAbsent) continue;
+    std::vector<std::string> known;
+    known.reserve(graph.values.size());
+    for (const Value& value : graph.values) known.push_back(value.name);
+    throw InputError("--cut",
+                     unknown_word("tensor", name, known));
+  }
+  return cuts;
+}
+
+/// Folds scales into weights, except where the schedule keeps the two nodes apart.
+PrimitiveGraph lower_as_scheduled(const Graph& graph, LoweringOptions options,
+                                  const compiler::Schedule& schedule) {
+  PrimitiveGraph lowered = lower(graph, options);
+  const std::size_t cuts = options.cuts.size();
+  for (const auto& [folded, into] : lowered.folded) {
+    if (!schedule.separates(folded, into)) continue;
+    for (const ValueId input : graph.nodes[folded].inputs) {
+      if (input != kAbsent && graph.values[input].role == Value::Role::kComputed)
+        options.cuts.push_back(input);
+    }
+  }
+  return options.cuts.size() == cuts ? lowered : lower(graph, options);
+}
+
+}  // namespace
+
+Compiled compile(const Graph& graph, const ValueSource& values, const Config& config,
+                 const CompileOptions& options) {
+  using namespace compiler;
+  Schedule schedule(graph, options.schedule);
+  const std::vector<ValueId> cuts = find_cuts(graph, options.cuts);
+  const PrimitiveGraph lowered = lower_as_scheduled(graph, {options.fusion != Fusion::kNone, cuts}, schedule);
+  const auto flow = std::make_shared<const Dataflow>(make_dataflow(
+      graph, lowered, config, {options.fusion == Fusion::kPrimitive, cuts, schedule.whole_nodes()}));
+  Tiler tiler(config);
+  Fuser fuser(graph, *flow, config, tiler);
+  fuser.fuse_within_nodes();
+  schedule.impose(*flow, fuser);
+  fuser.fuse_across_nodes(options.fusion);
+  return write_launches(graph, flow, values, config, tiler, fuser, schedule, options.fusion);
+}
+
+}  // namespace swsim

@@ -1,0 +1,120 @@
+#include "sim/compiler/dataflow/copies.h"
+
+#include <optional>
+
+#include "sim/compiler/dataflow/layout.h"
+
+namespace swsim::compiler {
+namespace {
+
+/// A reshape that only adds or drops axes of size 1, as a view. Unlike a reshape, that needs no memory.
+std::optional<View> unit_axis_view(const Shape& from, const Shape& to) {
+  View view{.axes = std::vector<View::Axis>(to.size()), .start = Shape(from.size())};
+  int next = 0;
+  for (int axis = 0; axis < to.size(); ++axis) {
+    if (to[axis] == 1) continue;
+    while (from[next] == 1) ++next;
+    if (from[next] != to[axis]) return std::nullopt;
+    view.axes[axis].input_axis = next++;
+  }
+  return view;
+}
+
+class CopyInserter {
+ public:
+  explicit CopyInserter(const PrimitiveGraph& lowered)
+      : lowered_(lowered), renamed_(lowered.primitives.size()), is_value_(lowered.primitives.size()) {
+    for (const PrimitiveId id : lowered.of_value) {
+      if (id >= 0) is_value_[id] = true;
+    }
+  }
+
+  PrimitiveGraph run() {
+    for (PrimitiveId id = 0; id < renamed_.size(); ++id) {
+      Primitive primitive = lowered_[id];
+      for (PrimitiveId& input : primitive.inputs) input = renamed_[input];
+      if (!primitive.constant) prepare_inputs(primitive);
+      renamed_[id] = add(primitive);
+      if (is_value_[id]) renamed_[id] = contiguous(renamed_[id], primitive.node);
+    }
+    result_.folded = lowered_.folded;
+    for (const PrimitiveId id : lowered_.of_value) result_.of_value.push_back(id < 0 ? id : renamed_[id]);
+    return std::move(result_);
+  }
+
+ private:
+  void prepare_inputs(Primitive& primitive) {
+    std::vector<PrimitiveId>& inputs = primitive.inputs;
+    if (primitive.is<Reshape>()) {
+      if (const auto view = unit_axis_view(result_[inputs[0]].shape, primitive.shape)) primitive.kind = *view;
+    }
+    if (primitive.is<Reshape>() || primitive.is<Gather>()) {
+      for (PrimitiveId& input : inputs) input = contiguous(input, primitive.node);
+    } else if (primitive.is<Concat>()) {
+      for (PrimitiveId& input : inputs) input = copy(input, primitive.node);
+    } else if (const auto* product = primitive.as<Contraction>()) {
+      skip_unread_rows(primitive, *product);
+    }
+  }
+
+  /// A stride over a single tap leaves whole rows unread. As a view, DMA skips them too. Along the last axis
+  /// the pieces would be too small for that.
+  void skip_unread_rows(Primitive& primitive, Contraction product) {
+    Primitive rows = result_[primitive.inputs[0]];
+    if (rows.constant) return;
+    View view = identity_view(rows.shape.size());
+    const Shape before = rows.shape;
+    for (int axis = 0; axis + 1 < before.size(); ++axis) {
+      WindowAxis& window = product.axes[axis];
+      const bool inside = window.pad == 0 && (primitive.shape[axis] - 1) * window.stride < before[axis];
+      if (window.taps > 1 || window.stride == 1 || !inside) continue;
+      view.axes[axis].step = window.stride;
+      rows.shape[axis] = primitive.shape[axis];
+      window = {};
+    }
+    if (rows.shape == before) return;
+    rows.kind = view;
+    rows.inputs = {primitive.inputs[0]};
+    rows.node = primitive.node;
+    primitive.inputs[0] = add(rows);
+    primitive.kind = product;
+  }
+
+  PrimitiveId contiguous(PrimitiveId id, int node) {
+    return is_row_major(as_if_plain_[id], result_[id].shape) ? id : copy(id, node);
+  }
+
+  PrimitiveId copy(PrimitiveId id, int node) {
+    return add({Map{MapOp::kCopy}, {id}, result_[id].shape, result_[id].type, false, node});
+  }
+
+  PrimitiveId add(const Primitive& primitive) {
+    Layout layout = dense_layout(primitive.shape);
+    if (const auto* view = primitive.as<View>(); view != nullptr && !primitive.constant) {
+      layout = layout_of_view(as_if_plain_[primitive.inputs[0]], *view, primitive.shape).value_or(layout);
+    }
+    as_if_plain_.push_back(std::move(layout));
+    result_.primitives.push_back(primitive);
+    return static_cast<PrimitiveId>(result_.primitives.size()) - 1;
+  }
+
+  const PrimitiveGraph& lowered_;
+  PrimitiveGraph result_;
+  std::vector<PrimitiveId> renamed_;
+  std::vector<bool> is_value_;
+  std::vector<Layout> as_if_plain_;  ///< each tensor's layout if all stored ones were row-major
+};
+
+}  // namespace
+
+PrimitiveGraph with_explicit_copies(const PrimitiveGraph& lowered) {
+  return CopyInserter(lowered).run();
+}
+
+View identity_view(std::size_t rank) {
+  View view{.start = Shape(rank)};
+  for (int axis = 0; axis < rank; ++axis) view.axes.push_back({axis, 1});
+  return view;
+}
+
+}  // namespace swsim::compiler

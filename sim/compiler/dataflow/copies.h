@@ -1,0 +1,15 @@
+#pragma once
+
+#include "sim/primitive/primitive.h"
+
+namespace swsim::compiler {
+
+/// Makes every movement of data a Map of kCopy, so that what is left of View, Reshape and Concat is free:
+/// after a view that reorders a node's output, before a Reshape or a Gather that needs contiguous data, and
+/// before each input of a Concat.
+PrimitiveGraph with_explicit_copies(const PrimitiveGraph& lowered);
+
+/// The view that changes nothing.
+View identity_view(std::size_t rank);
+
+}  // namespace swsim::compiler

@@ -1,0 +1,281 @@
+#include "sim/compiler/emit/kernel.h"
+
+#include <algorithm>
+
+#include "sim/compiler/emit/dma.h"
+#include "sim/compiler/emit/mesh_product.h"
+#include "sim/compiler/emit/stage.h"
+
+namespace swsim::compiler {
+namespace {
+
+/// Walks the scopes in the order that they run, and places each tile's DMA as early as its buffer allows.
+class KernelEmitter {
+ public:
+  KernelEmitter(Emission& emission, int first_argument)
+      : e_(emission),
+        code_(emission.code),
+        k_(emission.kernel.structure),
+        t_(emission.kernel.tiling),
+        first_argument_(first_argument) {
+    for (std::size_t site = 0; site < k_.sites.size(); ++site) channels_.emplace_back(code_);
+  }
+
+  void run() {
+    code_.when(e_.positions.has_work(e_.now), [&] {
+      for (int site = 0; site < k_.sites.size(); ++site) {
+        if (!k_.sites[site].store && !is_late(site)) transfer(site, e_.now);
+      }
+      prepare_buffers();
+    });
+    loop(0, [&] { code_.when(e_.positions.has_work(e_.now), [&] { scope(0); }); });
+    for (const Stage::Write& output : k_.outputs) channels_[output.index].wait();
+  }
+
+ private:
+  void prepare_buffers() {
+    emit_iota(e_);
+    for (int id = 1; id < k_.scopes.size(); ++id) {
+      if (has_halo(id, &DimTiling::pads) && !has_halo(id, &DimTiling::shifts)) fill_scope(id);
+    }
+    for (int id = 0; id < k_.products.size(); ++id) store_distances(id);
+  }
+
+  bool has_halo(int scope, bool DimTiling::*flag) const {
+    const Dims& dims = k_.scopes[scope].dims;
+    return k_.scopes[scope].kind != Scope::Kind::kOutput &&
+           std::any_of(dims.begin(), dims.end(),
+                       [&](DimId dim) { return k_.is_own_halo(scope, dim) && t_.dims[dim].*flag; });
+  }
+
+  void fill(Bytes base, Bytes bytes, double value) {
+    emit_fill(code_, base, bytes, value, e_.config.cpe, e_.scratch);
+  }
+  void fill_scope(int id) { fill(e_.buffers.scope_base(id), t_.scope_bytes[id], k_.scopes[id].outside); }
+
+  void loop(int id, const Code::Body& body) {
+    code_.loop(t_.loops[id].iterations, [&](Expr counter) {
+      e_.now[id] = counter;
+      body();
+    });
+    e_.now[id] = code_.number(0);
+  }
+
+  /// Whether each loop from `inner` out to `outer`, but not `outer`, is in its first or its last iteration.
+  Expr all_at_end(int inner, int outer, bool last) const {
+    Expr result = code_.number(1);
+    for (; inner != outer; inner = k_.loops[inner].parent)
+      result = result && equal(e_.now[inner], last ? t_.loops[inner].iterations - 1 : 0);
+    return result;
+  }
+
+  void scope(int id) {
+    const Scope& scope = k_.scopes[id];
+    const int home = scope.kind == Scope::Kind::kWindow ? scope.loop : t_.scope_home[id];
+    code_.when(all_at_end(scope.loop, home, false), [&] {
+      if (has_halo(id, &DimTiling::pads) && has_halo(id, &DimTiling::shifts)) fill_scope(id);
+      for (const Step& step : scope.steps) {
+        if (step.kind == Step::Kind::kStage) stage(step.index);
+        if (step.kind == Step::Kind::kWindow) this->scope(step.index);
+        if (step.kind == Step::Kind::kProduct) product(step.index);
+        if (step.kind == Step::Kind::kStream) stream(step.index);
+      }
+    });
+  }
+
+  void stage(int id) {
+    const Stage& stage = k_.stages[id];
+    Few<int> outputs;
+    for (const Stage::Write& write : stage.writes) {
+      if (write.to == Stage::Write::To::kSite) outputs.push_back(write.index);
+    }
+    for (const int site : stage.sites) {
+      if (std::count(waited_.begin(), waited_.end(), site) > 0) continue;
+      waited_.push_back(site);
+      channels_[site].wait();
+      if (t_.sites[site].slots > 1) fetch_next(site);
+    }
+    for (const int site : outputs) {
+      if (t_.sites[site].slots == 1) channels_[site].wait();
+    }
+    emit_stage(e_, id);
+    for (const int site : outputs) {
+      if (t_.sites[site].slots > 1) channels_[site].wait();
+      transfer(site, e_.now);
+    }
+    for (const int site : stage.sites) {
+      if (k_.sites[site].last_stage == id && t_.sites[site].slots == 1 && !is_late(site)) fetch_next(site);
+    }
+    if (stage.reduction != kNone && k_.terms[stage.reduction].kind == Term::Kind::kReduce)
+      emit_exchange(e_, stage.reduction);
+  }
+
+  void stream(TermId id) {
+    const Term& term = k_.terms[id];
+    const int inner = k_.scopes[term.index].loop;
+    if (t_.loops[inner].iterations > 1)
+      fill(e_.buffers.term_base(id), t_.term_bytes[id], identity_of(term.combine));
+    loop(inner, [&] { scope(term.index); });
+    emit_exchange(e_, id);
+  }
+
+  void product(int id) {
+    const Product& product = k_.products[id];
+    const std::int64_t chunks = t_.loops[product.loop].iterations;
+    for (const Product::Branch& branch : product.branches) {
+      if (chunks > 1) fill(e_.buffers.term_base(branch.term), t_.term_bytes[branch.term], 0);
+    }
+    loop(product.loop, [&] {
+      scope(product.left);
+      for (const Product::Branch& branch : product.branches) scope(branch.right);
+      code_.when(equal(e_.now[product.loop], chunks - 1), [&] { fetch_late(id); });
+      for (const Product::Branch& branch : product.branches)
+        emit_mesh_product(code_, mesh_product(id, branch), e_.config);
+    });
+  }
+
+  MeshProduct mesh_product(int id, const Product::Branch& branch) const {
+    const Product& product = k_.products[id];
+    const ProductTiling& size = t_.products[id];
+    const Access left = e_.buffers.read(product.left, code_);
+    const Access result = e_.buffers.term(branch.term, code_);
+    MeshProduct mesh{.tile = size.tile,
+                     .left = left.base,
+                     .right = e_.buffers.scope_base(branch.right),
+                     .result = result.base,
+                     .pitch = size.pitch * bytes_of(Element::kF64),
+                     .passes = size.passes,
+                     .distances = e_.buffers.distances_end(id),
+                     .rounds = e_.positions.rounds(product, e_.now),
+                     .accumulates = t_.loops[product.loop].iterations > 1};
+    for (const ProductTiling::Rows& rows : size.rows) {
+      const DimId dim = rows.dims.back();
+      mesh.rows.push_back(
+          {ceil_div(rows.count, rows.tile), rows.tile, left.stride(dim).step, result.stride(dim).step});
+    }
+    return mesh;
+  }
+
+  void store_distances(int id) {
+    const Bytes end = e_.buffers.distances_end(id);
+    if (end == 0) return;
+    const Product& product = k_.products[id];
+    const ProductTiling& size = t_.products[id];
+    const Access left = e_.buffers.read(product.left, code_);
+    const auto start_of = [&](std::int64_t pass) {
+      std::int64_t step = pass * size.tile.unroll;
+      Bytes offset = step % t_.dims[product.depth].extent * bytes_of(Element::kF64);
+      step /= t_.dims[product.depth].extent;
+      for (auto tap = product.taps.rbegin(); tap != product.taps.rend(); step /= t_.dims[*tap++].extent) {
+        offset += step % t_.dims[*tap].extent * left.stride(*tap).step;
+      }
+      return offset;
+    };
+    Bytes held = 0;
+    Reg reg = kZero;
+    for (std::int64_t pass = 1; pass < size.passes; ++pass) {
+      const Bytes distance = start_of(pass) - start_of(pass - 1);
+      if (distance != held) reg = code_.evaluate(code_.number(held = distance));
+      code_.out().store(Opcode::kStore, Element::kI32, reg, kZero,
+                        end - (size.passes - pass) * bytes_of(Element::kI32));
+    }
+  }
+
+  /// An epilogue's operands are fetched during the product's last chunk. Any earlier, and they would fill the
+  /// request queue behind the last tile's put.
+  bool is_late(int site) const {
+    const int loop = k_.scopes[k_.sites[site].scope].loop;
+    return k_.sites[site].product_before != kNone &&
+           (t_.sites[site].home == loop || t_.loops[loop].executions == 1);
+  }
+
+  void fetch_late(int product) {
+    for (int site = 0; site < k_.sites.size(); ++site) {
+      if (k_.sites[site].product_before == product && is_late(site)) transfer(site, e_.now);
+    }
+  }
+
+  /// After the last use of a tile, requests the one for the next iteration that needs another.
+  void fetch_next(int site) {
+    const int home = t_.sites[site].home;
+    if (home == kNone) return;
+    code_.when(all_at_end(t_.scope_home[k_.sites[site].scope], home, true),
+               [&] { advance(site, home, e_.now); });
+  }
+
+  void advance(int site, int loop, Counters next) {
+    next[loop] = next[loop] + 1;
+    const Expr inside = loop == 0 ? e_.positions.has_work(next) : less(next[loop], t_.loops[loop].iterations);
+    if (loop == 0) return code_.when(inside, [&] { transfer(site, next); });
+    code_.when(
+        inside, [&] { transfer(site, next); },
+        [&] {
+          next[loop] = code_.number(0);
+          advance(site, k_.loops[loop].parent, next);
+        });
+  }
+
+  void transfer(int id, const Counters& at) {
+    const Site& site = k_.sites[id];
+    code_.when(e_.positions.moves(site, at), [&] {
+      const Expr ldm = e_.buffers.slot(id, at) + e_.buffers.site_base(id);
+      channels_[id].start(site.store ? Opcode::kDmaPut : Opcode::kDmaGet, ldm, address(id, at), t_.sites[id]);
+    });
+  }
+
+  Expr address(int id, const Counters& at) const {
+    const Site& site = k_.sites[id];
+    Expr address = code_.argument(first_argument_ + id) + t_.sites[id].memory_start;
+    if (site.packed) {
+      Dims indices;
+      for (const DimId dim : site.dims) k_.add_indices(dim, indices);
+      Bytes step = t_.sites[id].stride;
+      for (auto dim = indices.rbegin(); dim != indices.rend(); step *= t_.dims[*dim++].count) {
+        address = address + clamp(e_.positions.index(*dim, at), 0, t_.dims[*dim].count - 1) * step;
+      }
+      return address;
+    }
+    for (int axis = 0; axis < site.axes.size(); ++axis) {
+      // A blocked axis starts on a whole block, and its stride is a multiple of the lanes.
+      const int lanes = axis == site.layout.blocked ? site.layout.lanes : 1;
+      address = address + e_.positions.origin(site.axes[axis], at) *
+                              (site.layout.strides[axis] / lanes * bytes_of(site.type));
+    }
+    return address;
+  }
+
+  Emission& e_;
+  Code& code_;
+  const Structure& k_;
+  const Tiling& t_;
+  int first_argument_;
+  std::vector<Channel> channels_;
+  std::vector<int> waited_;
+};
+
+}  // namespace
+
+Kernel emit_kernel(const TiledKernel& kernel, const Config& config, int first_argument) {
+  const Buffers buffers(kernel, config);
+  // The constants follow the words, whose number shows only when the code is written.
+  for (Bytes words = 128 + 48 * static_cast<Bytes>(kernel.structure.sites.size());;) {
+    Code code(buffers.end());
+    const Bytes scratch_base = round_up(buffers.end() + words, config.cpe.vector_lanes * 8);
+    Scratch scratch(scratch_base, config.cpe.vector_lanes);
+    const Positions positions(code, kernel, config);
+    Emission emission{kernel,
+                      config,
+                      buffers,
+                      positions,
+                      code,
+                      scratch,
+                      Counters(kernel.structure.loops.size(), code.number(0))};
+    KernelEmitter(emission, first_argument).run();
+    words = code.words_end() - buffers.end();
+    if (code.words_end() > scratch_base) continue;
+    code.prologue().append(scratch.initialise(1));
+    return {.ldm_bytes = scratch_base + scratch.bytes(), .code = code.finish()};
+  }
+}
+
+}  // namespace swsim::compiler

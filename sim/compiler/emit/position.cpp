@@ -1,0 +1,115 @@
+#include "sim/compiler/emit/position.h"
+
+#include <algorithm>
+
+namespace swsim::compiler {
+
+Expr Positions::mesh_position(Level level) const {
+  return level == Level::kRow ? code_.position(Opcode::kRow, config_.mesh.rows)
+                              : code_.position(Opcode::kColumn, config_.mesh.columns);
+}
+
+/// Neighbouring teams are in different core groups, then columns, so that a few tiles use all the data buses.
+Expr Positions::team() const {
+  Expr team = code_.number(0);
+  if (!k_.loops[0].deals_out(Level::kRow)) team = mesh_position(Level::kRow);
+  if (!k_.loops[0].deals_out(Level::kColumn))
+    team = team * config_.mesh.columns + mesh_position(Level::kColumn);
+  return team * config_.core_groups + code_.position(Opcode::kGroup, config_.core_groups);
+}
+
+Expr Positions::work_index(int loop, const Counters& at) const {
+  return loop == 0 ? at[0] * t_.loops[0].positions[0] + team() : at[loop];
+}
+
+Expr Positions::has_work(const Counters& at) const {
+  return less(work_index(0, at), t_.loops[0].work);
+}
+
+/// The outermost loop counts column blocks fastest, so that a core group often keeps its weights. The inner
+/// loops count them slowest, so that the one short chunk comes last.
+Expr Positions::digit(int loop, Level level, const Counters& at) const {
+  const LoopTiling& size = t_.loops[loop];
+  const int index = static_cast<int>(level);
+  std::int64_t faster = 1;
+  for (int other = 0; other < 3; ++other)
+    faster *= (loop == 0 ? other > index : other < index) ? size.blocks[other] : 1;
+  const Expr work = loop == 0 && !size.varies[index] ? team() : work_index(loop, at);
+  return work / faster % size.blocks[index];
+}
+
+Expr Positions::flat_index(int loop, Level level, Level position, const Counters& at) const {
+  if (level == Level::kTime) return digit(loop, level, at);
+  return digit(loop, level, at) * t_.loops[loop].positions[static_cast<int>(level)] + mesh_position(position);
+}
+
+Expr Positions::index(DimId id, const Counters& at) const {
+  const DimId base = k_.base_of(id);
+  const Dim& dim = k_.dims[base];
+  if (t_.dims[base].count == 1) return code_.number(0);
+  std::int64_t faster = 1;
+  std::int64_t slower = 1;
+  for (const DimId other : k_.loops[dim.loop].at(dim.level)) {
+    if (other != base) (other > base ? faster : slower) *= t_.dims[other].count;
+  }
+  const Expr index = flat_index(dim.loop, dim.level, id == base ? dim.level : Level::kRow, at) / faster;
+  return slower > 1 ? index % t_.dims[base].count : index;
+}
+
+Expr Positions::nominal_origin(DimId id, const Counters& at) const {
+  const Dim& dim = k_.dims[id];
+  if (dim.kind != Dim::Kind::kHalo) return index(id, at) * t_.dims[id].extent;
+  return origin(dim.parent, at) * dim.window.stride + origin(dim.tap, at) * dim.window.dilation +
+         -dim.window.pad;
+}
+
+Expr Positions::origin(DimId id, const Counters& at) const {
+  if (id == kNone) return code_.number(0);
+  const Dim& dim = k_.dims[id];
+  const Expr nominal = round_down(nominal_origin(id, at), dim.kind == Dim::Kind::kHalo ? dim.alignment : 1);
+  const Expr inside = clamp(nominal, 0, dim.size - t_.dims[id].extent);
+  return dim.segment == kNone ? inside : inside + index(dim.segment, at) * dim.size;
+}
+
+Expr Positions::shift(DimId id, const Counters& at) const {
+  if (k_.dims[id].kind == Dim::Kind::kHalo && !t_.dims[id].shifts)
+    return code_.number(t_.dims[id].least_shift);
+  return origin(id, at) - nominal_origin(id, at);
+}
+
+Expr Positions::moves(const Site& site, const Counters& at) const {
+  Dims indices;
+  for (const DimId dim : site.dims) k_.add_indices(dim, indices);
+  Expr moves = code_.number(1);
+  for (const Level position : {Level::kRow, Level::kColumn}) {
+    const int loop = dealer_of(k_, t_, site.scope, position);
+    if (loop == kNone) continue;
+    const LoopTiling& size = t_.loops[loop];
+    const Level level = k_.loops[loop].is_product ? Level::kColumn : position;
+    const int digit = static_cast<int>(level);
+    moves = moves && less(mesh_position(position), size.positions[digit]);
+    // A tile that is the same for every block is kept, so it must be fetched even for a block that has no use
+    // for it.
+    const bool depends = std::any_of(indices.begin(), indices.end(), [&](DimId dim) {
+      return t_.dims[dim].count > 1 && contains(k_.loops[loop].at(level), k_.base_of(dim));
+    });
+    if (depends || site.store || size.blocks[digit] == 1)
+      moves = moves && less(flat_index(loop, level, position, at), size.tiles[digit]);
+  }
+  if (!site.store) return moves;
+  for (const Dims& level : k_.loops[0].dims) {
+    for (const DimId dim : level) {
+      if (!contains(indices, dim)) moves = moves && equal(index(dim, at), 0);
+    }
+  }
+  return moves;
+}
+
+Expr Positions::rounds(const Product& product, const Counters& at) const {
+  const LoopTiling& size = t_.loops[product.loop];
+  const int columns = static_cast<int>(Level::kColumn);
+  const Expr left = digit(product.loop, Level::kColumn, at) * -size.positions[columns] + size.tiles[columns];
+  return clamp(left, 1, size.positions[columns]);
+}
+
+}  // namespace swsim::compiler

@@ -1,0 +1,225 @@
+#include "sim/compiler/fusion/fuser.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <queue>
+
+#include "models/base/error.h"
+#include "sim/compiler/gather/plan.h"
+#include "sim/compiler/kernel/build.h"
+
+namespace swsim::compiler {
+namespace {
+
+/// The model's error is larger than this, so a smaller predicted gain is not worth the risk of a loss.
+constexpr double kLeastGain = 0.02;
+/// A node with more primitives, such as an unrolled LSTM, is not even tried as one kernel.
+constexpr std::size_t kMostMembers = 200;
+/// Of the other readers of a tensor, so many on either side are tried as siblings.
+constexpr std::ptrdiff_t kSiblingReach = 3;
+
+std::string no_rule(GroupId /*first*/, GroupId /*second*/) {
+  return {};
+}
+
+}  // namespace
+
+Price Fuser::price(const Members& members, const TileChoice& pinned) {
+  if (const auto known = prices_.find(members); known != prices_.end() && pinned.empty())
+    return known->second;
+  const auto launch = static_cast<double>(config_.mpe.launch + config_.mpe.join);
+  Price price;
+  if (members.size() > kMostMembers) {
+    price.refusal = "the kernel would be too large";
+  } else if (members.size() == 1 && flow_[members[0]].is<Gather>()) {
+    const auto plan = plan_gather(flow_, members[0], config_);
+    if (plan && pinned.empty()) price.cycles = plan->estimate.cycles + launch;
+    price.refusal = plan ? "a gather has no tile to pin"
+                         : fmt::format("no tile fits {} bytes of LDM (cpe.ldm)", config_.cpe.ldm);
+  } else if (const auto structure =
+                 build_structure(flow_, members, config_.cpe.vector_lanes, price.refusal)) {
+    const Planned& planned = tiler_.plan(*structure, pinned);
+    if (planned.plan) price.cycles = planned.plan->estimate.cycles + launch;
+    price.refusal = planned.refusal;
+  }
+  return pinned.empty() ? prices_[members] = price : price;
+}
+
+double Fuser::cycles_of(GroupId id) {
+  const Members& members = partition_[id].members;
+  const Price priced = price(members);
+  if (priced.cycles) return *priced.cycles;
+  const Node& node = graph_.nodes[flow_[members[0]].node];
+  throw Infeasible(node.place,
+                   fmt::format("{} '{}' does not fit this chip: {}", node.op, node.name, priced.refusal));
+}
+
+void Fuser::fuse_within_nodes() {
+  std::map<int, Members> by_node;
+  for (const GroupId id : live_groups()) by_node[flow_[id].node].push_back(id);
+  for (const auto& entry : by_node) {
+    const Members& members = entry.second;
+    const auto reduces =
+        std::count_if(members.begin(), members.end(), [&](PrimitiveId id) { return !flow_[id].is<Map>(); });
+    const Price whole = price(members);
+    // Several stages of one sum are separate because one kernel would leave most CPEs idle.
+    if (!whole.cycles || reduces > 1) {
+      const auto same_node = [&](GroupId a, GroupId b) {
+        return flow_[a].node == flow_[b].node ? "" : "another node";
+      };
+      merge_greedily(members, same_node, false);
+    }
+    double apart = 0;
+    for (const GroupId id : members)
+      apart += partition_[id].members.empty() || (whole.cycles && reduces <= 1) ? 0 : cycles_of(id);
+    if (whole.cycles && (reduces <= 1 || *whole.cycles <= apart * (1 + kLeastGain))) {
+      const GroupId first = partition_.group_of(members[0]);
+      for (const PrimitiveId member : members) {
+        if (partition_.group_of(member) != first) partition_.merge(first, partition_.group_of(member));
+      }
+    }
+    for (const GroupId id : members) partition_[id].reasons.clear();
+  }
+}
+
+void Fuser::fuse_across_nodes(Fusion level) {
+  if (level == Fusion::kNone) return;
+  const Rule epilogues = [&](GroupId a, GroupId b) { return operator_rule(a, b); };
+  // Chains first: a producer cannot take in half of a diamond such as x * sigmoid(x).
+  merge_greedily(
+      live_groups(),
+      [&](GroupId a, GroupId b) { return is_element_wise(a) ? epilogues(a, b) : "not a chain"; }, false);
+  merge_greedily(live_groups(), epilogues, false);
+  if (level == Fusion::kOperator) return;
+  for (PrimitiveId id = 0; id < flow_.size(); ++id) {
+    if (!flow_.is_computed(id)) continue;
+    for (const PrimitiveId input : flow_[id].inputs) {
+      if (!flow_[input].constant) sharers_[flow_.viewed(input)].push_back(id);
+    }
+  }
+  merge_greedily(live_groups(), no_rule, true);
+}
+
+void Fuser::merge_greedily(const std::vector<GroupId>& groups, const Rule& rule, bool siblings) {
+  struct Offer {
+    double gain;
+    GroupId first;
+    GroupId second;
+    std::size_t members;  ///< shows whether either has grown since
+    bool operator<(const Offer& other) const {
+      return std::tie(gain, other.first, other.second) < std::tie(other.gain, first, second);
+    }
+  };
+  std::priority_queue<Offer> offers;
+  const auto offer = [&](GroupId first, GroupId second) {
+    const Verdict verdict = judge(first, second, rule);
+    if (verdict.refusal.empty())
+      offers.push({verdict.gain, first, second, partition_.joined(first, second).size()});
+  };
+  const auto offer_after = [&](GroupId id) {
+    for (const GroupId consumer : partition_.consumers(id)) offer(id, consumer);
+    for (const GroupId sibling : siblings ? siblings_of(id) : std::vector<GroupId>{})
+      offer(std::min(id, sibling), std::max(id, sibling));
+  };
+  for (const GroupId id : groups) offer_after(id);
+  while (!offers.empty()) {
+    const Offer best = offers.top();
+    offers.pop();
+    const std::size_t first = partition_[best.first].members.size();
+    const std::size_t second = partition_[best.second].members.size();
+    if (first == 0 || second == 0 || first + second != best.members ||
+        !judge(best.first, best.second, rule).refusal.empty())
+      continue;
+    const double together = cycles_of(best.first) + cycles_of(best.second) - best.gain;
+    partition_[best.second].reasons.push_back(
+        fmt::format("{} and {} are fused: {:.0f} cycles predicted, {:.0f} apart", name_of(best.first),
+                    name_of(best.second), together, together + best.gain));
+    partition_.merge(best.first, best.second);
+    offer_after(best.first);
+    for (const GroupId producer : partition_.producers(best.first)) offer(producer, best.first);
+  }
+}
+
+Fuser::Verdict Fuser::judge(GroupId first, GroupId second, const Rule& rule) {
+  for (const GroupId id : {first, second}) {
+    if (!partition_[id].scheduled_at.empty())
+      return {0, "the schedule fixes the kernel (" + partition_[id].scheduled_at + ")"};
+  }
+  if (std::string refusal = rule(first, second); !refusal.empty()) return {0, std::move(refusal)};
+  if (partition_.has_detour(first, second) || partition_.has_detour(second, first))
+    return {0, "another kernel must run between the two"};
+  const double apart = cycles_of(first) + cycles_of(second);
+  const Price together = price(partition_.joined(first, second));
+  if (!together.cycles) return {0, together.refusal};
+  const double gain = apart - *together.cycles;
+  if (gain > kLeastGain * apart) return {gain};
+  return {gain, fmt::format("fusing would {}: {:.0f} cycles predicted, {:.0f} apart",
+                            gain > 0 ? "gain too little to be sure" : "lose", *together.cycles, apart)};
+}
+
+std::string Fuser::why_apart(GroupId producer, GroupId consumer, Fusion level) {
+  const auto node_of = [&](GroupId id) { return flow_[partition_[id].members.back()].node; };
+  const Rule rule = [&](GroupId a, GroupId b) -> std::string {
+    for (const PrimitiveId member : partition_[a].members) {
+      const auto& readers = flow_.readers[member];
+      const bool crosses = std::any_of(readers.begin(), readers.end(),
+                                       [&](PrimitiveId r) { return partition_.group_of(r) == b; });
+      if (crosses && flow_.is_cut[member]) return "the user cut it";
+    }
+    if (node_of(a) == node_of(b) || level == Fusion::kPrimitive) return {};
+    return level == Fusion::kNone ? "level none fuses nothing across nodes" : operator_rule(a, b);
+  };
+  const Verdict verdict = judge(producer, consumer, rule);
+  return verdict.refusal.empty() ? "it became possible only after other fusions were settled"
+                                 : verdict.refusal;
+}
+
+std::vector<GroupId> Fuser::siblings_of(GroupId id) {
+  std::set<GroupId> found;
+  for (const PrimitiveId member : partition_[id].members) {
+    for (const PrimitiveId input : flow_[member].inputs) {
+      const std::vector<PrimitiveId>& sharers = sharers_[flow_.viewed(input)];
+      const auto own = std::lower_bound(sharers.begin(), sharers.end(), member) - sharers.begin();
+      for (auto i = std::max<std::ptrdiff_t>(0, own - kSiblingReach);
+           i < std::min(std::ssize(sharers), own + kSiblingReach + 1); ++i) {
+        found.insert(partition_.group_of(sharers[i]));
+      }
+    }
+  }
+  found.erase(id);
+  return {found.begin(), found.end()};
+}
+
+bool Fuser::is_element_wise(GroupId id) const {
+  const Members& members = partition_[id].members;
+  return std::all_of(members.begin(), members.end(),
+                     [&](PrimitiveId member) { return flow_[member].is<Map>() && !flow_.is_copy(member); });
+}
+
+std::string Fuser::operator_rule(GroupId producer, GroupId consumer) const {
+  const PrimitiveId result = partition_[producer].members.back();
+  if (!is_element_wise(consumer)) return "level operator fuses only element-wise work into its producer";
+  if (flow_.is_copy(result)) return "level operator does not fuse data movement";
+  if (element_count(flow_[result].shape) != element_count(flow_[partition_[consumer].members.back()].shape)) {
+    return "level operator does not fuse across a broadcast";
+  }
+  return {};
+}
+
+std::string Fuser::name_of(GroupId id) const {
+  const Members& members = partition_[id].members;
+  const std::string& first = graph_.nodes[flow_[members.front()].node].name;
+  const std::string& last = graph_.nodes[flow_[members.back()].node].name;
+  return first == last ? first : first + " .. " + last;
+}
+
+std::vector<GroupId> Fuser::live_groups() const {
+  std::vector<GroupId> groups;
+  for (GroupId id = 0; id < partition_.size(); ++id) {
+    if (!partition_[id].members.empty()) groups.push_back(id);
+  }
+  return groups;
+}
+
+}  // namespace swsim::compiler

@@ -1,0 +1,60 @@
+// Decides what runs in one kernel.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "sim/compiler/compile.h"
+#include "sim/compiler/fusion/partition.h"
+
+namespace swsim::compiler {
+
+/// What the cost model says of some primitives as one kernel.
+struct Price {
+  std::optional<double> cycles;  ///< with launch and join
+  std::string refusal;
+};
+
+class Fuser {
+ public:
+  Fuser(const Graph& graph, const Dataflow& flow, const Config& config, Tiler& tiler)
+      : graph_(graph), flow_(flow), config_(config), tiler_(tiler), partition_(flow) {}
+
+  /// Makes each node one kernel, or as few as it can be. Throws Infeasible if a part of one does not fit.
+  void fuse_within_nodes();
+  /// Merges groups across nodes, always the pair that gains most, for as long as any gains.
+  void fuse_across_nodes(Fusion level);
+
+  /// Why two groups, of which the second reads the first, are still apart at this level.
+  std::string why_apart(GroupId producer, GroupId consumer, Fusion level);
+
+  Price price(const Members& members, const TileChoice& pinned = {});
+  Partition& partition() { return partition_; }
+
+ private:
+  /// Says what forbids a pair, or nothing.
+  using Rule = std::function<std::string(GroupId, GroupId)>;
+  struct Verdict {
+    double gain = 0;
+    std::string refusal;
+  };
+
+  void merge_greedily(const std::vector<GroupId>& groups, const Rule& rule, bool siblings);
+  Verdict judge(GroupId first, GroupId second, const Rule& rule);
+  std::vector<GroupId> siblings_of(GroupId id);
+  std::string operator_rule(GroupId producer, GroupId consumer) const;
+  bool is_element_wise(GroupId id) const;
+  double cycles_of(GroupId id);
+  std::string name_of(GroupId id) const;
+  std::vector<GroupId> live_groups() const;
+
+  const Graph& graph_;
+  const Dataflow& flow_;
+  const Config& config_;
+  Tiler& tiler_;
+  Partition partition_;
+  std::map<Members, Price> prices_;
+  std::map<PrimitiveId, std::vector<PrimitiveId>> sharers_;  ///< the computed readers of each stored tensor
+};
+
+}  // namespace swsim::compiler

@@ -1,0 +1,96 @@
+#include "sim/compiler/fusion/partition.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+namespace swsim::compiler {
+
+Partition::Partition(const Dataflow& flow) : flow_(flow), groups_(flow.size()), group_of_(flow.size()) {
+  std::iota(group_of_.begin(), group_of_.end(), 0);
+  latest_ = group_of_;
+  for (PrimitiveId id = 0; id < flow.size(); ++id) {
+    if (flow.is_computed(id)) groups_[id].members = {id};
+  }
+}
+
+std::vector<GroupId> Partition::producers(GroupId id) const {
+  std::set<GroupId> found;
+  for (const PrimitiveId member : groups_[id].members) {
+    for (const PrimitiveId input : flow_[member].inputs) {
+      for (const PrimitiveId producer : flow_.producers[input]) found.insert(group_of_[producer]);
+    }
+  }
+  found.erase(id);
+  return {found.begin(), found.end()};
+}
+
+std::vector<GroupId> Partition::consumers(GroupId id) const {
+  std::set<GroupId> found;
+  for (const PrimitiveId member : groups_[id].members) {
+    for (const PrimitiveId reader : flow_.readers[member]) found.insert(group_of_[reader]);
+  }
+  found.erase(id);
+  return {found.begin(), found.end()};
+}
+
+bool Partition::has_detour(GroupId from, GroupId to) const {
+  std::vector<GroupId> open = producers(to);
+  std::set<GroupId> seen(open.begin(), open.end());
+  while (!open.empty()) {
+    const GroupId group = open.back();
+    open.pop_back();
+    if (group == from || latest_[group] < latest_[from]) continue;
+    for (const GroupId producer : producers(group)) {
+      if (producer == from) return true;
+      if (seen.insert(producer).second) open.push_back(producer);
+    }
+  }
+  return false;
+}
+
+Members Partition::joined(GroupId a, GroupId b) const {
+  Members members;
+  std::merge(groups_[a].members.begin(), groups_[a].members.end(), groups_[b].members.begin(),
+             groups_[b].members.end(), std::back_inserter(members));
+  return members;
+}
+
+void Partition::merge(GroupId a, GroupId b) {
+  groups_[a].members = joined(a, b);
+  groups_[a].reasons.insert(groups_[a].reasons.end(), groups_[b].reasons.begin(), groups_[b].reasons.end());
+  for (const PrimitiveId member : groups_[b].members) group_of_[member] = a;
+  groups_[b] = {};
+  latest_[a] = std::max(latest_[a], latest_[b]);
+  for (std::vector<GroupId> open = {a}; !open.empty();) {
+    const GroupId group = open.back();
+    open.pop_back();
+    for (const GroupId consumer : consumers(group)) {
+      if (latest_[consumer] >= latest_[a]) continue;
+      latest_[consumer] = latest_[a];
+      open.push_back(consumer);
+    }
+  }
+}
+
+std::optional<std::vector<GroupId>> Partition::order() const {
+  std::vector<std::size_t> waiting(groups_.size());
+  std::set<std::pair<PrimitiveId, GroupId>> ready;
+  std::size_t count = 0;
+  for (GroupId id = 0; id < size(); ++id) {
+    if (groups_[id].members.empty()) continue;
+    ++count;
+    waiting[id] = producers(id).size();
+    if (waiting[id] == 0) ready.emplace(groups_[id].members.back(), id);
+  }
+  std::vector<GroupId> order;
+  while (!ready.empty()) {
+    order.push_back(ready.extract(ready.begin()).value().second);
+    for (const GroupId consumer : consumers(order.back())) {
+      if (--waiting[consumer] == 0) ready.emplace(groups_[consumer].members.back(), consumer);
+    }
+  }
+  return order.size() == count ? std::optional(order) : std::nullopt;
+}
+
+}  // namespace swsim::compiler

@@ -1,0 +1,180 @@
+#include "sim/compiler/launches.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "models/base/error.h"
+#include "models/trace/assembler.h"
+#include "sim/compiler/emit/kernel.h"
+#include "sim/compiler/explain.h"
+#include "sim/compiler/gather/plan.h"
+#include "sim/compiler/kernel/build.h"
+
+namespace swsim::compiler {
+namespace {
+
+/// One group's share of a launch.
+struct Part {
+  Kernel kernel;
+  TileChoice tile;
+  Estimate estimate;
+  std::vector<std::string> reasons;
+};
+
+class LaunchWriter {
+ public:
+  LaunchWriter(const Graph& graph, const std::shared_ptr<const Dataflow>& flow, const ValueSource& values,
+               const Config& config, Tiler& tiler, Fuser& fuser, const Schedule& schedule)
+      : graph_(graph),
+        flow_(*flow),
+        config_(config),
+        tiler_(tiler),
+        fuser_(fuser),
+        partition_(fuser.partition()),
+        schedule_(schedule),
+        arrays_(graph, flow, values, compiled_.program),
+        explainer_(graph, *flow, config) {}
+
+  Compiled run(Fusion level) {
+    const auto order = partition_.order();
+    if (!order) throw std::logic_error("the fused kernels depend on each other");
+    std::vector<GroupId> batch;
+    for (const GroupId group : *order) {
+      if (!batch.empty() && !can_share_launch(batch, group)) write_launch(std::exchange(batch, {}));
+      batch.push_back(group);
+    }
+    if (!batch.empty()) write_launch(batch);
+    compiled_.boundaries = explainer_.boundaries(fuser_, arrays_, level);
+    for (const auto& pair : flow_.graph.folded) compiled_.folded.push_back(graph_.nodes[pair.first].name);
+    arrays_.give_host_work_to(compiled_);
+    return std::move(compiled_);
+  }
+
+ private:
+  /// The copies of one Concat or Split need no join between them.
+  bool can_share_launch(const std::vector<GroupId>& batch, GroupId next) const {
+    const auto is_copy_of_node = [&](GroupId id) {
+      const Members& members = partition_[id].members;
+      return members.size() == 1 && flow_.is_copy(members[0]) &&
+             flow_[members[0]].node == flow_[partition_[next].members[0]].node;
+    };
+    const std::vector<GroupId> producers = partition_.producers(next);
+    return is_copy_of_node(next) && is_copy_of_node(batch[0]) &&
+           std::find_first_of(batch.begin(), batch.end(), producers.begin(), producers.end()) == batch.end();
+  }
+
+  void write_launch(const std::vector<GroupId>& batch) {
+    Members members;
+    for (const GroupId id : batch)
+      members.insert(members.end(), partition_[id].members.begin(), partition_[id].members.end());
+    KernelReport report = explainer_.report(members);
+    Launch launch{.name = graph_.nodes[flow_[members[0]].node].name};
+    Kernel kernel{.name = fmt::format("{}", fmt::join(report.ops, "_"))};
+    Assembler code;
+    Estimate total;
+    for (const GroupId id : batch) {
+      const Group& group = partition_[id];
+      const Part part = flow_[group.members[0]].is<Gather>() ? gather_part(group.members[0], launch)
+                                                             : tiled_part(group, launch);
+      code.append(part.kernel.code);
+      kernel.ldm_bytes = std::max(kernel.ldm_bytes, part.kernel.ldm_bytes);
+      kernel.computes_indices = kernel.computes_indices || part.kernel.computes_indices;
+      total = {total.cycles + part.estimate.cycles, total.compute + part.estimate.compute,
+               total.dma + part.estimate.dma};
+      if (!group.scheduled_at.empty())
+        report.reasons.push_back("the schedule fixes it (" + group.scheduled_at + ")");
+      report.reasons.insert(report.reasons.end(), group.reasons.begin(), group.reasons.end());
+      report.reasons.insert(report.reasons.end(), part.reasons.begin(), part.reasons.end());
+      if (id == batch[0]) report.tile = part.tile;
+      compiled_.schedule.push_back(schedule_.entry_for(flow_, group.members, part.tile));
+    }
+    for (const PrimitiveId member : members)
+      kernel.computes_indices = kernel.computes_indices || arrays_.yields_indices(member);
+    kernel.code = code.take();
+    report.ldm_bytes = kernel.ldm_bytes;
+    explainer_.predict(report, total);
+    launch.kernel = intern(std::move(kernel));
+    compiled_.program.launches.push_back(std::move(launch));
+    compiled_.kernels.push_back(std::move(report));
+  }
+
+  int intern(Kernel kernel) {
+    std::vector<Kernel>& kernels = compiled_.program.kernels;
+    const auto same = std::find_if(kernels.begin(), kernels.end(), [&](const Kernel& other) {
+      return other.computes_indices == kernel.computes_indices && other.ldm_bytes == kernel.ldm_bytes &&
+             other.code == kernel.code;
+    });
+    if (same != kernels.end()) return static_cast<int>(same - kernels.begin());
+    kernel.name += fmt::format("_{}", kernels.size());
+    kernels.push_back(std::move(kernel));
+    return static_cast<int>(kernels.size()) - 1;
+  }
+
+  Part gather_part(PrimitiveId id, Launch& launch) {
+    const auto plan = plan_gather(flow_, id, config_);
+    if (!plan) throw std::logic_error("a gather that was priced has no plan");
+    const std::vector<PrimitiveId>& inputs = flow_[id].inputs;
+    launch.arguments = {
+        arrays_.tensor(inputs[0]),
+        plan->index_type == Element::kI64 ? arrays_.host_indices(id) : arrays_.tensor(inputs[1]),
+        arrays_.tensor(id)};
+    return {emit_gather(*plan, config_),
+            {},
+            plan->estimate,
+            {fmt::format("{} indices at a time pick runs of {} elements {}", plan->tile.indices,
+                         plan->tile.inner, plan->resident ? "in LDM" : "by DMA")}};
+  }
+
+  Part tiled_part(const Group& group, Launch& launch) {
+    std::string refusal;
+    const auto structure = build_structure(flow_, group.members, config_.cpe.vector_lanes, refusal);
+    if (!structure) throw std::logic_error("a kernel that was priced cannot be built: " + refusal);
+    // The search only estimates the LDM that constants and spills take. Where that falls short, it tries
+    // again.
+    for (Bytes spare = 0;; spare = 2 * spare + 256) {
+      const Planned& planned = tiler_.plan(*structure, group.tile, spare);
+      if (!planned.plan) {
+        const Node& node = graph_.nodes[flow_[group.members[0]].node];
+        throw Infeasible(
+            group.tile.empty() ? node.place : group.scheduled_at,
+            fmt::format("{} '{}' does not fit this chip: {}", node.op, node.name, planned.refusal));
+      }
+      const TiledKernel tiled = tiler_.apply(*structure, *planned.plan);
+      const int first_argument = static_cast<int>(launch.arguments.size());
+      const auto [emitted, is_new] = emitted_.try_emplace({&planned, first_argument});
+      if (is_new) emitted->second = emit_kernel(tiled, config_, first_argument);
+      if (emitted->second.ldm_bytes > config_.cpe.ldm) continue;
+      for (int site = 0; site < tiled.structure.sites.size(); ++site) {
+        const Site& where = tiled.structure.sites[site];
+        launch.arguments.push_back(where.packed ? arrays_.packed(tiled, site)
+                                                : arrays_.tensor(where.primitive));
+      }
+      return {emitted->second, describe(*structure, *planned.plan), planned.plan->estimate,
+              explain_tiling(tiled, planned.plan->estimate)};
+    }
+  }
+
+  const Graph& graph_;
+  const Dataflow& flow_;
+  const Config& config_;
+  Tiler& tiler_;
+  Fuser& fuser_;
+  const Partition& partition_;
+  const Schedule& schedule_;
+  Compiled compiled_;
+  Arrays arrays_;
+  Explainer explainer_;
+  std::map<std::pair<const Planned*, int>, Kernel> emitted_;
+};
+
+}  // namespace
+
+Compiled write_launches(const Graph& graph, const std::shared_ptr<const Dataflow>& flow,
+                        const ValueSource& values, const Config& config, Tiler& tiler, Fuser& fuser,
+                        const Schedule& schedule, Fusion level) {
+  return LaunchWriter(graph, flow, values, config, tiler, fuser, schedule).run(level);
+}
+
+}  // namespace swsim::compiler

@@ -1,0 +1,19 @@
+// The static cost model: a kernel's cycles from the configuration alone.
+#pragma once
+
+#include <vector>
+
+#include "sim/compiler/tiling/stage_cost.h"
+
+namespace swsim::compiler {
+
+struct Estimate {
+  double cycles = 0;   ///< without launch and join
+  double compute = 0;  ///< if DMA took no time
+  double dma = 0;      ///< if instructions took no time
+};
+
+Estimate estimate_kernel(const Structure& structure, const Tiling& tiling,
+                         const std::vector<StageCost>& stages, const Config& config);
+
+}  // namespace swsim::compiler

@@ -1,0 +1,92 @@
+#include "sim/compiler/tiling/register_tile.h"
+
+#include <algorithm>
+
+namespace swsim::compiler {
+namespace {
+
+constexpr int kLongestSide = 14;
+constexpr int kTileSetUp = 30;   ///< cycles of address arithmetic for a register tile
+constexpr int kRoundSetUp = 16;  ///< cycles to find a CPE's role and its pointers
+constexpr int kLoopInstructions = 4;
+
+int unroll_for(std::int64_t depth) {
+  if (depth < 8) return static_cast<int>(depth);
+  for (const int unroll : {8, 4, 6, 5, 7, 3, 2}) {
+    if (depth % unroll == 0) return unroll;
+  }
+  return 1;
+}
+
+/// A ring must come full circle in one pass of the loop.
+int ring_of_at_least(int wanted, int moves) {
+  int ring = std::min(wanted, moves);
+  while (moves % ring != 0) ++ring;
+  return ring;
+}
+
+}  // namespace
+
+bool RegisterTiles::choose_rings(RegisterTile& tile, int registers) const {
+  const int lead = static_cast<int>(std::min<Cycles>(config_.cpe.latency.load, 4));
+  int fewest = registers - tile.scalars() * tile.vectors + 1;
+  bool fits = false;
+  for (const bool left_inner : {false, true}) {
+    const int inner = left_inner ? tile.scalars() : tile.vectors;
+    const int outer = left_inner ? tile.vectors : tile.scalars();
+    const int inner_ring = ring_of_at_least(inner >= lead ? inner : 2 * inner, inner * tile.unroll);
+    const int outer_ring = ring_of_at_least(static_cast<int>(ceil_div(lead, inner)) + 1, outer * tile.unroll);
+    if (inner_ring + outer_ring >= fewest) continue;
+    fewest = inner_ring + outer_ring;
+    tile.left_inner = left_inner;
+    tile.left_ring = left_inner ? inner_ring : outer_ring;
+    tile.right_ring = left_inner ? outer_ring : inner_ring;
+    fits = true;
+  }
+  return fits;
+}
+
+double RegisterTiles::estimate(const ChunkShape& shape, const RegisterTile& tile) const {
+  const Latencies& latency = config_.cpe.latency;
+  const int accumulators = tile.scalars() * tile.vectors;
+  const int moves = tile.scalars() + tile.vectors;
+  const auto pass = std::max<Cycles>({accumulators * tile.unroll + 1, moves * tile.unroll + kLoopInstructions,
+                                      latency.fma * tile.unroll}) +
+                    config_.cpe.taken_branch;
+  const double passes = static_cast<double>(shape.depth / tile.unroll * shape.taps);
+  // A round's senders received in the round before, and most CPEs' operands come over two buses in turn.
+  const Cycles change_of_sender = shape.rounds > 1 ? 2 * config_.mesh.latency : 0;
+  const double round = passes * pass + kRoundSetUp + latency.load + change_of_sender;
+  const auto tiles = ceil_div(shape.rows[0], tile.rows[0]) * ceil_div(shape.rows[1], tile.rows[1]) *
+                     ceil_div(shape.vectors, tile.vectors);
+  return tiles * (kTileSetUp + 2 * accumulators + shape.rounds * round);
+}
+
+const RegisterTile& RegisterTiles::best(const ChunkShape& shape) {
+  const auto [found, is_new] = known_.try_emplace(shape);
+  if (!is_new) return found->second;
+  const int unroll = unroll_for(shape.depth);
+  std::vector<RegisterTile>& tiles = shapes_[{unroll, shape.registers}];
+  if (tiles.empty()) {
+    for (int high = 1; high <= kLongestSide; ++high) {
+      for (int wide = 1; high * wide <= kLongestSide; ++wide) {
+        for (int vectors = 1; vectors <= kLongestSide; ++vectors) {
+          RegisterTile tile{{high, wide}, vectors, unroll};
+          if (choose_rings(tile, shape.registers)) tiles.push_back(tile);
+        }
+      }
+    }
+  }
+  RegisterTile& best = found->second;
+  for (const RegisterTile& tile : tiles) {
+    if (tile.rows[0] > shape.rows[0] || tile.rows[1] > shape.rows[1] || tile.vectors > shape.vectors)
+      continue;
+    const double cycles = estimate(shape, tile);
+    if (best.cycles > 0 && cycles >= best.cycles) continue;
+    best = tile;
+    best.cycles = cycles;
+  }
+  return best;
+}
+
+}  // namespace swsim::compiler

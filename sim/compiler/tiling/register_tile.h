@@ -1,0 +1,55 @@
+// The shape of the mesh product's innermost step.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+
+#include "models/config/config.h"
+
+namespace swsim::compiler {
+
+/// Accumulators for rows[0] x rows[1] scalars of the left operand by `vectors` vectors of the right one.
+/// Operands pass through two rings of registers, so that each arrives well before its first use.
+struct RegisterTile {
+  std::array<int, 2> rows{1, 1};
+  int vectors = 1;
+  int unroll = 1;           ///< steps in one pass of the loop
+  bool left_inner = false;  ///< whether consecutive FMAs differ in the left operand rather than the right
+  int left_ring = 1;
+  int right_ring = 1;
+  double cycles = 0;  ///< estimated, for the whole chunk
+
+  int scalars() const { return rows[0] * rows[1]; }
+};
+
+/// One CPE's part of a chunk of a mesh product.
+struct ChunkShape {
+  std::array<std::int64_t, 2> rows{1, 1};  ///< the last two row dimensions
+  std::int64_t vectors = 1;
+  std::int64_t depth = 1;  ///< summed channels in a round
+  std::int64_t taps = 1;
+  std::int64_t rounds = 1;
+  int registers = 0;  ///< for accumulators and operands
+
+  auto operator<=>(const ChunkShape&) const = default;
+};
+
+/// Registers that the mesh product needs for its own counters and pointers.
+inline constexpr int kProductControlRegisters = 6;
+
+class RegisterTiles {
+ public:
+  explicit RegisterTiles(const Config& config) : config_(config) {}
+  const RegisterTile& best(const ChunkShape& shape);
+
+ private:
+  double estimate(const ChunkShape& shape, const RegisterTile& tile) const;
+  bool choose_rings(RegisterTile& tile, int registers) const;
+
+  const Config& config_;
+  std::map<ChunkShape, RegisterTile> known_;
+  std::map<std::pair<int, int>, std::vector<RegisterTile>> shapes_;  ///< by unroll and registers
+};
+
+}  // namespace swsim::compiler

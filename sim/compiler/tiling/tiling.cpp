@@ -1,0 +1,313 @@
+#include "sim/compiler/tiling/tiling.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/compiler/kernel/stages.h"
+#include "sim/compiler/tiling/transfer.h"
+
+namespace swsim::compiler {
+namespace {
+
+constexpr int kTime = static_cast<int>(Level::kTime);
+constexpr int kRows = static_cast<int>(Level::kRow);
+constexpr int kColumns = static_cast<int>(Level::kColumn);
+constexpr Bytes kLane = bytes_of(Element::kF64);
+
+class Sizer {
+ public:
+  Sizer(const Structure& k, const Config& config, Tiling& t)
+      : k_(k), config_(config), t_(t), lanes_(config.cpe.vector_lanes) {}
+
+  void size_dims(const std::vector<std::int64_t>& extents) {
+    t_.dims.resize(k_.dims.size());
+    for (DimId id = 0; id < k_.dims.size(); ++id) {
+      const Dim& dim = k_.dims[id];
+      if (dim.kind == Dim::Kind::kTiled)
+        t_.dims[id] = {extents[id], ceil_div(dim.size, extents[id]), extents[id]};
+      if (dim.kind == Dim::Kind::kTwin) t_.dims[id] = t_.dims[dim.parent];
+      if (dim.kind == Dim::Kind::kHalo) t_.dims[id] = size_halo(dim);
+    }
+  }
+
+  void size_loops() {
+    t_.loops.resize(k_.loops.size());
+    for (int id = 0; id < k_.loops.size(); ++id) {
+      const Loop& loop = k_.loops[id];
+      LoopTiling size;
+      const int rows = config_.mesh.rows;
+      const int columns = config_.mesh.columns;
+      if (loop.deals[kRows]) size.positions[kRows] = rows;
+      if (loop.deals[kColumns])
+        size.positions[kColumns] = loop.is_product ? std::min(rows, columns) : columns;
+      if (id == 0) size.positions[kTime] = config_.cpes() / size.positions[kRows] / size.positions[kColumns];
+      for (int level = kColumns; level >= kTime; --level) {
+        for (const DimId dim : loop.dims[level]) size.tiles[level] *= t_.dims[dim].count;
+        size.blocks[level] =
+            level == kTime ? size.tiles[level] : ceil_div(size.tiles[level], size.positions[level]);
+        size.work *= size.blocks[level];
+        size.varies[level] = size.blocks[level] > 1 && size.positions[kTime] % size.work != 0;
+      }
+      size.iterations = ceil_div(size.work, size.positions[kTime]);
+      if (size.iterations == 1) size.varies = {};
+      size.executions = size.iterations * (id == 0 ? 1 : t_.loops[loop.parent].executions);
+      size.depth = (id == 0 ? 0 : t_.loops[loop.parent].depth) + (size.iterations > 1 ? 1 : 0);
+      t_.loops[id] = size;
+    }
+  }
+
+  void size_products(RegisterTiles& register_tiles) {
+    t_.products.resize(k_.products.size());
+    for (int id = 0; id < k_.products.size(); ++id) {
+      const Product& product = k_.products[id];
+      ProductTiling& size = t_.products[id];
+      group_rows(product, size);
+      const LoopTiling& loop = t_.loops[product.loop];
+      ChunkShape shape{.vectors = ceil_div(extent(product.columns), lanes_),
+                       .depth = extent(product.depth),
+                       .rounds = std::min(loop.tiles[kColumns], loop.positions[kColumns]),
+                       .registers = kRegisters - 1 - kProductControlRegisters - loop.depth};
+      for (const DimId tap : product.taps) shape.taps *= extent(tap);
+      const int outer = static_cast<int>(size.rows.size()) - 2;
+      size.outer_rows = 1;
+      for (int i = 0; i < size.rows.size(); ++i)
+        (i < outer ? size.outer_rows : shape.rows[i - outer]) *= size.rows[i].count;
+      size.tile = register_tiles.best(shape);
+      for (int i = std::max(outer, 0); i < size.rows.size(); ++i)
+        size.rows[i].tile = size.tile.rows[i - outer];
+      size.pitch = round_up(shape.vectors, size.tile.vectors) * lanes_;
+      size.rounds = shape.rounds;
+      size.passes = shape.depth / size.tile.unroll * shape.taps;
+    }
+  }
+
+  void size_scopes() {
+    t_.scope_bytes.assign(k_.scopes.size(), 0);
+    t_.scope_home.resize(k_.scopes.size());
+    for (int id = 0; id < k_.scopes.size(); ++id) {
+      const Scope& scope = k_.scopes[id];
+      const bool operand = scope.kind == Scope::Kind::kLeft || scope.kind == Scope::Kind::kRight;
+      t_.scope_home[id] = scope.kind == Scope::Kind::kWindow   ? t_.scope_home[scope.parent]
+                          : operand && !has_inner_loops(scope) ? home_of(scope.dims)
+                                                               : scope.loop;
+      if (scope.kind == Scope::Kind::kWindow) t_.scope_bytes[id] = dense_bytes(scope.dims, scope.vector, id);
+    }
+    for (int id = 0; id < k_.products.size(); ++id) size_operands(k_.products[id], t_.products[id]);
+  }
+
+  void size_terms() {
+    t_.term_bytes.assign(k_.terms.size(), 0);
+    t_.violation = 0;
+    for (TermId id = 0; id < k_.terms.size(); ++id) {
+      const Term& term = k_.terms[id];
+      if (term.kind == Term::Kind::kProduct) {
+        const ProductTiling& product = t_.products[term.index];
+        t_.term_bytes[id] = product.pitch * kLane;
+        for (const ProductTiling::Rows& rows : product.rows)
+          t_.term_bytes[id] *= round_up(rows.count, rows.tile);
+      } else if (term.buffered) {
+        t_.term_bytes[id] = dense_bytes(term.dims, innermost_of_term(k_, term), kNone);
+      }
+      if (term.kind == Term::Kind::kReduce || term.kind == Term::Kind::kScan) check_resident(term);
+    }
+  }
+
+  void size_sites(int buffers) {
+    t_.sites.resize(k_.sites.size());
+    for (int id = 0; id < k_.sites.size(); ++id) {
+      const Site& site = k_.sites[id];
+      const Scope& scope = k_.scopes[site.scope];
+      SiteTiling& size = t_.sites[id];
+      plan_transfer(k_, t_, site, config_, size);
+      size.home = site.store ? 0 : home_of(site.dims);
+      // Elsewhere a tile is first copied to a padded or widened buffer, which is its second one.
+      const bool exposed = k_.products.empty() && scope.kind != Scope::Kind::kWindow;
+      size.slots = exposed && size.home == scope.loop && t_.loops[scope.loop].executions > 1 ? buffers : 1;
+      // The last vector of a row may reach past the tile.
+      size.bytes = round_up(size.bytes + (lanes_ - 1) * bytes_of(site.type), lanes_ * kLane);
+    }
+  }
+
+  void add_up() {
+    t_.buffer_bytes = 0;
+    for (const SiteTiling& site : t_.sites) t_.buffer_bytes += site.bytes * site.slots;
+    for (const Bytes bytes : t_.term_bytes) t_.buffer_bytes += bytes;
+    for (const Bytes bytes : t_.scope_bytes) t_.buffer_bytes += bytes;
+  }
+
+ private:
+  std::int64_t extent(DimId dim) const { return dim == kNone ? 1 : t_.dims[dim].extent; }
+
+  std::int64_t last_origin(DimId id) const {
+    if (id == kNone) return 0;
+    const Dim& dim = k_.dims[id];
+    return dim.size * (dim.segment == kNone ? 1 : k_.dims[dim.segment].size) - extent(id);
+  }
+
+  DimTiling size_halo(const Dim& dim) const {
+    const WindowAxis& window = dim.window;
+    const std::int64_t reach =
+        (extent(dim.parent) - 1) * window.stride + (extent(dim.tap) - 1) * window.dilation + 1;
+    const std::int64_t first = -window.pad;
+    const std::int64_t last =
+        last_origin(dim.parent) * window.stride + last_origin(dim.tap) * window.dilation + first;
+    DimTiling halo{.extent = std::min(dim.size, round_up(reach + dim.alignment - 1, dim.alignment))};
+    const std::int64_t last_shift = std::clamp<std::int64_t>(last, 0, dim.size - halo.extent) - last;
+    halo.least_shift = first == last ? last_shift : std::min<std::int64_t>(last_shift, 1 - dim.alignment);
+    halo.shifts = halo.least_shift != window.pad;
+    halo.margin = std::max<std::int64_t>(0, -halo.least_shift);
+    halo.length = halo.margin + std::max(reach, window.pad + halo.extent);
+    halo.pads = first < 0 || last + reach > dim.size;
+    return halo;
+  }
+
+  void group_rows(const Product& product, ProductTiling& size) const {
+    const Dims& left = k_.scopes[product.left].dims;
+    const bool even =
+        std::none_of(left.begin(), left.end(), [&](DimId dim) { return k_.is_own_halo(product.left, dim); });
+    size.rows.clear();
+    for (const DimId dim : product.rows) {
+      if (extent(dim) == 1) continue;
+      if (size.rows.empty() || !even) size.rows.emplace_back();
+      size.rows.back().dims.push_back(dim);
+      size.rows.back().count *= extent(dim);
+    }
+  }
+
+  void size_operands(const Product& product, const ProductTiling& size) {
+    const Scope& left = k_.scopes[product.left];
+    // Register tiles that overhang the rows read on, into whatever follows.
+    Bytes stride = round_up(extent(product.depth), left.vector == product.depth ? lanes_ : 1) * kLane;
+    Bytes overhang = 0;
+    for (auto dim = left.dims.rbegin() + 1; dim != left.dims.rend(); ++dim) {
+      const bool halo = k_.is_own_halo(product.left, *dim);
+      for (const ProductTiling::Rows& rows : size.rows) {
+        if (rows.dims.back() != (halo ? k_.dims[*dim].parent : *dim)) continue;
+        overhang += (round_up(rows.count, rows.tile) - rows.count) * stride *
+                    (halo ? k_.dims[*dim].window.stride : 1);
+      }
+      stride *= halo ? t_.dims[*dim].length : extent(*dim);
+    }
+    t_.scope_bytes[product.left] = round_up(stride + overhang, lanes_ * kLane);
+    for (const Product::Branch& branch : product.branches) {
+      t_.scope_bytes[branch.right] = size.passes * size.tile.unroll * size.pitch * kLane;
+    }
+  }
+
+  Bytes dense_bytes(const Dims& dims, DimId innermost, int padded_for) const {
+    const bool padded = padded_for != kNone;
+    std::int64_t elements = 1;
+    for (const DimId dim : dims) {
+      elements *= round_up(padded && k_.is_own_halo(padded_for, dim) ? t_.dims[dim].length : extent(dim),
+                           dim == innermost ? lanes_ : 1);
+    }
+    return round_up(elements + (padded ? lanes_ : 0), lanes_) * kLane;
+  }
+
+  bool has_inner_loops(const Scope& scope) const {
+    return std::any_of(scope.steps.begin(), scope.steps.end(), [&](const Step& step) {
+      return step.kind == Step::Kind::kWindow ? has_inner_loops(k_.scopes[step.index])
+                                              : step.kind != Step::Kind::kStage;
+    });
+  }
+
+  int home_of(const Dims& dims) const {
+    Dims indices;
+    for (const DimId dim : dims) k_.add_indices(dim, indices);
+    int home = kNone;
+    for (const DimId index : indices) {
+      const Dim& dim = k_.dims[k_.base_of(index)];
+      if (t_.dims[index].count > 1 && t_.loops[dim.loop].varies[static_cast<int>(dim.level)])
+        home = std::max(home, dim.loop);
+    }
+    return home;
+  }
+
+  void check_resident(const Term& term) {
+    for (const DimId id : term.reduced) {
+      const Dim& dim = k_.dims[id];
+      if (extent(id) == dim.size) continue;
+      if (dim.kind != Dim::Kind::kTiled || dim.level == Level::kTime || term.kind == Term::Kind::kScan) {
+        t_.violation += std::log2(static_cast<double>(dim.size) / extent(id));
+        continue;
+      }
+      const LoopTiling& loop = t_.loops[dim.loop];
+      const int level = static_cast<int>(dim.level);
+      t_.violation +=
+          std::max(0.0, std::log2(static_cast<double>(loop.tiles[level]) / loop.positions[level]));
+      for (const DimId other : k_.loops[dim.loop].at(dim.level)) {
+        if (!contains(term.reduced, other)) t_.violation += std::log2(t_.dims[other].count);
+      }
+    }
+  }
+
+  const Structure& k_;
+  const Config& config_;
+  Tiling& t_;
+  int lanes_;
+};
+
+}  // namespace
+
+void size_kernel(const Structure& structure, const std::vector<std::int64_t>& extents, int buffers,
+                 const Config& config, RegisterTiles& register_tiles, Tiling& tiling) {
+  Sizer sizer(structure, config, tiling);
+  sizer.size_dims(extents);
+  sizer.size_loops();
+  sizer.size_products(register_tiles);
+  sizer.size_scopes();
+  sizer.size_terms();
+  sizer.size_sites(buffers);
+  sizer.add_up();
+}
+
+bool is_spread(const Structure& structure, const Tiling& tiling, const Term& reduction, Level level) {
+  return std::any_of(reduction.reduced.begin(), reduction.reduced.end(), [&](DimId dim) {
+    return structure.dims[dim].level == level && tiling.dims[dim].count > 1;
+  });
+}
+
+bool needs_mask(const Structure& structure, const Tiling& tiling, DimId id) {
+  const Dim& dim = structure.dims[id];
+  const DimTiling& tiled = tiling.dims[id];
+  if (tiled.count == 1) return false;
+  if (dim.size % tiled.extent != 0) return true;
+  if (dim.kind == Dim::Kind::kTwin || dim.level == Level::kTime) return false;
+  // Positions beyond the last tile show as too large an index of the outermost dimension.
+  const Dims& level = structure.loops[dim.loop].at(dim.level);
+  const auto outermost =
+      std::find_if(level.begin(), level.end(), [&](DimId d) { return tiling.dims[d].count > 1; });
+  const LoopTiling& loop = tiling.loops[dim.loop];
+  const int index = static_cast<int>(dim.level);
+  return *outermost == id &&
+         (loop.tiles[index] % loop.positions[index] != 0 || structure.loops[dim.loop].is_product);
+}
+
+int dealer_of(const Structure& structure, const Tiling& tiling, int index, Level level) {
+  for (; index != kNone; index = structure.scopes[index].parent) {
+    const Scope& scope = structure.scopes[index];
+    const bool deals = structure.loops[scope.loop].deals_out(level);
+    if (scope.kind == (level == Level::kColumn ? Scope::Kind::kLeft : Scope::Kind::kRight)) return scope.loop;
+    if (scope.kind == Scope::Kind::kOutput && deals) return scope.loop;
+    if (scope.kind == Scope::Kind::kStream && deals &&
+        tiling.loops[scope.loop].tiles[static_cast<int>(level)] > 1) {
+      return scope.loop;
+    }
+  }
+  return kNone;
+}
+
+DimId innermost_of_term(const Structure& structure, const Term& term) {
+  Dims dims = term.dims;
+  if (term.kind == Term::Kind::kScan) dims.erase(std::find(dims.begin(), dims.end(), term.reduced[0]));
+  const bool streams =
+      term.kind == Term::Kind::kStream && contains(dims, structure.scopes[term.index].vector);
+  return vector_dim(structure, streams ? term.index : term.scope, dims);
+}
+
+DimId innermost_of_scope(const Structure& structure, int index) {
+  const Scope& scope = structure.scopes[index];
+  return scope.kind == Scope::Kind::kLeft ? scope.dims.back() : scope.vector;
+}
+
+}  // namespace swsim::compiler
