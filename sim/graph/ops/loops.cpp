@@ -1,0 +1,140 @@
+#include "sim/graph/ops/loops.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/graph/limits.h"
+
+namespace swsim::loops {
+
+std::int64_t size_of_axes(const Shape& shape, std::size_t first, std::size_t last) {
+  std::int64_t size = 1;
+  for (std::size_t axis = first; axis < last; ++axis) size *= shape[axis];
+  return size;
+}
+
+std::int64_t size_from(const Shape& shape, std::size_t first) {
+  return size_of_axes(shape, first, shape.size());
+}
+
+Ints sequence(std::int64_t first, std::int64_t last) {
+  Ints items;
+  for (std::int64_t item = first; item < last; ++item) items.push_back(item);
+  return items;
+}
+
+Ints broadcast_strides(const Shape& from, std::size_t rank) {
+  Ints strides(rank);
+  // Axes beyond `rank` have size 1, as in a Clip bound of shape [1] on a scalar.
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    if (from[axis] != 1) strides[rank - from.size() + axis] = size_from(from, axis + 1);
+  }
+  return strides;
+}
+
+void broadcast_into(Tensor& y, const Tensor& x) {
+  combine_into(y, x, [](double, double b) { return b; });
+}
+
+void combine_into(Tensor& y, const Tensor& x, BinaryFunction f) {
+  walk(y.shape, broadcast_strides(x.shape, y.shape.size()),
+       [&](std::int64_t i, std::int64_t offset) { y.data[i] = f(y.data[i], x.data[offset]); });
+}
+
+Tensor reduce(const Tensor& x, const Ints& axes, double start, BinaryFunction f) {
+  Tensor y{x.type, x.shape, {}};
+  for (const std::int64_t axis : axes) y.shape[axis] = 1;
+  y.data.assign(element_count(y.shape), start);
+  walk(x.shape, broadcast_strides(y.shape, x.shape.size()),
+       [&](std::int64_t i, std::int64_t offset) { y.data[offset] = f(y.data[offset], x.data[i]); });
+  return y;
+}
+
+Tensor mean(const Tensor& x, const Ints& axes) {
+  Tensor y = reduce(x, axes, 0, add);
+  const double count = static_cast<double>(x.data.size()) / static_cast<double>(y.data.size());
+  for (double& item : y.data) item /= count;
+  return y;
+}
+
+std::vector<double> transpose(const std::vector<double>& data, const Shape& shape, const Ints& permutation) {
+  Shape permuted;
+  Ints strides;
+  for (const std::int64_t axis : permutation) {
+    permuted.push_back(shape[axis]);
+    strides.push_back(size_from(shape, axis + 1));
+  }
+  std::vector<double> result(data.size());
+  walk(permuted, strides, [&](std::int64_t i, std::int64_t offset) { result[i] = data[offset]; });
+  return result;
+}
+
+Tensor take(const Tensor& x, int axis, const Ints& indices, double fill) {
+  Shape shape = x.shape;
+  shape[axis] = std::ssize(indices);
+  check_shape(shape, "the reference evaluation");
+  Tensor y = allocate_tensor(x.type, shape, "of the reference evaluation");
+  const std::int64_t outer = size_of_axes(x.shape, 0, axis);
+  const std::int64_t inner = size_from(x.shape, axis + 1);
+  auto to = y.data.begin();
+  for (std::int64_t o = 0; o < outer && !y.data.empty(); ++o) {
+    for (const std::int64_t index : indices) {
+      to = index < 0 ? std::fill_n(to, inner, fill)
+                     : std::copy_n(x.data.begin() + (o * x.shape[axis] + index) * inner, inner, to);
+    }
+  }
+  return y;
+}
+
+void multiply_add(std::int64_t m, std::int64_t n, std::int64_t k, const double* a, const double* b, double* c,
+                  std::int64_t c_stride) {
+  // A band of b stays in the host's cache while every row of a passes over it.
+  constexpr std::int64_t kBand = 64;
+  for (std::int64_t band = 0; band < k; band += kBand) {
+    const std::int64_t end = std::min(k, band + kBand);
+    for (std::int64_t i = 0; i < m; ++i) {
+      double* row = c + i * c_stride;
+      std::int64_t p = band;
+      for (; p + 4 <= end; p += 4) {
+        const double a0 = a[i * k + p], a1 = a[i * k + p + 1], a2 = a[i * k + p + 2], a3 = a[i * k + p + 3];
+        const double* rows = b + p * n;
+        for (std::int64_t j = 0; j < n; ++j) {
+          row[j] += a0 * rows[j] + a1 * rows[n + j] + a2 * rows[2 * n + j] + a3 * rows[3 * n + j];
+        }
+      }
+      for (; p < end; ++p) {
+        for (std::int64_t j = 0; j < n; ++j) row[j] += a[i * k + p] * b[p * n + j];
+      }
+    }
+  }
+}
+
+double add(double a, double b) {
+  return a + b;
+}
+
+double subtract(double a, double b) {
+  return a - b;
+}
+
+double multiply(double a, double b) {
+  return a * b;
+}
+
+double divide(double a, double b) {
+  return a / b;
+}
+
+double maximum(double a, double b) {
+  return a > b || std::isnan(a) ? a : b;
+}
+
+double minimum(double a, double b) {
+  return a < b || std::isnan(a) ? a : b;
+}
+
+double sigmoid(double x) {
+  return 1 / (1 + std::exp(-x));
+}
+
+}  // namespace swsim::loops

@@ -1,0 +1,63 @@
+#include "sim/graph/reference.h"
+
+#include <cmath>
+
+#include "sim/graph/registry.h"
+
+namespace swsim {
+namespace {
+
+/// Operators compute in double, whatever the type.
+void settle_to_type(Tensor& tensor) {
+  if (is_floating(tensor.type)) return;
+  for (double& item : tensor.data) item = tensor.type == DataType::kBool ? item != 0 : std::trunc(item) + 0.0;
+}
+
+}  // namespace
+
+std::vector<Tensor> evaluate_node(const Graph& graph, const Node& node,
+                                  const std::vector<const Tensor*>& inputs) {
+  std::vector<Tensor> outputs(node.outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (node.outputs[i] == kAbsent) continue;
+    const Value& value = graph.values[node.outputs[i]];
+    outputs[i] = allocate_tensor(value.type, value.shape, value.name);
+  }
+  find_operator(node.op)->evaluate({node, inputs, outputs});
+  for (Tensor& output : outputs) settle_to_type(output);
+  return outputs;
+}
+
+std::vector<Tensor> evaluate_reference(const Graph& graph, const ValueSource& values) {
+  std::vector<int> uses_left(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    for (const ValueId input : node.inputs) {
+      if (input != kAbsent) ++uses_left[input];
+    }
+  }
+  for (const ValueId output : graph.outputs) ++uses_left[output];
+
+  std::vector<std::shared_ptr<const Tensor>> live(graph.values.size());
+  const auto fetch = [&](ValueId id) {
+    if (!live[id]) live[id] = values(id);
+    return live[id].get();
+  };
+  for (const Node& node : graph.nodes) {
+    std::vector<const Tensor*> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const ValueId input : node.inputs) inputs.push_back(input == kAbsent ? nullptr : fetch(input));
+    std::vector<Tensor> outputs = evaluate_node(graph, node, inputs);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (node.outputs[i] != kAbsent) live[node.outputs[i]] = std::make_shared<Tensor>(std::move(outputs[i]));
+    }
+    for (const ValueId input : node.inputs) {
+      if (input != kAbsent && --uses_left[input] == 0) live[input].reset();
+    }
+  }
+  std::vector<Tensor> results;
+  results.reserve(graph.outputs.size());
+  for (const ValueId output : graph.outputs) results.push_back(*fetch(output));
+  return results;
+}
+
+}  // namespace swsim

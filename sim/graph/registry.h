@@ -1,0 +1,55 @@
+// The table of operators. Each is one entry in a file under ops/.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sim/graph/attributes.h"
+#include "sim/graph/draft.h"
+#include "sim/graph/needs.h"
+
+namespace swsim {
+
+/// One node's reference evaluation. Outputs come filled with zeros; an absent one has no data.
+struct Evaluation {
+  const Node& node;
+  const std::vector<const Tensor*>& in;
+  std::vector<Tensor>& out;
+
+  const Tensor& x() const { return *in[0]; }
+  Tensor& y() const { return out[0]; }
+};
+
+inline constexpr int kMany = 1 << 16;
+
+struct Operator {
+  std::string name;
+  int min_inputs = 1;
+  int max_inputs = 1;  ///< unless it is kMany, a node's inputs are padded to this many
+  int max_outputs = 1;
+  std::vector<AttributeRule> attributes;
+  /// Checks a node, puts it in canonical form and gives its outputs their shapes.
+  std::function<void(Draft&)> prepare;
+  std::function<void(const Evaluation&)> evaluate;
+  /// What random inputs must be like; unset if anything will do.
+  void (*needs)(const NeedFlow&) = nullptr;
+  std::int64_t (*macs)(const Graph&, const Node&) = nullptr;
+};
+
+/// Null if there is none of that name.
+const Operator* find_operator(const std::string& name);
+
+using OperatorTable = std::vector<Operator>;
+void add_constant_operators(OperatorTable& table);
+void add_elementwise_operators(OperatorTable& table);
+void add_indexing_operators(OperatorTable& table);
+void add_layout_operators(OperatorTable& table);
+void add_matrix_operators(OperatorTable& table);
+void add_normalization_operators(OperatorTable& table);
+void add_recurrent_operators(OperatorTable& table);
+void add_reduction_operators(OperatorTable& table);
+void add_resize_operators(OperatorTable& table);
+void add_window_operators(OperatorTable& table);
+
+}  // namespace swsim
