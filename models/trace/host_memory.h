@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "models/trace/pages.h"
 #include "models/trace/program.h"
 
 namespace swsim {
@@ -14,7 +15,6 @@ namespace swsim {
 class HostMemory {
  public:
   explicit HostMemory(const Program& program);
-  ~HostMemory();
   HostMemory(const HostMemory&) = delete;
   HostMemory& operator=(const HostMemory&) = delete;
 
@@ -26,7 +26,7 @@ class HostMemory {
   }
 
  private:
-  std::span<std::byte> mapping_;
+  Pages pages_;
   std::vector<std::span<std::byte>> arrays_;
 };
 

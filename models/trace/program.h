@@ -22,6 +22,7 @@ struct Array {
   /// Addresses or trip counts depend on it, so it has contents even in a timing run.
   bool index = false;
   std::vector<std::byte> contents;  ///< initial bytes, if the trace carries them
+  int line = 0;                     ///< in the trace file, or 0
 };
 
 /// Code that every CPE of a launch runs, or that the MPE of each of its core groups runs.
@@ -33,6 +34,7 @@ struct Kernel {
   bool computes_indices = false;
   Bytes ldm_bytes = 0;  ///< LDM that it uses; an access beyond faults
   std::vector<Instruction> code;
+  int line = 0;  ///< in the trace file, or 0
 };
 
 struct Argument {
@@ -46,6 +48,7 @@ struct Launch {
   int kernel = 0;
   std::vector<Argument> arguments;
   int groups = 0;  ///< the first so many core groups; 0 for all
+  int line = 0;    ///< in the trace file, or 0
 };
 
 struct Program {

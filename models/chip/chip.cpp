@@ -1,0 +1,209 @@
+#include "models/chip/chip.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "models/base/error.h"
+#include "models/base/text.h"
+#include "models/chip/core_group.h"
+#include "models/chip/launch_key.h"
+
+namespace swsim {
+
+using namespace cores;
+
+namespace {
+
+/// One run of a program from its first launch to its last.
+struct Pass {
+  const Program& program;
+  MainMemory memory;
+  bool moves_data = false;
+  bool fast = false;
+  std::int64_t spans_per_launch = 0;
+  RegionLibrary regions;
+};
+
+std::string launch_place(const Program& program, const Launch& launch) {
+  if (launch.line > 0) return fmt::format("{}:{}", program.source, launch.line);
+  return "launch " + quoted_text(launch.name);
+}
+
+void check_fit(const Config& config, const Program& program) {
+  for (const Launch& launch : program.launches) {
+    const Kernel& kernel = program.kernels[launch.kernel];
+    if (launch.groups > config.core_groups) {
+      throw Infeasible(
+          launch_place(program, launch),
+          fmt::format("it starts {} core groups, but core_groups is {}", launch.groups, config.core_groups));
+    }
+    if (kernel.ldm_bytes > config.cpe.ldm) {
+      throw Infeasible(launch_place(program, launch),
+                       fmt::format("kernel {} needs {} bytes of LDM, but cpe.ldm is {}",
+                                   quoted_text(kernel.name), kernel.ldm_bytes, config.cpe.ldm));
+    }
+  }
+}
+
+}  // namespace
+
+class Chip::Parts : public ReplyListener {
+ public:
+  Parts(const Config& config, const ControllerFactory& make_controller)
+      : config_(config), time_(config), memory_("memory", config_, *this, make_controller) {
+    for (int group = 0; group < config.core_groups; ++group) {
+      groups_.emplace_back(fmt::format("group{}", group).c_str(), config_, group, join_).memory(memory_);
+    }
+  }
+
+  std::vector<LaunchResult> run(const Program& program, const SimulationOptions& options) {
+    if (join_.failed()) throw SimulationFault("the chip has stopped at an earlier fault");
+    validate(program);
+    check_fit(config_, program);
+    const std::vector<Address> addresses = lay_out(config_, program.arrays);
+    const auto launches = static_cast<std::int64_t>(program.launches.size());
+    const auto pass = [&](bool fast, bool moves_data, std::int64_t spans, double from, double to) {
+      Pass state{program, MainMemory(program, addresses, options.data, moves_data), moves_data, fast,
+                 spans > 0 ? ceil_div(spans, std::max<std::int64_t>(launches, 1)) : 0};
+      return run(state, [&](double done) {
+        if (options.progress) options.progress(from + (to - from) * done);
+      });
+    };
+    const bool fast = options.mode == Mode::kFast;
+    if (!fast || options.data == nullptr)
+      return pass(fast, options.data != nullptr, options.timeline_spans, 0, 1);
+    constexpr double kTimingShare = 0.05;
+    std::vector<LaunchResult> results = pass(true, false, options.timeline_spans, 0, kTimingShare);
+    pass(false, true, 0, kTimingShare, 1);
+    return results;
+  }
+
+  void dma_done(const DmaRequest& request, Cycles time) override {
+    groups_[request.group].dma_done(request, time);
+  }
+  void access_done(const DirectAccess& access, Cycles time) override {
+    groups_[access.group].access_done(access, time);
+  }
+
+ private:
+  std::vector<LaunchResult> run(Pass& pass, const std::function<void(double)>& progress) {
+    const Program& program = pass.program;
+    const LaunchKeys keys(program);
+    std::map<LaunchKeys::Key, std::size_t> first_alike;
+    std::vector<LaunchResult> results;
+    results.reserve(program.launches.size());
+    for (const Launch& launch : program.launches) {
+      const Cycles called = time_.now();
+      const auto key = pass.fast ? keys.of(launch) : std::nullopt;
+      const std::size_t original =
+          key ? first_alike.try_emplace(*key, results.size()).first->second : results.size();
+      results.push_back(original < results.size() ? results[original] : simulate_launch(pass, launch));
+      sc_core::wait(time_.until(called + results.back().cycles));
+      progress(static_cast<double>(results.size()) / static_cast<double>(program.launches.size()));
+    }
+    return results;
+  }
+
+  LaunchResult simulate_launch(Pass& pass, const Launch& launch) {
+    const Kernel& kernel = pass.program.kernels[launch.kernel];
+    std::vector<Address> arguments;
+    arguments.reserve(launch.arguments.size());
+    for (const Argument& argument : launch.arguments) arguments.push_back(pass.memory.address_of(argument));
+    Job job{.program = &pass.program,
+            .kernel = &kernel,
+            .memory = &pass.memory,
+            .ops = decode(config_, pass.program, kernel, arguments),
+            .computes_vectors = pass.moves_data || kernel.computes_indices};
+    job.stops_at.resize(job.ops.size());
+    const int groups = launch.groups == 0 ? config_.core_groups : launch.groups;
+    try {
+      join_.expect(groups);
+      LaunchResult result = kernel.on_mpe ? run_on_mpes(pass, job, groups) : run_on_cpes(pass, job, groups);
+      if (!memory_.drained())
+        throw SimulationFault("an end-of-run invariant broke: the memory system is not drained");
+      check_invariants(config_, result, memory_statistics());
+      return result;
+    } catch (const SimulationFault& fault) {
+      const char* separator = std::strchr(fault.what(), '\n') != nullptr ? "\n  " : " ";
+      throw SimulationFault(fmt::format("{}{}(in launch {}, {})", fault.what(), separator,
+                                        &launch - pass.program.launches.data(), quoted_text(launch.name)));
+    }
+  }
+
+  std::optional<Timeline> make_timeline(const Pass& pass, Cycles started) {
+    if (pass.spans_per_launch == 0) return std::nullopt;
+    return Timeline(config_, pass.spans_per_launch, started,
+                    [this](int group) { return memory_.statistics(group); });
+  }
+
+  LaunchResult run_on_mpes(const Pass& pass, Job& job, int groups) {
+    const Cycles started = time_.now();
+    memory_.reset(started);
+    std::optional<Timeline> timeline = make_timeline(pass, started);
+    for (int group = 0; group < groups; ++group) groups_[group].mpe().start(job, started);
+    const Cycles ended = join_.wait();
+    LaunchResult result = summarise_mpe(config_, ended - started, memory_statistics());
+    if (timeline) result.timeline = timeline->finish({}, {started, started, ended, ended}, {});
+    return result;
+  }
+
+  LaunchResult run_on_cpes(Pass& pass, Job& job, int groups) {
+    const Mpe& mpe = groups_.front().mpe();
+    LaunchTimes times{.called = time_.now()};
+    times.started = mpe.spawned(times.called);
+    memory_.reset(times.started);
+
+    std::vector<const Cpe*> cpes;
+    for (int group = 0; group < groups; ++group) {
+      for (const Cpe& cpe : groups_[group].cpes()) cpes.push_back(&cpe);
+    }
+    std::optional<Timeline> timeline = make_timeline(pass, times.started);
+    SteadyLoops steady_loops(config_, job, static_cast<int>(cpes.size()));
+    CoreGroup::Task task{.job = &job, .timeline = timeline ? &*timeline : nullptr};
+    if (pass.fast && !job.computes_vectors) {
+      pass.regions.start(job);
+      steady_loops.start();
+      task.regions = &pass.regions;
+      task.steady_loops = &steady_loops;
+    }
+    for (int group = 0; group < groups; ++group) groups_[group].start(task, times.started);
+    times.ended = join_.wait();
+    times.joined = mpe.joined(times.ended);
+
+    LaunchResult result = summarise_cpes(config_, cpes, times, steady_loops.skipped(), memory_statistics());
+    result.ldm_peak_bytes = job.kernel->ldm_bytes;
+    if (timeline) result.timeline = timeline->finish(cpes, times, steady_loops.gaps());
+    return result;
+  }
+
+  MemoryStatistics memory_statistics() const {
+    MemoryStatistics total;
+    for (int group = 0; group < config_.core_groups; ++group) {
+      const MemoryStatistics part = memory_.statistics(group);
+      total.dma_requested_bytes += part.dma_requested_bytes;
+      total.dma_delivered_bytes += part.dma_delivered_bytes;
+      total.dram_read_bytes += part.dram_read_bytes;
+      total.dram_write_bytes += part.dram_write_bytes;
+    }
+    return total;
+  }
+
+  Config config_;
+  Timebase time_;
+  Join join_;
+  MemorySystem memory_;
+  std::deque<CoreGroup> groups_;
+};
+
+Chip::Chip(const sc_core::sc_module_name& name, const Config& config,
+           const ControllerFactory& make_controller)
+    : sc_module(name), parts_(std::make_unique<Parts>(config, make_controller)) {}
+
+Chip::~Chip() = default;
+
+std::vector<LaunchResult> Chip::run(const Program& program, const SimulationOptions& options) {
+  return parts_->run(program, options);
+}
+
+}  // namespace swsim

@@ -1,0 +1,58 @@
+#include "models/chip/launch_key.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "models/trace/opcodes.h"
+
+namespace swsim::cores {
+namespace {
+
+Instruction essence(const Instruction& instruction) {
+  Instruction result = normalised(instruction);
+  result.line = 0;
+  return result;
+}
+
+bool alike(const Kernel& a, const Kernel& b) {
+  return a.on_mpe == b.on_mpe && a.ldm_bytes == b.ldm_bytes &&
+         std::equal(a.code.begin(), a.code.end(), b.code.begin(), b.code.end(),
+                    [](const Instruction& x, const Instruction& y) { return essence(x) == essence(y); });
+}
+
+std::uint64_t code_hash(const Kernel& kernel) {
+  std::uint64_t hash = 0;
+  for (const Instruction& instruction : kernel.code) {
+    hash = (hash * 31 + static_cast<std::uint64_t>(instruction.op)) * 1000003 + essence(instruction).imm;
+  }
+  return hash;
+}
+
+}  // namespace
+
+LaunchKeys::LaunchKeys(const Program& program) : program_(program) {
+  std::unordered_map<std::uint64_t, std::vector<int>> by_hash;
+  for (const Kernel& kernel : program.kernels) {
+    std::vector<int>& candidates = by_hash[code_hash(kernel)];
+    const auto same = std::find_if(candidates.begin(), candidates.end(),
+                                   [&](int other) { return alike(kernel, program.kernels[other]); });
+    const int index = static_cast<int>(first_alike_.size());
+    first_alike_.push_back(same == candidates.end() ? candidates.emplace_back(index) : *same);
+  }
+}
+
+std::optional<LaunchKeys::Key> LaunchKeys::of(const Launch& launch) const {
+  if (program_.kernels[launch.kernel].computes_indices) return std::nullopt;
+  Key key{first_alike_[launch.kernel], launch.groups};
+  for (const Argument& argument : launch.arguments) {
+    const Array& array = program_.arrays[argument.array];
+    if (array.index) return std::nullopt;
+    const auto first_use = std::find_if(launch.arguments.begin(), launch.arguments.end(),
+                                        [&](const Argument& other) { return other.array == argument.array; });
+    key.insert(key.end(), {first_use - launch.arguments.begin(), array.home, array.bytes, array.misalignment,
+                           argument.offset});
+  }
+  return key;
+}
+
+}  // namespace swsim::cores

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "models/trace/program.h"
+
+namespace swsim::cores {
+
+/// Tells which launches `fast` mode takes for identical: those with the same code, on arrays of the same
+/// placement and size, at the same offsets. Only the DRAM banks that they meet differ.
+class LaunchKeys {
+ public:
+  using Key = std::vector<std::int64_t>;
+
+  explicit LaunchKeys(const Program& program);
+
+  /// Nothing for a launch that depends on or produces index data.
+  std::optional<Key> of(const Launch& launch) const;
+
+ private:
+  const Program& program_;
+  std::vector<int> first_alike_;  ///< for each kernel, the first with the same code
+};
+
+}  // namespace swsim::cores

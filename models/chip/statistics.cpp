@@ -1,0 +1,120 @@
+#include "models/chip/statistics.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "models/base/error.h"
+
+namespace swsim::cores {
+namespace {
+
+Cycles& share(Breakdown& breakdown, Cause cause) {
+  return breakdown[static_cast<int>(cause)];
+}
+
+void require(bool holds, const std::string& invariant) {
+  if (!holds) throw SimulationFault("an end-of-run invariant broke: " + invariant);
+}
+
+/// Rounds the largest remainders up, so that the means still add up.
+Breakdown mean_of(const Breakdown& sums, int cpes) {
+  Breakdown mean{};
+  Breakdown remainders{};
+  for (std::size_t cause = 0; cause < sums.size(); ++cause) {
+    mean[cause] = sums[cause] / cpes;
+    remainders[cause] = sums[cause] % cpes;
+  }
+  for (Cycles missing = std::accumulate(remainders.begin(), remainders.end(), Cycles{0}) / cpes; missing > 0;
+       --missing) {
+    const auto largest = std::max_element(remainders.begin(), remainders.end());
+    ++mean[largest - remainders.begin()];
+    *largest = 0;
+  }
+  return mean;
+}
+
+/// Iterations that were left out move as many bytes over the pins for each requested one as the others.
+Bytes with_skipped(Bytes pins, Bytes requested, Bytes skipped) {
+  if (skipped == 0) return pins;
+  return pins + std::llround(static_cast<double>(pins) * static_cast<double>(skipped) /
+                             static_cast<double>(requested));
+}
+
+void add_to(Breakdown& sums, const Breakdown& part) {
+  for (std::size_t cause = 0; cause < sums.size(); ++cause) sums[cause] += part[cause];
+}
+
+}  // namespace
+
+Breakdown breakdown_of(const Counters& counters, Cycles cycles) {
+  Breakdown breakdown{};
+  share(breakdown, Cause::kCompute) = counters[Counters::kCompute];
+  share(breakdown, Cause::kOverhead) = counters[Counters::kActive] - counters[Counters::kCompute];
+  share(breakdown, Cause::kBus) = counters[Counters::kBusStall];
+  share(breakdown, Cause::kBarrier) = counters[Counters::kBarrierStall];
+  share(breakdown, Cause::kDma) = counters[Counters::kDmaStall];
+  share(breakdown, Cause::kMemory) = counters[Counters::kMemoryStall];
+  share(breakdown, Cause::kDependency) =
+      cycles - std::accumulate(breakdown.begin(), breakdown.end(), Cycles{0});
+  return breakdown;
+}
+
+LaunchResult summarise_cpes(const Config& config, std::span<const Cpe* const> cpes, const LaunchTimes& times,
+                            const Skipped& skipped, const MemoryStatistics& memory) {
+  LaunchResult result{.cycles = times.joined - times.called + skipped.cycles};
+  result.compute_cycles = skipped.compute;
+  result.compute_cycles.resize(config.cpes());
+  Breakdown sums = breakdown_of(skipped.counters, skipped.busy_cycles);
+  // Scaling rounds each counter by itself.
+  share(sums, Cause::kDependency) = std::max<Cycles>(share(sums, Cause::kDependency), 0);
+  Counters counters;
+  for (std::size_t number = 0; number < cpes.size(); ++number) {
+    const Cpe& cpe = *cpes[number];
+    const Breakdown own = breakdown_of(cpe.state().counters, cpe.elapsed() - times.started);
+    if (*std::min_element(own.begin(), own.end()) < 0 || cpe.elapsed() > times.ended) {
+      require(false, fmt::format("the cycles of {} do not add up to the total", cpe.name()));
+    }
+    add_to(sums, own);
+    counters.add(cpe.state().counters);
+    result.compute_cycles[number] += cpe.state().counters[Counters::kCompute];
+  }
+  share(sums, Cause::kLaunch) = (times.started - times.called + times.joined - times.ended) * config.cpes();
+  const Cycles idle = result.cycles * config.cpes() - std::accumulate(sums.begin(), sums.end(), Cycles{0});
+  Cycles& rest = idle >= 0 ? share(sums, Cause::kIdle) : *std::max_element(sums.begin(), sums.end());
+  rest += idle;
+  result.breakdown = mean_of(sums, config.cpes());
+
+  result.instructions = counters[Counters::kInstructions] + skipped.counters[Counters::kInstructions];
+  result.dram_read_bytes = with_skipped(memory.dram_read_bytes, counters[Counters::kBytesRead],
+                                        skipped.counters[Counters::kBytesRead]);
+  result.dram_write_bytes = with_skipped(memory.dram_write_bytes, counters[Counters::kBytesWritten],
+                                         skipped.counters[Counters::kBytesWritten]);
+  return result;
+}
+
+LaunchResult summarise_mpe(const Config& config, Cycles cycles, const MemoryStatistics& memory) {
+  LaunchResult result{.cycles = cycles,
+                      .dram_read_bytes = memory.dram_read_bytes,
+                      .dram_write_bytes = memory.dram_write_bytes,
+                      .compute_cycles = std::vector<Cycles>(config.cpes())};
+  share(result.breakdown, Cause::kMpe) = cycles;
+  return result;
+}
+
+void check_invariants(const Config& config, const LaunchResult& result, const MemoryStatistics& memory) {
+  require(
+      memory.dma_requested_bytes == memory.dma_delivered_bytes,
+      fmt::format("DMA delivered {} of {} bytes", memory.dma_delivered_bytes, memory.dma_requested_bytes));
+  require(std::accumulate(result.breakdown.begin(), result.breakdown.end(), Cycles{0}) == result.cycles,
+          "the breakdown does not add up to the total");
+  require(*std::max_element(result.compute_cycles.begin(), result.compute_cycles.end()) <= result.cycles,
+          "the launch is faster than the compute roofline");
+  const double seconds = static_cast<double>(result.cycles) / config.clock;
+  require(static_cast<double>(result.dram_read_bytes + result.dram_write_bytes) <=
+              seconds * config.peak_dram_bytes_per_second(),
+          "the launch is faster than the memory roofline");
+}
+
+}  // namespace swsim::cores

@@ -1,0 +1,50 @@
+// The bytes of main memory. The memory system keeps only their time.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "models/dma/requests.h"
+#include "models/trace/host_memory.h"
+
+namespace swsim::cores {
+
+class MainMemory {
+ public:
+  struct Extent {
+    Address begin = 0;
+    Address end = 0;
+    std::byte* bytes = nullptr;  ///< null where a timing run keeps none
+    bool kept = false;           ///< what is written to it must be stored
+    const Array* array = nullptr;
+  };
+
+  /// With `moves_data`, works on `host`. Otherwise it keeps only what can decide an address or a trip count,
+  /// and takes index arrays from `host` if there is one.
+  MainMemory(const Program& program, const std::vector<Address>& addresses, const HostMemory* host,
+             bool moves_data);
+
+  Address address_of(const Argument& argument) const { return addresses_[argument.array] + argument.offset; }
+
+  /// The array that holds all of [address, address + size), or null.
+  const Extent* find(Address address, Bytes size) const;
+  /// Says where an access that no array holds lies.
+  std::string describe_stray(Address address, Bytes size) const;
+
+  /// Copies a request's bytes to or from the packed buffer `ldm`. With `all`, it serves a kernel that
+  /// computes its vectors; otherwise only index arrays move.
+  void move(const DmaRequest& request, std::byte* ldm, bool all) const;
+
+ private:
+  const Extent* at_or_before(Address address) const;
+
+  std::vector<Address> addresses_;
+  std::vector<Extent> extents_;  ///< by address
+  std::deque<Pages> own_;
+};
+
+/// Bytes from a request's first to beyond its last, gaps included; -1 if that is absurdly many.
+Bytes span_of(const DmaRequest& request);
+
+}  // namespace swsim::cores

@@ -1,0 +1,1 @@
+swsim_component(mesh PUBLIC swsim_config swsim_trace)

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "models/base/units.h"
+
+namespace swsim::cores {
+
+/// Later than any cycle, and safe to add to.
+inline constexpr Cycles kNever = std::numeric_limits<Cycles>::max() / 2;
+
+/// A FIFO whose two ends live in different local times. A full slot knows when it was filled and an empty
+/// one when it fell free, so either end can be served long after the other.
+class Fifo {
+ public:
+  struct Slot {
+    Cycles time = 0;
+    std::int16_t sender = 0;
+    std::int16_t target = 0;
+    std::int32_t instruction = 0;  ///< that put it
+  };
+
+  /// Each item carries `lanes` values.
+  Fifo(int depth, int lanes) : depth_(depth), lanes_(lanes), slots_(depth), values_(depth * lanes) {}
+
+  bool empty() const { return size_ == 0; }
+  bool full() const { return size_ == depth_; }
+
+  /// The oldest item.
+  const Slot& front() const { return slots_[head_]; }
+  const double* front_values() const { return &values_[head_ * lanes_]; }
+  void pop(Cycles free_at) {
+    slots_[head_].time = free_at;
+    if (++head_ == depth_) head_ = 0;
+    --size_;
+  }
+
+  /// When the slot for the next item fell free.
+  Cycles room() const { return slots_[tail_].time; }
+  double* room_values() { return &values_[tail_ * lanes_]; }
+  void push(const Slot& item) {
+    slots_[tail_] = item;
+    if (++tail_ == depth_) tail_ = 0;
+    ++size_;
+  }
+
+  /// Appends the times after `base` at which the slots of an empty FIFO fell free.
+  void save(Cycles base, std::vector<Cycles>& state) const {
+    const std::size_t count = state.size();
+    state.push_back(0);
+    // Slots fall free in order, so only the newest ones can be later than `base`.
+    for (int slot = tail_; state[count] < depth_; ++state[count]) {
+      slot = (slot == 0 ? depth_ : slot) - 1;
+      if (slots_[slot].time <= base) break;
+      state.push_back(slots_[slot].time - base);
+    }
+  }
+
+  /// Empties the FIFO, takes its times from what `save` wrote, and advances `state` past that.
+  void restore(Cycles base, const Cycles*& state) {
+    clear();
+    const Cycles count = *state++;
+    for (int newer = 0; newer < count; ++newer) slots_[depth_ - 1 - newer].time = base + *state++;
+  }
+
+  void clear() {
+    head_ = tail_ = size_ = 0;
+    std::fill(slots_.begin(), slots_.end(), Slot{});
+  }
+
+ private:
+  int head_ = 0;
+  int tail_ = 0;
+  int size_ = 0;
+  int depth_;
+  int lanes_;
+  std::vector<Slot> slots_;
+  std::vector<double> values_;
+};
+
+}  // namespace swsim::cores

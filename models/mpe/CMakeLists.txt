@@ -1,0 +1,1 @@
+swsim_component(mpe PUBLIC swsim_cpe swsim_dma)

@@ -1,0 +1,1 @@
+swsim_component(replay PUBLIC swsim_cpe)

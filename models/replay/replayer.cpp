@@ -1,0 +1,131 @@
+#include "models/replay/replayer.h"
+
+namespace swsim::cores {
+
+Replayer::Replayer(const Config& config, std::deque<Cpe>& cpes, Mesh& mesh, std::vector<int>& ready)
+    : rows_(config.mesh.rows),
+      ready_(ready),
+      alone_(cpes.size()),
+      together_(mesh.buses().size() + 1),
+      recording_(cpes.size()) {
+  for (Cpe& cpe : cpes) {
+    footprints_.emplace_back(config.cpe.ldm);
+    for (const auto scope :
+         {Region::Scope::kCpe, Region::Scope::kRow, Region::Scope::kColumn, Region::Scope::kGroup}) {
+      meeting_for(cpe, scope).team.cpes.push_back(&cpe);
+    }
+  }
+  for (std::size_t bus = 0; bus < mesh.buses().size(); ++bus) {
+    together_[bus].team.buses.push_back(&mesh.buses()[bus]);
+    together_.back().team.buses.push_back(&mesh.buses()[bus]);
+  }
+}
+
+Replayer::Meeting& Replayer::meeting_for(const Cpe& cpe, Region::Scope scope) {
+  if (scope == Region::Scope::kCpe) return alone_[cpe.index()];
+  if (scope == Region::Scope::kRow) return together_[cpe.position().row];
+  if (scope == Region::Scope::kColumn) return together_[rows_ + cpe.position().column];
+  return together_.back();
+}
+
+bool Replayer::arrive(Cpe& cpe, Stop stop, const Op* loop) {
+  if (stop == Stop::kAtLoop) return attend(meeting_for(cpe, library_->find(loop)->scope()), cpe, stop, loop);
+  Meeting* meeting = recording_[cpe.index()];
+  if (meeting == nullptr) return true;
+  const Recorder& recorder = meeting->recorder;
+  const bool meets = stop == Stop::kLoopExit ? loop == recorder.loop() : recorder.studies(loop);
+  return !meets || attend(*meeting, cpe, stop, loop);
+}
+
+bool Replayer::attend(Meeting& meeting, Cpe& cpe, Stop stop, const Op* loop) {
+  if (!meeting.waiting.empty() && (meeting.stop != stop || meeting.loop != loop)) {
+    give_up(meeting);
+    dismiss(meeting);
+    return arrive(cpe, stop, loop);
+  }
+  meeting.stop = stop;
+  meeting.loop = loop;
+  meeting.waiting.push_back(&cpe);
+  if (meeting.waiting.size() < meeting.team.cpes.size()) {
+    ++waiting_;
+    return false;
+  }
+  if (meeting.team.drained()) {
+    hold(meeting);
+  } else {
+    give_up(meeting);
+  }
+  meeting.waiting.pop_back();
+  dismiss(meeting);
+  return true;
+}
+
+void Replayer::hold(Meeting& meeting) {
+  if (meeting.stop == Stop::kAtLoop) {
+    enter(meeting);
+  } else if (meeting.stop == Stop::kLoopTurn) {
+    if (meeting.recorder.extrapolate()) library_->find(meeting.recorder.loop())->note_extrapolation();
+  } else {
+    meeting.recorder.finish(*library_->find(meeting.loop));
+    set_recording(meeting, false);
+    library_->review(meeting.loop);
+  }
+}
+
+void Replayer::enter(Meeting& meeting) {
+  Region& region = *library_->find(meeting.loop);
+  const Cycles base = meeting.team.save(timing_);
+  if (region.replay(meeting.team, meeting.loop, base, timing_)) {
+    if (!region.pays()) library_->review(meeting.loop);
+    return;
+  }
+  region.miss();
+  meeting.recorder.begin(meeting.team, footprints_, meeting.loop, base, timing_);
+  set_recording(meeting, true);
+}
+
+void Replayer::give_up(Meeting& meeting) {
+  if (meeting.stop == Stop::kAtLoop) {
+    for (Cpe* cpe : meeting.waiting) cpe->enter_loop(false);
+    library_->find(meeting.loop)->miss();
+    library_->review(meeting.loop);
+  } else if (meeting.stop == Stop::kLoopTurn) {
+    meeting.recorder.stop_studying(meeting.loop);
+  } else {
+    meeting.recorder.abandon();
+    set_recording(meeting, false);
+    library_->review(meeting.loop);
+  }
+}
+
+void Replayer::dismiss(Meeting& meeting) {
+  for (const Cpe* cpe : meeting.waiting) ready_.push_back(cpe->index());
+  waiting_ -= static_cast<int>(meeting.waiting.size());
+  meeting.waiting.clear();
+}
+
+void Replayer::set_recording(Meeting& meeting, bool on) {
+  for (const Cpe* cpe : meeting.team.cpes) recording_[cpe->index()] = on ? &meeting : nullptr;
+}
+
+Cycles Replayer::quiet_until() const {
+  Cycles quiet = kNever;
+  if (waiting_ == 0) return quiet;
+  for (const Meeting& meeting : together_) {
+    for (const Cpe* cpe : meeting.waiting)
+      quiet = std::min({quiet, cpe->quiet_until(0), cpe->quiet_until(1)});
+  }
+  return quiet;
+}
+
+bool Replayer::release_all() {
+  if (waiting_ == 0) return false;
+  for (Meeting& meeting : together_) {
+    if (meeting.waiting.empty()) continue;
+    give_up(meeting);
+    dismiss(meeting);
+  }
+  return true;
+}
+
+}  // namespace swsim::cores

@@ -1,0 +1,58 @@
+// Replays and records the regions of one core group.
+//
+// CPEs that share a bus must be replayed together, so each waits for the others at a region's entry, between
+// the iterations of its steady loops and at its exit. This waiting takes no simulated time. Whenever it would
+// hold anything up, they are released and simply run on, so it changes no result.
+#pragma once
+
+#include <deque>
+
+#include "models/mesh/mesh.h"
+#include "models/replay/recorder.h"
+
+namespace swsim::cores {
+
+class Replayer {
+ public:
+  /// Adds a CPE to `ready` when it may run on after a meeting.
+  Replayer(const Config& config, std::deque<Cpe>& cpes, Mesh& mesh, std::vector<int>& ready);
+
+  void start(RegionLibrary& library) { library_ = &library; }
+
+  /// Takes a CPE that stopped at, in or after the region or inner `loop`. Returns whether it may run on now.
+  bool arrive(Cpe& cpe, Stop stop, const Op* loop);
+
+  /// No CPE that waits in a meeting puts anything before this cycle.
+  Cycles quiet_until() const;
+  /// Ends every meeting. Returns whether there was one.
+  bool release_all();
+
+ private:
+  struct Meeting {
+    Team team;
+    Recorder recorder;
+    std::vector<Cpe*> waiting;
+    Stop stop = Stop::kAtLoop;
+    const Op* loop = nullptr;
+  };
+
+  Meeting& meeting_for(const Cpe& cpe, Region::Scope scope);
+  bool attend(Meeting& meeting, Cpe& cpe, Stop stop, const Op* loop);
+  void hold(Meeting& meeting);
+  void enter(Meeting& meeting);
+  void give_up(Meeting& meeting);
+  void dismiss(Meeting& meeting);
+  void set_recording(Meeting& meeting, bool on);
+
+  int rows_;
+  std::vector<int>& ready_;
+  RegionLibrary* library_ = nullptr;
+  std::vector<Meeting> alone_;
+  std::vector<Meeting> together_;    ///< each row, each column, then the group
+  std::vector<Meeting*> recording_;  ///< by CPE
+  std::deque<Footprint> footprints_;
+  int waiting_ = 0;
+  Team::Timing timing_;
+};
+
+}  // namespace swsim::cores

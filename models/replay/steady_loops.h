@@ -1,0 +1,101 @@
+// Extrapolates steady loops that use main memory, for all core groups together.
+//
+// With refresh and arbitration their state never repeats, so the loop runs until two long windows of it
+// agree. Then every CPE jumps over the same iterations when it gets there. Simulated time does not jump, and
+// nothing in flight is touched: what those iterations would have cost is added to the launch's result.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "models/cpe/cpe.h"
+
+namespace swsim::cores {
+
+/// What the iterations that were left out stand for.
+struct Skipped {
+  /// One jump, decided at `time`.
+  struct Gap {
+    Cycles time = 0;
+    Cycles cycles = 0;
+  };
+
+  Cycles cycles = 0;
+  Counters counters;            ///< summed over the CPEs
+  Cycles busy_cycles = 0;       ///< likewise: those that they would have spent in the loops
+  std::vector<Cycles> compute;  ///< for each CPE
+};
+
+class SteadyLoops {
+ public:
+  /// `cpes` take part, numbered from 0 over the chip.
+  SteadyLoops(const Config& config, Job& job, int cpes);
+  /// Sets Job::stops_at for the job's loops.
+  void start();
+
+  bool follows(const Op* loop) const { return followed_[loop - job_.ops.data()] != 0; }
+  /// Takes a CPE that stopped at, in or after such a loop. It may run on at once.
+  void arrive(int number, Cpe& cpe, Stop stop, const Op* loop);
+  void finish(int number);
+
+  const Skipped& skipped() const { return skipped_; }
+  const std::vector<Skipped::Gap>& gaps() const { return gaps_; }
+
+ private:
+  /// The start of one iteration, on every CPE.
+  struct Mark {
+    std::int64_t iteration = 0;
+    int arrivals = 0;
+    std::vector<Cycles> times;
+    std::vector<Counters> counters;
+    Cycles latest = 0;
+    Skipped skipped;  ///< by then, in this loop's inner loops or before it
+  };
+
+  /// One execution of a loop.
+  struct Run {
+    const Op* loop = nullptr;
+    std::int64_t count = 0;
+    std::vector<std::int64_t> iteration;  ///< of each CPE: -1 before the loop and `count` after it
+    std::vector<std::size_t> next_mark;
+    int inside = 0;
+    int left = 0;
+    int absent = 0;  ///< CPEs that ended without entering
+    Cycles began = kNever;
+    Cycles last_exit = 0;
+    std::vector<Mark> marks;
+    std::size_t complete_marks = 0;
+    bool decided = false;
+    std::int64_t jump_from = -1;
+    std::int64_t jump = 0;
+  };
+
+  /// Between two marks, for the CPEs that are still in the loop.
+  struct Pace {
+    double cycles = 0;  ///< for an iteration
+    double doubt = 0;   ///< the share of that which may be an artefact of CPEs running at different speeds
+  };
+
+  using Runs = std::map<std::vector<std::int64_t>, Run>;
+
+  void enter(int number, Cpe& cpe, const Op* loop);
+  void turn(int number, Cpe& cpe, Run& run);
+  void leave(int number, const Cpe& cpe);
+  void complete_marks(Run& run);
+  void consider(Run& run);
+  Pace pace(const Run& run, const Mark& from, const Mark& to) const;
+  void decide(Run& run, const Mark& from, const Mark& to, double cycles);
+
+  Job& job_;
+  int cpes_;
+  int cpes_per_group_;
+  Cycles shortest_window_;
+  std::vector<std::uint8_t> followed_;             ///< by instruction
+  Runs runs_;                                      ///< by loop and by the counters of the loops around it
+  std::vector<std::vector<Runs::iterator>> open_;  ///< for each CPE, the runs that it is in
+  int finished_ = 0;
+  Skipped skipped_;
+  std::vector<Skipped::Gap> gaps_;
+};
+
+}  // namespace swsim::cores

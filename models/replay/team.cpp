@@ -1,0 +1,52 @@
+#include "models/replay/team.h"
+
+namespace swsim::cores {
+namespace {
+
+/// A time that is over when the next instruction can issue has no effect, so it is saved as that cycle.
+void save_core(const CoreState& core, Cycles base, Team::Timing& timing) {
+  const Pipeline& pipeline = core.pipeline;
+  const Cycles now = pipeline.now;
+  const Cycles next = std::max(now, std::min(pipeline.p0, pipeline.p1));
+  timing.insert(timing.end(), {now - base, std::max(pipeline.p0, now) - now, std::max(pipeline.p1, now) - now,
+                               std::max(core.divider, next) - now});
+  for (int reg = 1; reg < kRegisters; ++reg) {
+    if (core.ready[reg] > next) timing.push_back((core.ready[reg] - now) * kRegisters + reg);
+  }
+  timing.push_back(0);
+}
+
+void restore_core(CoreState& core, Cycles base, const Cycles*& timing) {
+  const Cycles now = base + *timing++;
+  core.pipeline.now = now;
+  core.pipeline.p0 = now + *timing++;
+  core.pipeline.p1 = now + *timing++;
+  core.pipeline.active = core.counters[Counters::kActive];
+  core.divider = now + *timing++;
+  core.ready.fill(0);
+  for (; *timing != 0; ++timing) core.ready[*timing % kRegisters] = now + *timing / kRegisters;
+  ++timing;
+}
+
+}  // namespace
+
+bool Team::drained() const {
+  return std::all_of(buses.begin(), buses.end(), [](const RegisterBus* bus) { return bus->drained(); });
+}
+
+Cycles Team::save(Timing& timing) const {
+  Cycles base = kNever;
+  for (const Cpe* cpe : cpes) base = std::min(base, cpe->state().pipeline.now);
+  timing.clear();
+  for (const Cpe* cpe : cpes) save_core(cpe->state(), base, timing);
+  for (const RegisterBus* bus : buses) bus->save(base, timing);
+  return base;
+}
+
+void Team::restore(Cycles base, const Timing& timing) const {
+  const Cycles* next = timing.data();
+  for (Cpe* cpe : cpes) restore_core(cpe->state(), base, next);
+  for (RegisterBus* bus : buses) bus->restore(base, next);
+}
+
+}  // namespace swsim::cores

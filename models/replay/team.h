@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "models/cpe/cpe.h"
+
+namespace swsim::cores {
+
+/// CPEs that are timed together, with every bus that they use: one CPE, a row, a column or a core group.
+struct Team {
+  /// Everything that decides how long the team's next instructions take, relative to a base time.
+  using Timing = std::vector<Cycles>;
+
+  std::vector<Cpe*> cpes;
+  std::vector<RegisterBus*> buses;
+
+  bool drained() const;
+  /// Overwrites `timing` and returns its base. The buses must be drained.
+  Cycles save(Timing& timing) const;
+  void restore(Cycles base, const Timing& timing) const;
+};
+
+}  // namespace swsim::cores

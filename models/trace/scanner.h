@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "models/trace/instruction.h"
+
+namespace swsim {
+
+/// Takes one line of a trace apart. Whatever does not fit throws InputError with the line.
+class TraceScanner {
+ public:
+  TraceScanner(std::string_view text, const std::string& source, int line)
+      : rest_(text), source_(source), line_(line) {}
+
+  int line() const { return line_; }
+  [[noreturn]] void refuse(const std::string& cause) const;
+  [[noreturn]] void expected(std::string_view what);
+
+  /// Whether only a comment is left.
+  bool at_end();
+  void end();
+  bool accept(char symbol);
+  void expect(char symbol);
+
+  /// A run of letters, digits, '_' and '.'.
+  std::string_view word(std::string_view what);
+  /// A word in lower case.
+  std::string keyword(std::string_view what);
+  /// A word, or any text in double quotes.
+  std::string name(std::string_view what);
+  /// Everything up to the next space or comma.
+  std::string_view item();
+
+  bool at_register();
+  Reg reg();
+  /// Decimal or 0x hexadecimal, with an optional sign.
+  std::int64_t integer(std::string_view what);
+  /// The same, with an optional KiB, MiB or GiB.
+  std::int64_t bytes(std::string_view what);
+  /// "+ N", "- N" or nothing.
+  std::int64_t offset();
+
+ private:
+  std::string_view peek_word();
+  std::int64_t number(std::string_view what, bool is_size);
+
+  std::string_view rest_;
+  const std::string& source_;
+  int line_;
+};
+
+/// Whether a name can be written without quotes.
+bool is_plain_name(std::string_view name);
+
+}  // namespace swsim

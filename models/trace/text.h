@@ -1,0 +1,22 @@
+// The text form of a trace; docs/trace.md describes it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "models/trace/program.h"
+
+namespace swsim {
+
+inline constexpr Bytes kMaxTraceBytes = Bytes{256} << 20;
+inline constexpr std::size_t kMaxTraceInstructions = 4'000'000;
+inline constexpr std::size_t kMaxTraceLaunches = 100'000;
+
+/// Reading it back gives a program that runs alike. Names that repeat get a suffix.
+std::string write_trace(const Program& program);
+
+/// A validated program. `source` names the text in messages. Throws InputError with the line and the cause.
+Program parse_trace(std::string_view text, const std::string& source);
+Program load_trace(const std::string& path);
+
+}  // namespace swsim

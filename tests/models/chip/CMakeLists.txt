@@ -1,0 +1,1 @@
+swsim_test(chip swsim_chip)

@@ -1,0 +1,98 @@
+#include "tests/models/chip/bench.h"
+
+#include <fmt/core.h>
+
+#include "models/base/error.h"
+#include "models/trace/text.h"
+
+namespace swsim::test {
+namespace {
+
+std::string fault_in(Mode mode, const Program& program, const Config& config) {
+  try {
+    run_once(config, program, mode);
+  } catch (const SimulationFault& fault) {
+    return fault.what();
+  }
+  return "";
+}
+
+std::string gemm_steps(int steps, bool sends_a, bool sends_w) {
+  std::string code = fmt::format("loop r27, {}\n", steps);
+  for (int i = 0; i < 4; ++i) {
+    code += sends_a ? fmt::format("load_broadcast.row r{}, [r25 + {}]\n", 17 + i, 32 * i)
+                    : fmt::format("get.row r{}\n", 17 + i);
+    code += sends_w ? fmt::format("load_splat_broadcast.column r{}, [r25 + {}]\n", 21 + i, 8 * i)
+                    : fmt::format("get.column r{}\n", 21 + i);
+  }
+  for (int i = 0; i < 16; ++i)
+    code += fmt::format("vfma r{0}, r{1}, r{2}, r{0}\n", 1 + i, 17 + i % 4, 21 + i / 4);
+  return code + "next\n";
+}
+
+}  // namespace
+
+Config small_chip(int rows, int columns, const Settings& more) {
+  Settings settings = {"core_groups=1",
+                       fmt::format("mesh.rows={}", rows),
+                       fmt::format("mesh.columns={}", columns),
+                       "mpe.launch=0",
+                       "mpe.join=0",
+                       "mesh.latency=11",
+                       "mesh.barrier=14",
+                       "cpe.taken_branch=0",
+                       "cpe.divide_interval=30"};
+  settings.insert(settings.end(), more.begin(), more.end());
+  return load_config("sw26010", settings);
+}
+
+Program kernel_of(const std::string& code, const std::string& flags) {
+  Program program =
+      parse_trace(fmt::format("kernel k {}\n{}\nend\narray x bytes=1MiB\narray y bytes=1MiB\nlaunch k(x, y)",
+                              flags, code),
+                  "t.trace");
+  for (Instruction& instruction : program.kernels[0].code) --instruction.line;
+  return program;
+}
+
+LaunchResult run_once(const Config& config, const Program& program, Mode mode) {
+  return simulate(config, program, {.mode = mode}).at(0);
+}
+
+Cycles cycles_of(const std::string& code, const Config& config) {
+  return run_once(config, kernel_of(code)).cycles;
+}
+
+Cycles spent(const LaunchResult& result, Cause cause) {
+  return result.breakdown[static_cast<int>(cause)];
+}
+
+std::string fault_of(const std::string& code, const Config& config) {
+  const Program program = kernel_of(code);
+  const std::string exact = fault_in(Mode::kExact, program, config);
+  return exact == fault_in(Mode::kFast, program, config) ? exact : "the modes disagree";
+}
+
+std::string repeated(const std::string& line, int times) {
+  std::string code;
+  for (int i = 0; i < times; ++i) code += line + "\n";
+  return code;
+}
+
+std::string mesh_gemm(int tiles, int rounds, int steps) {
+  std::string code = fmt::format("barrier.row\nbarrier.column\nloop r29, {} steady\n", tiles);
+  code += "shl r25, r29, 5\nadd r25, r25, r30\n";
+  for (int i = 1; i <= 16; ++i) code += fmt::format("vload r{}, [r25]\n", i);
+  code += fmt::format("loop r28, {}\n", rounds);
+  code += "column r26\nseq r26, r26, r28\nbranch_zero r26, gets_a\n";
+  code += "row r26\nseq r26, r26, r28\nbranch_zero r26, only_a\n";
+  code +=
+      gemm_steps(steps, true, true) + "jump done\nonly_a:\n" + gemm_steps(steps, true, false) + "jump done\n";
+  code += "gets_a:\nrow r26\nseq r26, r26, r28\nbranch_zero r26, neither\n";
+  code += gemm_steps(steps, false, true) + "jump done\nneither:\n" + gemm_steps(steps, false, false) +
+          "done:\nnext\n";
+  for (int i = 1; i <= 16; ++i) code += fmt::format("vstore r{}, [r25]\n", i);
+  return code + "next\n";
+}
+
+}  // namespace swsim::test

@@ -1,0 +1,32 @@
+// Runs hand-written kernels.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "models/chip/simulate.h"
+
+namespace swsim::test {
+
+using Settings = std::vector<std::string>;
+
+/// One core group without launch cost, with the published latencies whatever the calibration does.
+Config small_chip(int rows, int columns, const Settings& more = {});
+
+/// A trace that launches `code` once, with the arrays x and y of 1 MiB each. Its first line is line 1.
+Program kernel_of(const std::string& code, const std::string& flags = "ldm=16KiB");
+
+LaunchResult run_once(const Config& config, const Program& program, Mode mode = Mode::kExact);
+Cycles cycles_of(const std::string& code, const Config& config = small_chip(1, 1));
+Cycles spent(const LaunchResult& result, Cause cause);
+
+/// The fault's message, which both modes must agree on; empty if there is none.
+std::string fault_of(const std::string& code, const Config& config = small_chip(1, 1));
+
+std::string repeated(const std::string& line, int times);
+
+/// A mesh GEMM over `tiles` register tiles, with `steps` steps in each of `rounds` rounds. It reads its
+/// operands at the LDM address in r30, and uses r1 to r29.
+std::string mesh_gemm(int tiles, int rounds, int steps);
+
+}  // namespace swsim::test
