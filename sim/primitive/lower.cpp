@@ -8,18 +8,6 @@
 namespace swsim::lowering {
 namespace {
 
-const Rules& all_rules() {
-  static const Rules rules = [] {
-    Rules all;
-    for (const auto family : {elementwise_rules, contraction_rules, pooling_rules, reduction_rules,
-                              movement_rules, recurrent_rules}) {
-      all.merge(family());
-    }
-    return all;
-  }();
-  return rules;
-}
-
 void add_sources(const Graph& graph, Draft& draft, std::vector<PrimitiveId>& of_value) {
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     const Value& value = graph.values[id];
@@ -104,6 +92,18 @@ void record_folded(const std::vector<std::pair<int, int>>& pairs, PrimitiveGraph
 }
 
 }  // namespace
+
+const Rules& all_rules() {
+  static const Rules rules = [] {
+    Rules all;
+    for (const auto family : {elementwise_rules, contraction_rules, pooling_rules, reduction_rules,
+                              movement_rules, recurrent_rules}) {
+      all.merge(family());
+    }
+    return all;
+  }();
+  return rules;
+}
 
 std::vector<Term> Call::inputs() const {
   std::vector<Term> terms;

@@ -217,6 +217,9 @@ Rules reduction_rules() {
       {"LayerNormalization", layer_norm},
       {"RMSNormalization", rms_norm},
       {"CumSum", cumulative<Combine::kSum>},
+      {"CumProd", cumulative<Combine::kProduct>},
+      {"CumMax", cumulative<Combine::kMax>},
+      {"CumMin", cumulative<Combine::kMin>},
   };
 }
 

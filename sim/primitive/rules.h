@@ -46,6 +46,7 @@ Rules pooling_rules();
 Rules reduction_rules();
 Rules movement_rules();
 Rules recurrent_rules();
+const Rules& all_rules();
 
 /// The window of a convolution or a pooling, for every axis of its input.
 std::vector<WindowAxis> spatial_window(const Node& node);

@@ -124,7 +124,7 @@ void evaluate_softmax(const Evaluation& e) {
   for (double& item : e.y().data) item = std::exp(item);
 }
 
-void prepare_cum_sum(Draft& d) {
+void prepare_scan(Draft& d) {
   const Ints axis = d.take_required_integers("axis", 1);
   if (axis.size() != 1) d.fail("'axis' must be a single number");
   d.set("axis", std::int64_t{d.axis(axis[0], d.rank(0))});
@@ -132,7 +132,7 @@ void prepare_cum_sum(Draft& d) {
   d.yield(d.shape(0));
 }
 
-void evaluate_cum_sum(const Evaluation& e) {
+void evaluate_scan(const Evaluation& e, double identity, double (*combine)(double, double)) {
   const Tensor& x = e.x();
   const std::int64_t axis = e.node.integer("axis");
   const bool reverse = e.node.integer("reverse") != 0;
@@ -140,14 +140,30 @@ void evaluate_cum_sum(const Evaluation& e) {
   const std::int64_t size = x.shape[axis];
   const std::int64_t inner = loops::size_from(x.shape, axis + 1);
   for (std::int64_t line = 0; line < std::ssize(x.data) / size; ++line) {
-    double sum = 0;
+    double total = identity;
     for (std::int64_t step = 0; step < size; ++step) {
       const std::int64_t at =
           (line / inner * size + (reverse ? size - 1 - step : step)) * inner + line % inner;
-      e.y().data[at] = exclusive ? sum : sum + x.data[at];
-      sum += x.data[at];
+      const double before = total;
+      total = combine(total, x.data[at]);
+      e.y().data[at] = exclusive ? before : total;
     }
   }
+}
+
+Operator scan(const char* name, double identity, double (*combine)(double, double),
+              void (*needs)(const NeedFlow&)) {
+  return {name,
+          1,
+          2,
+          1,
+          {rule::integers("axis"), rule::flag("exclusive"), rule::flag("reverse")},
+          [identity](Draft& d) {
+            if (std::isinf(identity)) d.expect_floating();
+            prepare_scan(d);
+          },
+          [=](const Evaluation& e) { evaluate_scan(e, identity, combine); },
+          needs};
 }
 
 }  // namespace
@@ -167,14 +183,11 @@ void add_reduction_operators(OperatorTable& table) {
   table.push_back(global_pool("GlobalMaxPool", reduce_max));
   table.push_back({"Softmax", 1, 1, 1, {rule::integer("axis")}, prepare_softmax, evaluate_softmax});
   table.push_back({"LogSoftmax", 1, 1, 1, {rule::integer("axis")}, prepare_softmax, evaluate_log_softmax});
-  table.push_back({"CumSum",
-                   1,
-                   2,
-                   1,
-                   {rule::integers("axis"), rule::flag("exclusive"), rule::flag("reverse")},
-                   prepare_cum_sum,
-                   evaluate_cum_sum,
-                   needs_same_sign});
+  table.push_back(scan("CumSum", 0, loops::add, needs_same_sign));
+  // The other scans of the skeletons, with CumSum's attributes.
+  table.push_back(scan("CumProd", 1, loops::multiply, needs_positive));
+  table.push_back(scan("CumMax", -kInfinity, loops::maximum, needs_same_of_first));
+  table.push_back(scan("CumMin", kInfinity, loops::minimum, needs_same_of_first));
 }
 
 }  // namespace swsim

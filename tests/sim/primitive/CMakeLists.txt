@@ -1,0 +1,1 @@
+swsim_test(primitive swsim_primitive swsim_test_samples)
