@@ -24,7 +24,9 @@ Arrays::Arrays(const Graph& graph, std::shared_ptr<const Dataflow> dataflow, Val
     if (names_[id].empty())
       names_[id] =
           fmt::format("{}.{}", primitive.node < 0 ? "constant" : graph.nodes[primitive.node].name, id);
-    if (flow.is_view(id) && names_[primitive.inputs[0]].empty()) names_[primitive.inputs[0]] = names_[id];
+    for (const PrimitiveId input : primitive.inputs) {
+      if ((flow.is_view(id) || primitive.is<Concat>()) && names_[input].empty()) names_[input] = names_[id];
+    }
     if (primitive.constant) continue;
     if (primitive.is<Gather>() && !flow.producers[primitive.inputs[1]].empty())
       yields_indices_[primitive.inputs[1]] = true;
