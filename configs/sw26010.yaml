@@ -31,12 +31,13 @@ dma:
   startup: 210
   reply: 200
   request_cycles: 5
-  issue_cycles: 6.3
+  issue_cycles: 6.7
   small_block_cycles: 12
   grant: 4
   outstanding: 128
   buses: 4
   buses_per_link: 2
+  requests_per_bus: 4
   port_cycles: 17.4
   bus_cycles: 13.1
   link_cycles: 11.6
@@ -46,7 +47,7 @@ memory:
   placement: interleaved
   interleave: 4 KiB
   crossbar: 45
-  remote_cycles: 11.5
+  remote_cycles: 12
   direct_latency: 62
   banks: 8
   row: 16 KiB
@@ -81,4 +82,4 @@ mpe:
     ways: 8
     latency: 13
 swdnn:
-  step_padding: 4
+  step_padding: 10

@@ -51,9 +51,10 @@ struct DmaConfig {
   int outstanding;            ///< transactions in flight
   int buses;                  ///< data buses; adjacent columns share one
   int buses_per_link;
-  double port_cycles;  ///< for a transaction's worth of bytes through one CPE's port
-  double bus_cycles;   ///< for a transaction on a data bus
-  double link_cycles;  ///< for a transaction on a link
+  int requests_per_bus;  ///< served at once; later ones wait
+  double port_cycles;    ///< for a transaction's worth of bytes through one CPE's port
+  double bus_cycles;     ///< for a transaction on a data bus
+  double link_cycles;    ///< for a transaction on a link
 };
 
 enum class Placement { kInterleaved, kPrivate };

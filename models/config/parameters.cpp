@@ -90,6 +90,8 @@ const std::vector<Parameter>& parameters() {
      published("Thesis p24, p26")},
     {SWSIM_KEY(dma.buses_per_link), kCount, 1, 32, "Data buses that share a link to the engine",
      assumed("32 CPEs reach little more than 16 in swCaffe Fig. 2")},
+    {SWSIM_KEY(dma.requests_per_bus), kCount, 1, 1024, "Requests of one data bus that take turns; later ones wait",
+     fitted("the overlap experiment of Thesis Fig. 3.6, swcandle_copy", 1, 16)},
     {SWSIM_KEY(dma.port_cycles), kCycles, 0, 1e3, "A transaction's worth of bytes through one CPE's port",
      fitted("swcaffe_dma", 12, 20)},
     {SWSIM_KEY(dma.bus_cycles), kCycles, 0, 1e3, "A transaction on a data bus", fitted("swcaffe_dma", 8, 16)},
@@ -145,7 +147,7 @@ const std::vector<Parameter>& parameters() {
     {SWSIM_KEY(mpe.l2.latency), kCycles, 1, 1000, "A hit in it", assumed("typical of its size")},
 
     {SWSIM_KEY(swdnn.step_padding), kCount, 0, 32, "Extra instructions in a step of swDNN's released kernel",
-     fitted("swdnn_conv", 0, 10)},
+     fitted("swdnn_conv", 0, 20)},
   };
   // clang-format on
   return table;

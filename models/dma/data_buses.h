@@ -14,6 +14,7 @@ class DataBuses {
   explicit DataBuses(const Config& config);
 
   void reset();
+  int bus_of(int cpe) const { return ports_[cpe].bus; }
 
   /// Moves `bytes` to or from one CPE, starting no earlier than `ready`. Returns when they have arrived.
   Ticks carry(int cpe, Bytes bytes, Ticks ready) {

@@ -24,6 +24,7 @@ DmaEngine::DmaEngine(const sc_core::sc_module_name& name, const Config& config, 
       no_data_(config_.transaction),
       buses_(config),
       queues_(config.cpes_per_group()),
+      admissions_(config_.buses),
       slots_(config_.outstanding) {
   socket.bind(*this);
   payload_.set_data_ptr(no_data_.data());
@@ -34,6 +35,7 @@ void DmaEngine::reset() {
   buses_.reset();
   std::fill(queues_.begin(), queues_.end(), Queue{});
   std::fill(slots_.begin(), slots_.end(), 0);
+  std::fill(admissions_.begin(), admissions_.end(), Admission{});
   turns_ = {};
   directs_ = {};
   last_freed_ = free_ = 0;
@@ -102,10 +104,32 @@ inline Ticks DmaEngine::transport(bool write, Address address, Bytes bytes, Tick
   return now + to_ticks(delay);
 }
 
+bool DmaEngine::admit(int cpe) {
+  Admission& bus = admissions_[buses_.bus_of(cpe)];
+  if (bus.admitted == config_.requests_per_bus) {
+    bus.waiting.push_back(cpe);
+    return false;
+  }
+  ++bus.admitted;
+  return queues_[cpe].admitted = true;
+}
+
+void DmaEngine::release(int cpe) {
+  Admission& bus = admissions_[buses_.bus_of(cpe)];
+  queues_[cpe].admitted = false;
+  --bus.admitted;
+  if (bus.waiting.empty()) return;
+  const int next = bus.waiting.front();
+  bus.waiting.erase(bus.waiting.begin());
+  admit(next);
+  turns_.push({free_, next});
+}
+
 Ticks DmaEngine::take_turn() {
   const int cpe = turns_.top().cpe;
   turns_.pop();
   Queue& queue = queues_[cpe];
+  if (!queue.admitted && !admit(cpe)) return kNever;
   const bool fresh = queue.left == queue.requests.front().size;
   issue_grant(cpe, next_step_ + (fresh ? request_time_ : 0));
   queue.turn_end = free_;
@@ -115,6 +139,7 @@ Ticks DmaEngine::take_turn() {
   }
   const DmaRequest request = queue.requests.front();
   queue.requests.erase(queue.requests.begin());
+  release(cpe);
   if (!queue.requests.empty()) start_oldest(cpe);
   queue.done = std::max(queue.done, free_);
   const Cycles reply = clock_.cycles(queue.done) + config_.reply;

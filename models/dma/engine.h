@@ -12,9 +12,9 @@ namespace swsim {
 
 inline constexpr Ticks kNever = std::numeric_limits<Ticks>::max();
 
-/// A core group's DMA engine. It gives the CPEs turns in the order in which they became ready, and in a turn
-/// cuts the next few transactions from the CPE's oldest request. Direct accesses share its port to the
-/// crossbar. MemorySystem steps all engines in order of time.
+/// A core group's DMA engine. It admits a few requests from each data bus, oldest first, and gives those
+/// turns in rotation. In a turn it cuts the next few transactions from the request. Direct accesses share its
+/// port to the crossbar. MemorySystem steps all engines in order of time.
 class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
  public:
   tlm::tlm_initiator_socket<> socket{"socket"};
@@ -40,8 +40,14 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
     Address address = 0;
     Bytes left = 0;
     Bytes left_in_block = 0;
+    bool admitted = false;
     Ticks turn_end = 0;
     Ticks done = 0;  ///< the last byte so far, of this or an earlier request
+  };
+  /// The CPEs of one data bus whose oldest request has reached the engine.
+  struct Admission {
+    int admitted = 0;
+    std::vector<int> waiting;
   };
   struct Turn {
     Ticks ready;
@@ -59,6 +65,8 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   using EarliestFirst = std::priority_queue<T, std::vector<T>, std::greater<>>;
 
   void start_oldest(int cpe);
+  bool admit(int cpe);
+  void release(int cpe);
   Ticks take_turn();
   void issue_grant(int cpe, Ticks start);
   Ticks serve_direct();
@@ -81,6 +89,7 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
 
   DataBuses buses_;
   std::vector<Queue> queues_;
+  std::vector<Admission> admissions_;
   EarliestFirst<Turn> turns_;
   EarliestFirst<Direct> directs_;
   std::uint64_t directs_submitted_ = 0;

@@ -21,6 +21,7 @@ Config round_chip(const std::vector<std::string>& changes = {}) {
                                        "dma.issue_cycles=5",
                                        "dma.small_block_cycles=5",
                                        "dma.grant=4",
+                                       "dma.requests_per_bus=4",
                                        "dma.outstanding=64",
                                        "dma.link_cycles=6",
                                        "dma.bus_cycles=8",
@@ -101,6 +102,13 @@ TEST_CASE("adjacent columns share a bus, and two buses a link") {
   CHECK(time_of_cpes({0, 2}, slow) == first + 31 * 30);
   // The second CPE's first transaction leaves the pins one burst after the first's.
   CHECK(time_of_cpes({0, 4}, slow) == first + 15 * 40 + 4);
+}
+
+TEST_CASE("a bus serves only so many requests at once") {
+  // Taking turns, the two ports work side by side and the bus sets the pace. Otherwise the first port's 16
+  // transactions hold the bus for 8 each, and the second port starts after them.
+  CHECK(time_of_cpes({0, 1}, {"dma.grant=1"}) == kLoneGet + 8 + 15 * 16);
+  CHECK(time_of_cpes({0, 1}, {"dma.grant=1", "dma.requests_per_bus=1"}) == kLoneGet + 16 * 8 + 15 * 16);
 }
 
 TEST_CASE("only so many transactions are in flight") {
