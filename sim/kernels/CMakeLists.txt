@@ -1,0 +1,1 @@
+swsim_component(kernels PUBLIC swsim_config swsim_trace swsim_graph)
