@@ -80,8 +80,7 @@ class GemmWriter {
     code_.li(kSpare, strips);
     const std::int64_t strip = code_.here();
     code_.store(Opcode::kStore, Element::kI64, kSpare, kZero, scratch_);
-    code_.loop(
-        kTileCounter, share_.n / kTile, [&] { tile(); }, true);
+    code_.loop(kTileCounter, share_.n / kTile, [&] { tile(); });
     advance(kPointerA, kTile * vector_);
     advance(kPointerW, -share_.n * share_.k * kValue);
     advance(kPointerC, kTile * vector_ - share_.n * row_);
@@ -115,8 +114,16 @@ class GemmWriter {
     if (!released_) {
       for (int sum = 0; sum < kSums; ++sum) store_sum(sum);
     }
-    advance(kPointerW, kTile * share_.k * kValue);
-    advance(kPointerC, kTile * row_);
+    advance_by_tile(kPointerW, share_.k);
+    advance_by_tile(kPointerC, share_.m);
+  }
+
+  /// The measured kernels serve every size, so they work strides out as they go. With this a tile costs what
+  /// Thesis Fig. 4.8 implies besides its steps.
+  void advance_by_tile(Reg pointer, std::int64_t values) {
+    code_.li(kSpare, values);
+    code_.opi(Opcode::kMul, kSpare, kSpare, kTile * kValue);
+    code_.op(Opcode::kAdd, pointer, pointer, kSpare);
   }
 
   /// The last step is apart since it fetches nothing ahead, and the released kernel's first for its loads.

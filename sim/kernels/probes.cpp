@@ -71,13 +71,12 @@ class ProbeWriter {
 void relu_chunk(ProbeWriter& w, Reg base, Bytes step, std::int64_t elements) {
   const ScalarCode::Blocks chunk{.block = elements * bytes_of(Element::kF32)};
   w.transfer(Opcode::kDmaGet, base, step, chunk);
-  w.code.li(kCursor, kBuffer);
   const auto element = [&] {
-    w.code.load(Opcode::kVLoadSplat, Element::kF32, 1, kCursor, 0);
+    w.code.opi(Opcode::kShl, kCursor, kInner, 2);
+    w.code.load(Opcode::kVLoadSplat, Element::kF32, 1, kCursor, kBuffer);
     w.code.op(Opcode::kVCmpLe, 2, 1, kZero);
     w.code.op(Opcode::kVSelEq, 1, 2, 1, kZero);
-    w.code.store(Opcode::kVStoreLane, Element::kF32, 1, kCursor, 0);
-    w.code.opi(Opcode::kAdd, kCursor, kCursor, bytes_of(Element::kF32));
+    w.code.store(Opcode::kVStoreLane, Element::kF32, 1, kCursor, kBuffer);
   };
   w.code.loop(kInner, elements, element, true);
   w.transfer(Opcode::kDmaPut, base, step, chunk);

@@ -1,0 +1,1 @@
+swsim_test(kernels swsim_kernels swsim_chip swsim_import)

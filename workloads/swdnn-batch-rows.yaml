@@ -1,0 +1,7 @@
+# A 3 x 3 convolution pinned to the plan that made swDNN's job log.
+dtype: f64
+dims: {batch: 128, Ni: 128, No: 128, size: 18}
+inputs: {x: [batch, Ni, size, size]}
+weights: {w: [No, Ni, 3, 3]}
+ops:
+  - {op: Conv, inputs: [x, w], output: y, schedule: {plan: swdnn-batch-rows}}
