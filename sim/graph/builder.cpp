@@ -268,6 +268,11 @@ std::shared_ptr<const Tensor> GraphBuilder::known(ValueId id) {
   return state_->origins[id].knowable ? state_->folder.get(id) : nullptr;
 }
 
+const Node* GraphBuilder::producer(ValueId id) const {
+  const int node = state_->origins[id].node;
+  return node < 0 ? nullptr : &graph().nodes[node];
+}
+
 Graph GraphBuilder::finish() {
   Graph& graph = state_->graph;
   if (graph.outputs.empty()) {

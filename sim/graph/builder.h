@@ -76,6 +76,9 @@ class GraphBuilder {
   /// The contents of a small value if they follow from constants and given inputs; otherwise null.
   std::shared_ptr<const Tensor> known(ValueId id);
 
+  /// The node that computes a value, or null. Adding a node invalidates it.
+  const Node* producer(ValueId id) const;
+
   /// Drops what no output needs and hands the graph over.
   Graph finish();
 

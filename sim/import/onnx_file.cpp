@@ -7,6 +7,8 @@
 #include <google/protobuf/wire_format_lite.h>
 #include <onnx/onnx_pb.h>
 
+#include <set>
+
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "sim/graph/limits.h"
@@ -47,6 +49,7 @@ class OnnxParser {
       });
       for_each_field(graph, [&](const WireField& field) { read_graph_field(field); });
     }
+    read_declared_shapes();
     for (const auto& opened : external_.files()) file_.external_files.push_back(opened.first);
     return std::move(file_);
   }
@@ -212,8 +215,31 @@ class OnnxParser {
       read_input(parse_small<onnx::ValueInfoProto>(field.payload));
     if (field.number == Proto::kOutputFieldNumber)
       file_.outputs.push_back(parse_small<onnx::ValueInfoProto>(field.payload).name());
+    if (field.number == Proto::kValueInfoFieldNumber || field.number == Proto::kOutputFieldNumber) {
+      value_infos_.push_back(field.payload);
+    }
     if (field.number == Proto::kSparseInitializerFieldNumber)
       file_.unsupported.emplace_back("sparse initializers");
+  }
+
+  void read_declared_shapes() {
+    std::set<std::string_view> reshaped;
+    for (const OnnxNode& entry : file_.nodes) {
+      const NodeSpec& spec = entry.node.spec;
+      if (spec.op == "Reshape") reshaped.insert(spec.outputs.begin(), spec.outputs.end());
+    }
+    for (const std::string_view message : value_infos_) {
+      bool wanted = false;
+      for_each_field(message, [&](const WireField& field) {
+        if (field.number == onnx::ValueInfoProto::kNameFieldNumber)
+          wanted = reshaped.count(field.payload) != 0;
+      });
+      if (!wanted) continue;
+      const auto info = parse_small<onnx::ValueInfoProto>(message);
+      for (const auto& dim : info.type().tensor_type().shape().dim()) {
+        file_.declared_shapes[info.name()].push_back(dim.dim_value() > 0 ? dim.dim_value() : -1);
+      }
+    }
   }
 
   void read_input(const onnx::ValueInfoProto& info) {
@@ -300,6 +326,7 @@ class OnnxParser {
   const char* kind_;
   ExternalData external_;
   OnnxFile file_;
+  std::vector<std::string_view> value_infos_;
   std::int64_t fields_ = 0;
   Bytes parsed_bytes_ = 0;
 };

@@ -29,6 +29,8 @@ struct OnnxFile {
   std::vector<OnnxTensor> initializers;
   std::vector<OnnxNode> nodes;
   std::vector<std::string> outputs;
+  /// What the file says of the results of Reshape nodes; -1 for a size that is not a number.
+  std::map<std::string, Shape> declared_shapes;
   std::vector<std::string> unsupported;
   std::vector<std::string> external_files;
 };

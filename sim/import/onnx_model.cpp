@@ -110,6 +110,7 @@ class OnnxTranslator {
     }
     if (is_half(entry.type) || entry.tensor.declared_integer) narrow_types_.emplace(entry.type.name);
     if (entry.tensor.is_input) input_types_[entry.tensor.name] = entry.type;
+    if (!entry.tensor.is_input && !entry.tensor.read) without_data_.insert(entry.tensor.name);
     model_.tensors.push_back(std::move(entry.tensor));
   }
 
@@ -124,8 +125,20 @@ class OnnxTranslator {
       spec.op = entry.domain + "." + spec.op;
     }
     if (spec.op == "Cast" || spec.op == "CastLike") translate_cast(entry.node);
+    if (spec.op == "Reshape") recover_target(entry.node);
     if (find_operator(spec.op) != nullptr) drop_annotations(spec);
     model_.nodes.push_back(std::move(entry.node));
+  }
+
+  /// A target shape may lie in an absent weight file; then the declared shape of the result stands in.
+  void recover_target(ModelNode& node) {
+    if (node.inputs.size() != 2 || without_data_.count(node.inputs[1]) == 0 || node.spec.outputs.empty())
+      return;
+    const auto declared = file_.declared_shapes.find(node.spec.outputs[0]);
+    if (declared == file_.declared_shapes.end()) return;
+    if (std::count(declared->second.begin(), declared->second.end(), -1) > 1) return;
+    node.spec.attributes["shape"] = declared->second;
+    node.inputs.pop_back();
   }
 
   void translate_cast(ModelNode& node) {
@@ -181,6 +194,7 @@ class OnnxTranslator {
   Model model_;
   std::map<std::string, OnnxType> input_types_;
   std::set<std::string> outputs_;
+  std::set<std::string> without_data_;
   std::set<std::string> narrow_types_;
   std::set<std::string> annotations_;
 };

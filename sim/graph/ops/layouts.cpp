@@ -15,7 +15,28 @@ void yield_view(Draft& d, const Shape& shape) {
   d.yield(shape);
 }
 
+/// A shape may be joined from parts of which one size lies in an absent weight file. The element count
+/// fixes that size, so it is replaced by -1.
+void infer_unknown_size(Draft& d) {
+  if (!d.has_input(1) || d.builder.known(d.node.inputs[1])) return;
+  const Node* producer = d.builder.producer(d.node.inputs[1]);
+  const bool joined = producer != nullptr && producer->op == "Concat";
+  const std::vector<ValueId> parts = joined ? producer->inputs : std::vector{d.node.inputs[1]};
+  Tensor target{DataType::kInt, {}, {}};
+  for (const ValueId part : parts) {
+    const auto known = d.builder.known(part);
+    if (!known && element_count(d.builder.graph().shape(part)) != 1) return;
+    const std::vector<double> sizes = known ? known->data : std::vector{-1.0};
+    target.data.insert(target.data.end(), sizes.begin(), sizes.end());
+    if (target.data.size() > kMaxRank) return;
+  }
+  if (std::count(target.data.begin(), target.data.end(), -1.0) != 1) return;
+  target.shape = {std::ssize(target.data)};
+  d.node.inputs[1] = d.builder.constant("", target);
+}
+
 void prepare_reshape(Draft& d) {
+  infer_unknown_size(d);
   const Shape x = d.shape(0);
   const Ints given = d.take_required_integers("shape", 1);
   if (given.size() > kMaxRank) check_shape(given, d.node.place);
