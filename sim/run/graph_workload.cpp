@@ -1,0 +1,59 @@
+#include "sim/graph/operators.h"
+#include "sim/graph/reference.h"
+#include "sim/graph/values.h"
+#include "sim/import/workload.h"
+#include "sim/run/kinds.h"
+#include "sim/run/run.h"
+
+namespace swsim {
+namespace {
+
+class RunnableGraph final : public Runnable {
+ public:
+  /// `source` is empty for a graph that was built in C++.
+  RunnableGraph(Workload loaded, std::string source)
+      : loaded_(std::move(loaded)),
+        source_(std::move(source)),
+        values_(make_value_source(loaded_.graph, {.notice = [this](const std::string& text) {
+                                    loaded_.notices.push_back(text);
+                                  }})) {}
+
+  WorkloadInfo info() const override {
+    return {.batch = loaded_.batch, .dtype = loaded_.graph.dtype, .macs = graph_macs(loaded_.graph)};
+  }
+
+  std::vector<std::string> files() const override {
+    return source_.empty() ? std::vector<std::string>{} : workload_files(source_);
+  }
+
+  std::vector<std::string> notices() const override { return loaded_.notices; }
+
+  Compiled compile(const Config& config, const CompileOptions& options) override {
+    return swsim::compile(loaded_.graph, values_, config, options);
+  }
+
+  std::vector<Tensor> reference(const Config&) override { return evaluate_reference(loaded_.graph, values_); }
+
+ private:
+  Workload loaded_;
+  std::string source_;
+  ValueSource values_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runnable> open_graph(const std::string& name_or_path, const WorkloadOptions& options) {
+  const LoadOptions load{
+      .batch = options.batch, .dims = options.dims, .dtype = options.dtype, .inputs = options.inputs};
+  return std::make_unique<RunnableGraph>(load_workload(name_or_path, load), name_or_path);
+}
+
+std::unique_ptr<Runnable> graph_workload(Graph graph) {
+  Workload loaded{.graph = std::move(graph)};
+  const Graph& built = loaded.graph;
+  if (!built.inputs.empty() && built.shape(built.inputs[0]).size() > 1)
+    loaded.batch = built.shape(built.inputs[0])[0];
+  return std::make_unique<RunnableGraph>(std::move(loaded), "");
+}
+
+}  // namespace swsim

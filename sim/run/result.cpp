@@ -1,0 +1,66 @@
+#include "sim/run/result.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "models/base/error.h"
+#include "models/base/text.h"
+
+namespace swsim {
+namespace {
+
+// In the order of their enumerators.
+constexpr std::array<std::string_view, 3> kFusionNames = {"none", "operator", "primitive"};
+constexpr std::array<std::string_view, 2> kModeNames = {"fast", "exact"};
+constexpr std::array<std::string_view, 2> kFloatingNames = {"f32", "f64"};
+
+template <class Enum, std::size_t Count>
+Enum parse_choice(std::string_view word, const std::array<std::string_view, Count>& names,
+                  const std::string& place) {
+  const auto found = std::find(names.begin(), names.end(), lower_case(trim(word)));
+  if (found == names.end()) {
+    throw InputError(place, fmt::format("{} is not one of {}", quoted_text(word), fmt::join(names, ", ")));
+  }
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace
+
+std::string name_of(Fusion fusion) {
+  return std::string(kFusionNames.at(static_cast<std::size_t>(fusion)));
+}
+
+std::string name_of(Mode mode) {
+  return std::string(kModeNames.at(static_cast<std::size_t>(mode)));
+}
+
+std::string name_of(DataType dtype) {
+  if (!is_floating(dtype)) return dtype == DataType::kInt ? "int" : "bool";
+  return std::string(kFloatingNames.at(static_cast<std::size_t>(dtype)));
+}
+
+Fusion parse_fusion(std::string_view word, const std::string& place) {
+  return parse_choice<Fusion>(word, kFusionNames, place);
+}
+
+Mode parse_mode(std::string_view word, const std::string& place) {
+  return parse_choice<Mode>(word, kModeNames, place);
+}
+
+DataType parse_dtype(std::string_view word, const std::string& place) {
+  return parse_choice<DataType>(word, kFloatingNames, place);
+}
+
+std::int64_t parse_count(std::string_view word, const std::string& place) {
+  const std::optional<std::int64_t> count = parse_integer(trim(word));
+  if (!count || *count < 1)
+    throw InputError(place, quoted_text(word) + " is not a whole number of at least 1");
+  return *count;
+}
+
+std::string version() {
+  return SWSIM_VERSION;
+}
+
+}  // namespace swsim

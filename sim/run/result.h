@@ -1,0 +1,81 @@
+// What one run found.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/chip/simulate.h"
+#include "sim/workload/workload.h"
+
+namespace swsim {
+
+inline constexpr std::array<Fusion, 3> kFusionLevels = {Fusion::kNone, Fusion::kOperator, Fusion::kPrimitive};
+
+// Names as the command line and the results spell them. The parsers throw InputError at `place`.
+std::string name_of(Fusion fusion);
+std::string name_of(Mode mode);
+std::string name_of(DataType dtype);
+Fusion parse_fusion(std::string_view word, const std::string& place);
+Mode parse_mode(std::string_view word, const std::string& place);
+DataType parse_dtype(std::string_view word, const std::string& place);
+/// A whole number of at least 1.
+std::int64_t parse_count(std::string_view word, const std::string& place);
+
+constexpr Cycles cycles_of(const Breakdown& breakdown, Cause cause) {
+  return breakdown[static_cast<std::size_t>(cause)];
+}
+
+/// One launch: what the compiler meant, and what the chip did.
+struct KernelResult {
+  std::string name;
+  int groups = 0;  ///< core groups that it started
+  KernelReport report;
+  LaunchResult simulated;
+};
+
+struct CheckResult {
+  bool passed = true;
+  double max_error = 0;  ///< relative to each output's largest magnitude; infinite if there is no such number
+  double limit = 0;
+  std::string worst;  ///< where the check failed
+};
+
+/// What was asked for: with the program's version, all that is needed to repeat a run.
+struct RunRequest {
+  std::string workload;  ///< a built-in name or a path
+  WorkloadOptions shape;
+  Config config{};
+  CompileOptions compile;
+  Mode mode = Mode::kFast;
+  bool check = false;               ///< move data and compare with the reference evaluation
+  bool keep_outputs = false;        ///< move data and return the outputs
+  std::int64_t timeline_spans = 0;  ///< roughly the most to record
+};
+
+struct RunResult {
+  RunRequest request;
+  std::int64_t batch = 1;
+  DataType dtype = DataType::kF32;
+  std::int64_t macs = 0;
+  std::vector<KernelResult> kernels;
+  LaunchResult total;  ///< the sums over the kernels, and the fullest LDM; no timeline
+  std::vector<Boundary> boundaries;
+  std::vector<ScheduledGroup> schedule;
+  std::vector<std::string> folded;
+  Extras extras;
+  std::optional<CheckResult> check;
+  std::vector<Tensor> outputs;
+  std::vector<std::string> notices;
+
+  double seconds() const { return static_cast<double>(total.cycles) / request.config.clock; }
+  double gflops() const { return total.cycles > 0 ? 2e-9 * static_cast<double>(macs) / seconds() : 0; }
+  bool check_failed() const { return check && !check->passed; }
+};
+
+/// The version of swsim.
+std::string version();
+
+}  // namespace swsim

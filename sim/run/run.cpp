@@ -1,0 +1,178 @@
+#include "sim/run/run.h"
+
+#include <algorithm>
+#include <set>
+
+#include "models/base/error.h"
+#include "sim/host/archive.h"
+#include "sim/host/processes.h"
+#include "sim/run/check.h"
+
+namespace swsim {
+namespace {
+
+void add_to_total(LaunchResult& total, const LaunchResult& launch) {
+  total.cycles += launch.cycles;
+  for (std::size_t cause = 0; cause < total.breakdown.size(); ++cause) {
+    total.breakdown[cause] += launch.breakdown[cause];
+  }
+  total.instructions += launch.instructions;
+  total.dram_read_bytes += launch.dram_read_bytes;
+  total.dram_write_bytes += launch.dram_write_bytes;
+  total.ldm_peak_bytes = std::max(total.ldm_peak_bytes, launch.ldm_peak_bytes);
+  for (std::size_t cpe = 0; cpe < launch.compute_cycles.size(); ++cpe) {
+    total.compute_cycles.at(cpe) += launch.compute_cycles[cpe];
+  }
+}
+
+template <class T>
+void append(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+/// Simulates what a workload hands it, and gathers the result.
+class Recorder final : public Machine {
+ public:
+  Recorder(Runnable& workload, const RunRequest& request, const RunObserver& observer)
+      : workload_(workload), observer_(observer), spans_left_(request.timeline_spans) {
+    result_.request = request;
+    result_.total.compute_cycles.resize(request.config.cpes());
+  }
+
+  const Config& config() const override { return result_.request.config; }
+  const CompileOptions& compile_options() const override { return result_.request.compile; }
+
+  std::vector<Tensor> execute(const Compiled& compiled, bool need_outputs) override {
+    const RunRequest& request = result_.request;
+    std::optional<HostMemory> memory;
+    if (need_outputs || request.check || request.keep_outputs) {
+      memory.emplace(compiled.program);
+      if (compiled.pack) compiled.pack(*memory);
+    }
+    tell(workload_.notices());
+    record(compiled, simulate(config(), compiled.program,
+                              {.mode = request.mode,
+                               .data = memory ? &*memory : nullptr,
+                               .timeline_spans = std::max<std::int64_t>(spans_left_, 0),
+                               .progress = observer_.progress}));
+    return memory && compiled.unpack ? compiled.unpack(*memory) : std::vector<Tensor>{};
+  }
+
+  void report(const std::string& key, const ExtraValue& value) override {
+    Extras& extras = result_.extras;
+    const auto old =
+        std::find_if(extras.begin(), extras.end(), [&](const auto& e) { return e.first == key; });
+    if (old == extras.end()) {
+      extras.emplace_back(key, value);
+    } else {
+      old->second = value;
+    }
+  }
+
+  RunResult run() && {
+    const WorkloadInfo info = workload_.info();
+    if (result_.request.check && !info.has_reference) {
+      throw InputError(result_.request.workload,
+                       "--check needs a reference evaluation, and a trace has none");
+    }
+    tell(workload_.notices());
+    std::vector<Tensor> outputs = workload_.run(*this);
+    if (result_.request.check) {
+      const std::vector<Tensor> reference = workload_.reference(config());
+      tell(reference_warnings(reference));
+      result_.check = check_outputs(outputs, reference, info.dtype);
+    }
+    tell(workload_.notices());
+    if (result_.request.keep_outputs) result_.outputs = std::move(outputs);
+    result_.batch = info.batch;
+    result_.dtype = info.dtype;
+    result_.macs = info.macs.value_or(result_.macs);
+    return std::move(result_);
+  }
+
+ private:
+  void record(const Compiled& compiled, std::vector<LaunchResult> launches) {
+    for (std::size_t i = 0; i < launches.size(); ++i) {
+      const Launch& launch = compiled.program.launches.at(i);
+      KernelResult kernel{
+          .name = launch.name.empty() ? compiled.program.kernels.at(launch.kernel).name : launch.name,
+          .groups = launch.groups > 0 ? launch.groups : config().core_groups,
+          .report = i < compiled.kernels.size() ? compiled.kernels[i] : KernelReport{},
+          .simulated = std::move(launches[i])};
+      if (kernel.report.nodes.empty()) kernel.report.nodes = {kernel.name};
+      result_.macs += kernel.report.macs;
+      spans_left_ -= std::ssize(kernel.simulated.timeline);
+      add_to_total(result_.total, kernel.simulated);
+      result_.kernels.push_back(std::move(kernel));
+    }
+    append(result_.boundaries, compiled.boundaries);
+    append(result_.schedule, compiled.schedule);
+    append(result_.folded, compiled.folded);
+  }
+
+  void tell(const std::vector<std::string>& notices) {
+    for (const std::string& notice : notices) {
+      if (std::find(result_.notices.begin(), result_.notices.end(), notice) != result_.notices.end())
+        continue;
+      result_.notices.push_back(notice);
+      if (observer_.notice) observer_.notice(notice);
+    }
+  }
+
+  Runnable& workload_;
+  const RunObserver& observer_;
+  std::int64_t spans_left_;
+  RunResult result_;
+};
+
+RunRequest at_level(RunRequest request, Fusion fusion) {
+  request.compile.fusion = fusion;
+  if (fusion != kFusionLevels.back()) {
+    request.compile.schedule.clear();
+    request.keep_outputs = false;
+  }
+  return request;
+}
+
+}  // namespace
+
+RunResult run(Runnable& workload, const RunRequest& request, const RunObserver& observer) {
+  return Recorder(workload, request, observer).run();
+}
+
+RunResult run(const RunRequest& request, const RunObserver& observer) {
+  return run(*open_workload(request.workload, request.shape), request, observer);
+}
+
+std::vector<RunResult> run_every_level(Runnable& workload, const RunRequest& request, int jobs,
+                                       const RunObserver& observer) {
+  std::set<std::string> told;
+  const auto tell = [&](const std::vector<std::string>& notices) {
+    for (const std::string& notice : notices) {
+      if (told.insert(notice).second && observer.notice) observer.notice(notice);
+    }
+  };
+  tell(workload.notices());
+
+  // Highest level first: only it can refuse a schedule, and the user should hear that at once.
+  std::vector<RunResult> results(kFusionLevels.size());
+  const auto level = [&](std::size_t task) { return results.size() - 1 - task; };
+  run_tasks({.count = results.size(),
+             .jobs = jobs,
+             .work =
+                 [&](std::size_t task, const ProgressCallback& progress) {
+                   return to_bytes(run(workload, at_level(request, kFusionLevels[level(task)]), {progress}));
+                 },
+             .finish =
+                 [&](std::size_t task, const TaskOutcome& outcome) {
+                   results[level(task)] = from_bytes<RunResult>(outcome.value());
+                   tell(results[level(task)].notices);
+                 },
+             .progress =
+                 [&](double done) {
+                   if (observer.progress) observer.progress(done / static_cast<double>(results.size()));
+                 }});
+  return results;
+}
+
+}  // namespace swsim

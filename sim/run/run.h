@@ -1,0 +1,43 @@
+// The C++ entry point: runs a workload on a chip.
+//
+//     const RunResult result = run({.workload = "resnet50", .config = load_config()});
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sim/run/result.h"
+
+namespace swsim {
+
+struct RunObserver {
+  /// Told the share of the simulation that is done.
+  std::function<void(double)> progress;
+  /// Told each of the result's notices as soon as it is known.
+  std::function<void(const std::string&)> notice;
+};
+
+/// A built-in name, or a .onnx, .yaml, .csv or .trace file. Throws InputError.
+std::unique_ptr<Runnable> open_workload(const std::string& name_or_path, const WorkloadOptions& options = {});
+
+/// The names that --dim may bind in a workload.
+std::vector<std::string> open_dimensions(const std::string& name_or_path);
+
+/// A graph that was built in C++. Inputs and weights without contents get seeded random values.
+std::unique_ptr<Runnable> graph_workload(Graph graph);
+
+/// Opens `request.workload`, compiles it and simulates it. Throws InputError, Infeasible or SimulationFault.
+/// A check that fails is not an exception: see RunResult::check.
+RunResult run(const RunRequest& request, const RunObserver& observer = {});
+
+/// The same for a workload that is already open; `request.workload` only names it.
+RunResult run(Runnable& workload, const RunRequest& request, const RunObserver& observer = {});
+
+/// One run for each fusion level, lowest first, up to `jobs` at once. A schedule and `keep_outputs` apply to
+/// the highest level only.
+std::vector<RunResult> run_every_level(Runnable& workload, const RunRequest& request, int jobs = 1,
+                                       const RunObserver& observer = {});
+
+}  // namespace swsim
