@@ -1,0 +1,159 @@
+#include "sim/report/json.h"
+
+#include <boost/json/value_from.hpp>
+
+#include "models/base/text.h"
+#include "models/config/settings.h"
+#include "sim/run/gain.h"
+
+namespace swsim {
+namespace {
+
+namespace json = boost::json;
+
+template <class Variant>
+json::value variant_json(const Variant& variant) {
+  return std::visit([](const auto& held) { return json::value_from(held); }, variant);
+}
+
+json::object kernel_json(const KernelResult& kernel, bool explain) {
+  const KernelReport& report = kernel.report;
+  const LaunchResult& simulated = kernel.simulated;
+  json::object breakdown;
+  for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
+    breakdown[kCauseNames[cause]] = simulated.breakdown[cause];
+  }
+  json::object out;
+  out["name"] = kernel.name;
+  out["nodes"] = json::value_from(report.nodes);
+  out["ops"] = json::value_from(report.ops);
+  out["tile"] = json::value_from(report.tile);
+  out["macs"] = report.macs;
+  out["instructions"] = simulated.instructions;
+  out["dram_read_bytes"] = simulated.dram_read_bytes;
+  out["dram_write_bytes"] = simulated.dram_write_bytes;
+  out["ldm_bytes"] = simulated.ldm_peak_bytes;
+  out["cycles"] = simulated.cycles;
+  out["predicted_cycles"] = report.predicted_cycles;
+  out["bound"] = report.bound;
+  out["breakdown"] = std::move(breakdown);
+  if (explain) out["reasons"] = json::value_from(report.reasons);
+  return out;
+}
+
+void add_totals(json::object& out, const RunResult& result) {
+  const LaunchResult& total = result.total;
+  out["cycles"] = total.cycles;
+  out["seconds"] = result.seconds();
+  for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
+    out["cycles_" + std::string(kCauseNames[cause])] = total.breakdown[cause];
+  }
+  out["macs"] = result.macs;
+  out["gflops"] = result.gflops();
+  out["peak_gflops"] = result.request.config.peak_flops() / 1e9;
+  out["peak_dram_bytes_per_second"] = result.request.config.peak_dram_bytes_per_second();
+  out["instructions"] = total.instructions;
+  out["launches"] = result.kernels.size();
+  out["dram_read_bytes"] = total.dram_read_bytes;
+  out["dram_write_bytes"] = total.dram_write_bytes;
+  out["ldm_peak_bytes"] = total.ldm_peak_bytes;
+}
+
+/// The options that were given and that no other key records.
+void add_options(json::object& out, const RunRequest& request) {
+  if (!request.shape.dims.empty()) out["dims"] = json::value_from(request.shape.dims);
+  if (!request.shape.inputs.empty()) out["inputs"] = json::value_from(request.shape.inputs);
+  if (!request.compile.cuts.empty()) out["cuts"] = json::value_from(request.compile.cuts);
+  if (request.compile.schedule.empty()) return;
+  json::array& groups = out["schedule"].emplace_array();
+  for (const ScheduledGroup& group : request.compile.schedule) {
+    groups.push_back(
+        json::object{{"nodes", json::value_from(group.nodes)}, {"tile", json::value_from(group.tile)}});
+  }
+}
+
+void add_explanation(json::object& out, const RunResult& result) {
+  out["folded"] = json::value_from(result.folded);
+  json::array& boundaries = out["boundaries"].emplace_array();
+  for (const Boundary& b : result.boundaries) {
+    boundaries.push_back(json::object{
+        {"tensor", b.tensor}, {"producer", b.producer}, {"consumer", b.consumer}, {"reason", b.reason}});
+  }
+}
+
+json::object gain_json(const RunResult& base, const RunResult& fused) {
+  const Gain gain = split_gain(base, fused);
+  json::array groups;
+  for (const FusedGroup& group : fused_groups(base, fused)) {
+    groups.push_back(json::object{{"nodes", json::value_from(group.nodes)},
+                                  {"ops", json::value_from(group.ops)},
+                                  {"base_cycles", group.base_cycles},
+                                  {"fused_cycles", group.fused_cycles},
+                                  {"base_launches", group.base_launches},
+                                  {"fused_launches", group.fused_launches}});
+  }
+  return {{"speedup", speedup(base, fused)},
+          {"speedup_without_launch", speedup_without_launch(base, fused)},
+          {"saved_cycles", gain.total()},
+          {"split", json::object{{"folded_normalisation", gain.folded_normalisation},
+                                 {"launches", gain.launches},
+                                 {"dram_traffic", gain.dram_traffic},
+                                 {"instructions", gain.instructions}}},
+          {"groups", std::move(groups)}};
+}
+
+}  // namespace
+
+json::object config_json(const Config& config) {
+  json::value root;
+  for (const Setting& setting : list_settings(config)) {
+    json::value* at = &root;
+    for (const std::string_view part : split(setting.key, '.')) {
+      at = &(at->is_object() ? at->get_object() : at->emplace_object())[part];
+    }
+    *at = variant_json(setting.value);
+  }
+  return root.as_object();
+}
+
+json::object run_json(const RunResult& result, bool explain) {
+  const RunRequest& request = result.request;
+  json::object out;
+  out["format"] = kResultFormat;
+  out["version"] = version();
+  out["workload"] = request.workload;
+  out["fusion"] = name_of(request.compile.fusion);
+  out["batch"] = result.batch;
+  out["dtype"] = name_of(result.dtype);
+  out["mode"] = name_of(request.mode);
+  add_options(out, request);
+  add_totals(out, result);
+  for (const auto& [key, value] : result.extras) {
+    out[out.contains(key) ? "workload_" + key : key] = variant_json(value);
+  }
+  if (const auto& check = result.check) {
+    out["check"] =
+        json::object{{"passed", check->passed}, {"max_error", check->max_error}, {"limit", check->limit}};
+  }
+  out["notices"] = json::value_from(result.notices);
+  json::array kernels;
+  for (const KernelResult& kernel : result.kernels) kernels.push_back(kernel_json(kernel, explain));
+  out["kernels"] = std::move(kernels);
+  if (explain) add_explanation(out, result);
+  out["cpe_compute_cycles"] = json::value_from(result.total.compute_cycles);
+  out["config"] = config_json(request.config);
+  return out;
+}
+
+json::object compare_json(const std::vector<RunResult>& runs, bool explain) {
+  json::object results;
+  json::object gains;
+  for (const RunResult& result : runs) {
+    const std::string level = name_of(result.request.compile.fusion);
+    results[level] = run_json(result, explain);
+    if (&result != &runs.front()) gains[level] = gain_json(runs.front(), result);
+  }
+  return {{"format", kResultFormat}, {"runs", std::move(results)}, {"gains", std::move(gains)}};
+}
+
+}  // namespace swsim

@@ -1,0 +1,27 @@
+// Results as JSON, with the keys that docs/commands.md lists.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
+#include <string>
+#include <vector>
+
+#include "sim/run/result.h"
+
+namespace swsim {
+
+inline constexpr int kResultFormat = 1;
+
+/// Nested as in a configuration file, in base units, so that it can be passed to --config.
+boost::json::object config_json(const Config& config);
+
+/// `explain` adds the compiler's reasons.
+boost::json::object run_json(const RunResult& result, bool explain);
+
+/// `runs` holds one result for each fusion level, lowest first.
+boost::json::object compare_json(const std::vector<RunResult>& runs, bool explain);
+
+/// Indented, valid UTF-8, with numbers as people write them. A number that is not finite becomes null.
+std::string json_text(const boost::json::value& value);
+
+}  // namespace swsim

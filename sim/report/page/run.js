@@ -1,0 +1,134 @@
+// The page of one run, and the charts that a comparison shares with it.
+const kCauses = {
+  compute: ['compute', '#2f6db5'],
+  overhead: ['overhead', '#7fabdb'],
+  dependency: ['dependency', '#bcd4ee'],
+  bus: ['bus', '#3a9d6b'],
+  barrier: ['barrier', '#9ad1b4'],
+  dma: ['DMA', '#e8842c'],
+  memory: ['direct memory', '#f3bd8c'],
+  mpe: ['MPE', '#8a63b8'],
+  idle: ['idle', '#c5cbd3'],
+  launch: ['launch and join', '#c8474d'],
+};
+const kLevelColours = {none: '#9aa4b0', operator: '#e8842c', primitive: '#2f6db5'};
+const kMostBars = 20;
+
+const dramBytes = part => part.dram_read_bytes + part.dram_write_bytes;
+const secondsOf = (run, cycles) => cycles / run.config.clock;
+const groupLabel = ({nodes, ops}) => `${clip(ops.join(' '), 24)}${ops.length ? ' · ' : ''}${clip(nodes[0], 18)}`;
+
+function describeChip(run) {
+  const {core_groups: groups, mesh, cpe} = run.config;
+  return `Batch ${run.batch}, ${run.dtype}, ${run.mode} mode. ${groups} × ${mesh.rows} × ${mesh.columns} CPEs with ` +
+         `${digits(cpe.ldm / 1024)} KiB of LDM; peak ${digits(run.peak_gflops, 5)} GFLOPS and ` +
+         `${byteUnit(run.peak_dram_bytes_per_second).text}/s. swsim ${run.version}.`;
+}
+
+function checkFigures(runs) {
+  if (!runs[0].check) return [];
+  const error = most(runs.map(run => run.check.max_error ?? Infinity));
+  return [['Check', runs.every(run => run.check.passed) ? 'passed' : 'FAILED', `largest error ${error.toExponential(1)}`]];
+}
+
+/** The longest of `items`, in their own order. */
+function longest(items, cycles) {
+  const kept = new Set([...items].sort((a, b) => cycles(b) - cycles(a)).slice(0, kMostBars));
+  return items.filter(item => kept.has(item));
+}
+
+/** A bar for each breakdown, in time. */
+function causesChart(run, labels, breakdowns, thickness) {
+  const totals = breakdowns.map(breakdown => sum(Object.values(breakdown)));
+  const unit = timeUnit(secondsOf(run, most(totals)));
+  const causes = Object.keys(kCauses).filter(cause => breakdowns.some(breakdown => breakdown[cause] > 0));
+  const rows = breakdowns.flatMap((breakdown, bar) => causes.map(cause => ({
+    bar, series: kCauses[cause][0], value: secondsOf(run, breakdown[cause]) / unit.size,
+    tip: `${kCauses[cause][0]}: ${count(breakdown[cause])} cycles, ${percent(breakdown[cause] / totals[bar])}`})));
+  return barChart({labels, rows, thickness, series: causes.map(cause => kCauses[cause]), title: `Time (${unit.name})`,
+                   notes: totals.map(total => timeUnit(secondsOf(run, total)).text)});
+}
+
+function addCauses(runs) {
+  const breakdownOf = run => Object.fromEntries(Object.keys(kCauses).map(cause => [cause, run[`cycles_${cause}`]]));
+  addChart('Where the cycles go', 'The mean over all CPEs.', runs.length === 1)
+    .draw(causesChart(runs[0], runs.map(run => run.fusion), runs.map(breakdownOf), 44));
+}
+
+function addRoofline(runs) {
+  const points = runs.flatMap(run => run.kernels.filter(k => k.macs > 0 && dramBytes(k) > 0).map(kernel => {
+    const [x, y] = [2 * kernel.macs / dramBytes(kernel), 2e-9 * kernel.macs / secondsOf(run, kernel.cycles)];
+    return {x, y, series: run.fusion, tip: `${groupLabel(kernel)}: ${digits(y)} GFLOPS at ${digits(x, 3)} FLOP/B`};
+  }));
+  if (points.length === 0) return;
+  const [peak, bandwidth] = [runs[0].peak_gflops, runs[0].peak_dram_bytes_per_second / 1e9];
+  const xs = points.map(point => point.x).concat(peak / bandwidth);
+  const [left, right] = [least(xs) / 2, most(xs) * 2];
+  const bottom = least(points.map(point => point.y).concat(left * bandwidth)) / 1.5;
+  addChart('Roofline', 'Each kernel with a convolution or a matrix product, launch included.').draw(scatterChart({
+    points, guides: [[[left, left * bandwidth], [peak / bandwidth, peak], [right, peak]]],
+    series: runs.map(run => [run.fusion, kLevelColours[run.fusion]]),
+    x: {title: 'FLOP per DRAM byte', domain: [left, right]}, y: {title: 'GFLOPS', domain: [bottom, peak * 1.5]}}));
+}
+
+function addMesh(runs) {
+  const chart = addChart('The mesh', 'The share of the run in which each CPE issued vector arithmetic.');
+  const draw = () => {
+    const run = runs[level.index];
+    chart.draw(meshChart({shares: run.cpe_compute_cycles.map(cycles => cycles / (run.cycles || 1)),
+                          rows: run.config.mesh.rows, columns: run.config.mesh.columns, title: 'Computing'}));
+  };
+  const level = chooser('Fusion', runs.map(run => run.fusion), runs.length - 1, draw);
+  if (runs.length > 1) chart.controls.append(level.element);
+  draw();
+}
+
+function addKernels(run, wide) {
+  const shown = longest(run.kernels, kernel => kernel.cycles);
+  const which = shown.length < run.kernels.length ? `The ${shown.length} longest of ${run.kernels.length}` : 'All';
+  addChart('Time per kernel', `${which}, at fusion level ${run.fusion}, in order.`, wide)
+    .draw(causesChart(run, shown.map(groupLabel), shown.map(kernel => kernel.breakdown), shown.length > 8 ? 17 : 30));
+}
+
+function addRunTables(run) {
+  addTable('Kernels', `At fusion level ${run.fusion}. Predicted cycles are the compiler's, made without simulating.`, [
+    ['#', (_, i) => count(i + 1), true],
+    ['Nodes', k => k.nodes.map((node, i) => (k.ops[i] ? `${node} (${k.ops[i]})` : node)).join(', ')],
+    ['Tile', k => Object.entries(k.tile).map(entry => entry.join('\u00a0')).join(', ')],
+    ['LDM', k => `${digits(k.ldm_bytes / 1024, 3)} KiB`, true],
+    ['DRAM', k => byteUnit(dramBytes(k)).text, true],
+    ['Cycles', k => count(k.cycles), true],
+    ['Predicted', k => (k.predicted_cycles ? count(k.predicted_cycles) : ''), true],
+    ['Bound', k => k.bound],
+    ['Why', k => k.reasons.join('\n')],
+  ], run.kernels);
+  if (run.boundaries.length > 0) {
+    addTable('Not fused', 'Tensors that pass through main memory between two kernels.',
+             [['Tensor', b => b.tensor], ['From', b => b.producer], ['To', b => b.consumer], ['Why', b => b.reason]],
+             run.boundaries);
+  }
+  const flatten = (node, path) => (typeof node === 'object' ?
+    Object.entries(node).flatMap(([key, child]) => flatten(child, [...path, key])) : [[path.join('.'), String(node)]]);
+  const pairs = [['Key', row => row[0]], ['Value', row => row[1], true]];
+  addTable('Result', `At fusion level ${run.fusion}.`, pairs,
+           Object.entries(run).filter(([, value]) => typeof value !== 'object').map(([k, v]) => [k, String(v)]), false);
+  addTable('Configuration', 'In base units.', pairs, flatten(run.config, []), false);
+}
+
+function runPage(run) {
+  addHeader(`${run.workload}, fusion ${run.fusion}`, describeChip(run), ...run.notices);
+  addFigures([
+    ['Time', timeUnit(run.seconds).text, `${count(run.cycles)} cycles`],
+    ...(run.macs ? [['GFLOPS', digits(run.gflops), `${percent(run.gflops / run.peak_gflops)} of peak`]] : []),
+    ['DRAM traffic', byteUnit(dramBytes(run)).text,
+     `${percent(dramBytes(run) / run.seconds / run.peak_dram_bytes_per_second || 0)} of peak bandwidth`],
+    ['Launches', count(run.launches), `${count(run.instructions)} instructions`],
+    ...checkFigures([run])]);
+  if (run.kernels.length > 0) {
+    addCauses([run]);
+    addRoofline([run]);
+    addMesh([run]);
+    addKernels(run, run.macs > 0);
+  }
+  addRunTables(run);
+}

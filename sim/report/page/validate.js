@@ -1,0 +1,27 @@
+const relativeError = point => point.simulated / point.measured - 1;
+
+function addValidationSet(set) {
+  const points = set.points.filter(point => point.measured > 0 && point.simulated > 0).map(point => ({
+    x: point.measured, y: point.simulated, series: set.name,
+    tip: `${point.label}: ${digits(point.simulated)} simulated, ${digits(point.measured)} measured`}));
+  if (points.length === 0) return;
+  const values = points.flatMap(point => [point.x, point.y]);
+  const domain = [least(values) / 1.15, most(values) * 1.15];
+  addChart(set.name, `${set.source}. The dashed lines are 10% off.`).draw(scatterChart({
+    points, series: [[set.name]], height: 260, guides: [1, 0.9, 1.1].map(slope => domain.map(x => [x, slope * x])),
+    x: {title: `Measured (${set.unit})`, domain}, y: {title: `Simulated (${set.unit})`, domain}}));
+}
+
+function validatePage({sets, version}) {
+  addHeader('Simulated beside measured', `swsim ${version} against measurements from the real chip.`);
+  addChart('Mean error', 'The mean over each set of |simulated − measured| / measured.', true).draw(barChart({
+    labels: sets.map(set => set.name), series: [['mean']], title: 'Error (%)', thickness: 26,
+    notes: sets.map(set => `${percent(set.mean_error)} (worst ${percent(set.worst_error)}, ${set.points.length} points)`),
+    rows: sets.map((set, bar) => ({bar, series: 'mean', value: 100 * set.mean_error, tip: set.source}))}));
+  sets.forEach(addValidationSet);
+  addTable('Points', '', [
+    ['Set', row => row.set.name], ['Point', row => row.label],
+    ['Measured', row => digits(row.measured), true], ['Simulated', row => digits(row.simulated), true],
+    ['Unit', row => row.set.unit], ['Error', row => percent(relativeError(row)), true],
+  ], sets.flatMap(set => set.points.map(point => ({...point, set}))));
+}

@@ -1,0 +1,236 @@
+#include "sim/report/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "sim/host/console.h"
+#include "sim/report/table.h"
+#include "sim/run/gain.h"
+
+namespace swsim {
+namespace {
+
+/// In the order of Cause.
+constexpr std::array<std::string_view, kCauseNames.size()> kCauseLabels = {
+    "compute",  "overhead instructions", "dependency stalls",    "bus stalls",
+    "barriers", "waiting for DMA",       "direct memory access", "MPE",
+    "idle",     "launch and join"};
+
+double dram_bytes(const LaunchResult& launch) {
+  return static_cast<double>(launch.dram_read_bytes + launch.dram_write_bytes);
+}
+
+std::string kibibytes(Bytes bytes) {
+  return fmt::format("{:.4g} KiB", static_cast<double>(bytes) / 1024);
+}
+
+std::string heading(const RunResult& result, const std::string& fusion) {
+  const Config& config = result.request.config;
+  return printable(fmt::format(
+      "{}: batch {}, {}, {}{} mode\n{} core group{} of {} x {} CPEs, {} of LDM; peak {:.1f} GFLOPS and "
+      "{}/s\n\n",
+      result.request.workload, result.batch, name_of(result.dtype), fusion, name_of(result.request.mode),
+      config.core_groups, config.core_groups == 1 ? "" : "s", config.mesh.rows, config.mesh.columns,
+      kibibytes(config.cpe.ldm), config.peak_flops() / 1e9, bytes_text(config.peak_dram_bytes_per_second())));
+}
+
+std::string extra_text(const ExtraValue& value) {
+  if (const auto* list = std::get_if<std::vector<double>>(&value))
+    return fmt::format("{:.6g}", fmt::join(*list, ", "));
+  if (const auto* real = std::get_if<double>(&value)) return fmt::format("{:.6g}", *real);
+  if (const auto* count = std::get_if<std::int64_t>(&value)) return count_text(*count);
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "yes" : "no";
+  return std::get<std::string>(value);
+}
+
+std::string check_text(const CheckResult& check) {
+  return fmt::format("{} ({:.1e})", check.passed ? "passed" : "FAILED", check.max_error);
+}
+
+/// Cut at a character's boundary, to keep a table narrow.
+std::string shortened(std::string text, std::size_t limit) {
+  if (text.size() <= limit) return text;
+  std::size_t end = limit - 3;
+  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;
+  return text.substr(0, end) + "...";
+}
+
+std::string summary_table(const RunResult& result) {
+  const Config& config = result.request.config;
+  const LaunchResult& total = result.total;
+  TextTable table("ll");
+  table.add({"Time", fmt::format("{} ({} cycles)", time_text(result.seconds()), count_text(total.cycles))});
+  if (result.macs > 0) {
+    table.add({"Performance",
+               fmt::format("{:.1f} GFLOPS ({} of peak), {} MACs", result.gflops(),
+                           share_text(result.gflops() * 1e9, config.peak_flops()), count_text(result.macs))});
+  }
+  table.add(
+      {"DRAM traffic",
+       fmt::format("{} read, {} written ({} of peak bandwidth)", bytes_text(total.dram_read_bytes),
+                   bytes_text(total.dram_write_bytes),
+                   share_text(dram_bytes(total), result.seconds() * config.peak_dram_bytes_per_second()))});
+  table.add({"Launches", count_text(std::ssize(result.kernels))});
+  table.add({"Instructions", count_text(total.instructions)});
+  table.add({"Fullest LDM", kibibytes(total.ldm_peak_bytes)});
+  for (const auto& [key, value] : result.extras) table.add({key, extra_text(value)});
+  if (result.check) table.add({"Check (largest error)", check_text(*result.check)});
+  return table.text();
+}
+
+std::string causes_table(const LaunchResult& total) {
+  TextTable table("lrr");
+  table.add({"Where the cycles went"});
+  for (std::size_t cause = 0; cause < kCauseLabels.size(); ++cause) {
+    const Cycles cycles = total.breakdown[cause];
+    if (cycles == 0) continue;
+    table.add(
+        {fmt::format("  {}", kCauseLabels[cause]), count_text(cycles), share_text(cycles, total.cycles)});
+  }
+  return table.text();
+}
+
+std::string slowest_table(const RunResult& result) {
+  constexpr std::size_t kShown = 8;
+  std::vector<std::size_t> order(result.kernels.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto cycles = [&](std::size_t k) { return result.kernels[k].simulated.cycles; };
+  if (order.size() > kShown) {
+    std::stable_sort(order.begin(), order.end(),
+                     [&](std::size_t a, std::size_t b) { return cycles(a) > cycles(b); });
+    order.resize(kShown);
+  }
+  TextTable table("llrrr");
+  table.add({result.kernels.size() > kShown ? "Slowest kernels" : "Kernels", "operators", "cycles", "share",
+             "DRAM"});
+  for (const std::size_t k : order) {
+    const KernelResult& kernel = result.kernels[k];
+    table.add({"  " + shortened(kernel.name, 28),
+               shortened(fmt::format("{}", fmt::join(kernel.report.ops, " ")), 34), count_text(cycles(k)),
+               share_text(cycles(k), result.total.cycles), bytes_text(dram_bytes(kernel.simulated))});
+  }
+  return table.text();
+}
+
+/// A table with a column for each run.
+class Comparison {
+ public:
+  explicit Comparison(const std::vector<RunResult>& runs)
+      : runs_(runs), table_("l" + std::string(runs.size(), 'r')) {}
+
+  void row(const std::string& label, const std::function<std::string(const RunResult&)>& cell) {
+    std::vector<std::string> cells = {label};
+    for (const RunResult& result : runs_) cells.push_back(cell(result));
+    table_.add(std::move(cells));
+  }
+
+  void section(const std::string& title) { table_.add({"\n" + title}); }
+  std::string text() const { return table_.text(); }
+
+ private:
+  const std::vector<RunResult>& runs_;
+  TextTable table_;
+};
+
+void add_cause_rows(Comparison& table, const std::vector<RunResult>& runs) {
+  table.section("Where the cycles went");
+  for (std::size_t cause = 0; cause < kCauseLabels.size(); ++cause) {
+    const auto cycles = [cause](const RunResult& r) { return r.total.breakdown[cause]; };
+    if (std::none_of(runs.begin(), runs.end(), cycles)) continue;
+    table.row(fmt::format("  {}", kCauseLabels[cause]), [&](const RunResult& r) {
+      return fmt::format("{} {:>6}", count_text(cycles(r)), share_text(cycles(r), r.total.cycles));
+    });
+  }
+}
+
+void add_gain_rows(Comparison& table, const RunResult& base) {
+  table.section("Cycles saved over " + name_of(base.request.compile.fusion));
+  const auto part = [&](const std::string& label, const std::function<Cycles(const Gain&)>& of) {
+    table.row("  " + label, [&](const RunResult& r) -> std::string {
+      if (&r == &base) return "";
+      const Gain gain = split_gain(base, r);
+      return fmt::format("{} {:>6}", count_text(of(gain)), share_text(of(gain), gain.total()));
+    });
+  };
+  part("folded normalisation", &Gain::folded_normalisation);
+  part("launches", &Gain::launches);
+  part("DRAM traffic", &Gain::dram_traffic);
+  part("instructions", &Gain::instructions);
+  part("in all", &Gain::total);
+}
+
+std::string explain_kernel(const KernelResult& kernel, std::size_t number) {
+  const KernelReport& report = kernel.report;
+  const Cycles simulated = kernel.simulated.cycles;
+  std::vector<std::string> nodes;
+  for (std::size_t n = 0; n < report.nodes.size(); ++n) {
+    nodes.push_back(n < report.ops.size() ? fmt::format("{} ({})", report.nodes[n], report.ops[n])
+                                          : report.nodes[n]);
+  }
+  std::vector<std::string> tile;
+  tile.reserve(report.tile.size());
+  for (const auto& [name, size] : report.tile) tile.push_back(fmt::format("{} {}", name, size));
+  std::vector<std::string> cycles;
+  if (simulated > 0) cycles.push_back(count_text(simulated) + " simulated");
+  if (report.predicted_cycles > 0) cycles.push_back(count_text(report.predicted_cycles) + " predicted");
+  if (cycles.size() == 2)
+    cycles.back() += fmt::format(" ({:+.1f}%)", 100.0 * report.predicted_cycles / simulated - 100);
+
+  TextTable table("ll");
+  table.add({fmt::format("Kernel {}: {}", number, fmt::join(nodes, ", "))});
+  if (!tile.empty()) table.add({"  tile", fmt::format("{}", fmt::join(tile, ", "))});
+  table.add({"  LDM", kibibytes(std::max(report.ldm_bytes, kernel.simulated.ldm_peak_bytes))});
+  if (!report.bound.empty()) table.add({"  bound", report.bound});
+  if (!cycles.empty()) table.add({"  cycles", fmt::format("{}", fmt::join(cycles, ", "))});
+  for (const std::string& reason : report.reasons)
+    table.add({&reason == &report.reasons[0] ? "  why" : "", reason});
+  return table.text() + '\n';
+}
+
+}  // namespace
+
+std::string run_text(const RunResult& result) {
+  std::string out =
+      heading(result, "fusion " + name_of(result.request.compile.fusion) + ", ") + summary_table(result);
+  if (!result.kernels.empty()) out += '\n' + causes_table(result.total) + '\n' + slowest_table(result);
+  return out;
+}
+
+std::string compare_text(const std::vector<RunResult>& runs) {
+  using R = const RunResult&;
+  R base = runs.front();
+  Comparison table(runs);
+  table.row("Fusion", [](R r) { return name_of(r.request.compile.fusion); });
+  table.row("Time", [](R r) { return time_text(r.seconds()); });
+  table.row("Cycles", [](R r) { return count_text(r.total.cycles); });
+  table.row("Speed-up", [&](R r) { return fmt::format("{:.2f}x", speedup(base, r)); });
+  table.row("  without launch cost",
+            [&](R r) { return fmt::format("{:.2f}x", speedup_without_launch(base, r)); });
+  table.row("GFLOPS", [](R r) { return fmt::format("{:.1f}", r.gflops()); });
+  table.row("DRAM read", [](R r) { return bytes_text(r.total.dram_read_bytes); });
+  table.row("DRAM written", [](R r) { return bytes_text(r.total.dram_write_bytes); });
+  table.row("Launches", [](R r) { return count_text(std::ssize(r.kernels)); });
+  table.row("Instructions", [](R r) { return count_text(r.total.instructions); });
+  if (base.check) table.row("Check (largest error)", [](R r) { return check_text(*r.check); });
+  add_cause_rows(table, runs);
+  add_gain_rows(table, base);
+  return heading(base, count_text(base.macs) + " MACs, ") + table.text();
+}
+
+std::string explain_text(const RunResult& result) {
+  std::string out;
+  for (std::size_t k = 0; k < result.kernels.size(); ++k) out += explain_kernel(result.kernels[k], k + 1);
+  if (!result.folded.empty()) {
+    out += printable(fmt::format("Folded into weights: {}\n\n", fmt::join(result.folded, ", ")));
+  }
+  if (!result.boundaries.empty()) out += "Not fused\n";
+  for (const Boundary& b : result.boundaries) {
+    out += printable(fmt::format("  {} ({} -> {}): {}\n", b.tensor, b.producer, b.consumer, b.reason));
+  }
+  return out + (result.boundaries.empty() ? "" : "\n");
+}
+
+}  // namespace swsim

@@ -1,0 +1,20 @@
+// Results for a terminal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/run/result.h"
+
+namespace swsim {
+
+std::string run_text(const RunResult& result);
+
+/// `runs` holds one result for each fusion level, lowest first.
+std::string compare_text(const std::vector<RunResult>& runs);
+
+/// Each kernel with the reasons for its group and tile, then each boundary with the reason why it is there.
+/// A result that was only compiled has no simulated cycles.
+std::string explain_text(const RunResult& result);
+
+}  // namespace swsim
