@@ -1,0 +1,33 @@
+// Runs what a sweep's folder lacks, and collects DIR/results.csv.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace swsim {
+
+struct SweepOptions {
+  std::string file;
+  std::string folder;
+  std::optional<std::int64_t> jobs;  ///< by default every core, or whatever Slurm grants
+  bool slurm = false;
+  std::vector<std::string> sbatch_arguments;
+  /// Called once the sweep is known to be valid and its folder exists.
+  std::function<void()> before_running;
+};
+
+struct SweepSummary {
+  std::size_t ok = 0;
+  std::size_t infeasible = 0;
+  std::size_t reused = 0;             ///< points that an earlier command had finished
+  std::vector<std::string> failures;  ///< each failed point with its cause
+  std::string json;
+};
+
+/// Throws InputError before anything runs, and OutputError if a result cannot be saved.
+SweepSummary run_sweep(const SweepOptions& options);
+
+}  // namespace swsim
