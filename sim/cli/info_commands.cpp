@@ -1,0 +1,80 @@
+// config and list.
+#include "models/config/settings.h"
+#include "sim/cli/commands.h"
+#include "sim/cli/options.h"
+#include "sim/graph/operators.h"
+#include "sim/host/output.h"
+#include "sim/import/workload.h"
+#include "sim/report/json.h"
+#include "sim/report/table.h"
+
+namespace swsim {
+namespace {
+
+int show_config(const CommandLine& line) {
+  const OutputFiles files(line);
+  const Config config = config_of(line);
+  files.print(config_yaml(config));
+  files.write("json", [&] { return json_text(config_json(config)); });
+  return 0;
+}
+
+std::string wrapped(const std::vector<std::string>& words) {
+  constexpr std::size_t kWidth = 100;
+  std::string out = " ";
+  std::size_t line_start = 0;
+  for (const std::string& word : words) {
+    if (out.size() - line_start + word.size() >= kWidth) {
+      line_start = out.size() + 1;
+      out += "\n ";
+    }
+    out += ' ' + word;
+  }
+  return out + '\n';
+}
+
+int list_builtins(const CommandLine& line) {
+  const OutputFiles files(line);
+  TextTable table("ll");
+  const auto section = [&](const std::string& title, const auto& builtins) {
+    boost::json::array entries;
+    table.add({title});
+    for (const auto& builtin : builtins) {
+      table.add({"  " + builtin.name, builtin.description});
+      entries.push_back(boost::json::object{{"name", builtin.name}, {"description", builtin.description}});
+    }
+    return entries;
+  };
+  const std::vector<std::string> operators = supported_operators();
+  const boost::json::value json = {{"format", kResultFormat},
+                                   {"workloads", section("Workloads", builtin_workloads())},
+                                   {"configs", section("\nConfigurations", builtin_configs())},
+                                   {"operators", boost::json::array(operators.begin(), operators.end())}};
+  files.print(table.text() + "\nOperators\n" + wrapped(operators));
+  files.write("json", [&] { return json_text(json); });
+  return 0;
+}
+
+}  // namespace
+
+Command config_command() {
+  return {"config",
+          "",
+          0,
+          0,
+          "Show the resolved configuration, with units and sources",
+          shared_options({"config", "set", "json"}),
+          show_config};
+}
+
+Command list_command() {
+  return {"list",
+          "",
+          0,
+          0,
+          "List built-in workloads, configurations and operators",
+          shared_options({"json"}),
+          list_builtins};
+}
+
+}  // namespace swsim

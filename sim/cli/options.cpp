@@ -1,0 +1,137 @@
+#include "sim/cli/options.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "models/base/error.h"
+#include "models/base/text.h"
+#include "sim/host/output.h"
+#include "sim/run/schedule_file.h"
+
+namespace swsim {
+namespace {
+
+const std::vector<CommandOption>& option_table() {
+  static const std::vector<CommandOption> table = {
+      {"config", "NAME|FILE", "The chip; by default sw26010"},
+      {"set", "KEY=VALUE", "Override a parameter that `swsim config` shows, as in cpe.ldm=128KiB", true},
+      {"fusion", "LEVEL", "none, operator or primitive (the default)"},
+      {"mode", "MODE", "fast (the default) skips what it has seen; exact simulates everything"},
+      {"batch", "N", "Set the batch size"},
+      {"dim", "NAME=N", "Bind a symbolic dimension", true},
+      {"dtype", "TYPE", "f32 or f64; by default the workload's"},
+      {"input", "NAME=FILE", "A graph input, as .npy or ONNX .pb", true},
+      {"check", "", "Move real data through the chip and compare with the reference evaluation"},
+      {"outputs", "DIR", "Move real data through the chip and save the outputs as 0.npy, 1.npy, ..."},
+      {"explain", "", "Give the reason for each fusion and tiling choice, also in the JSON"},
+      {"cut", "TENSOR", "Never fuse across this tensor", true},
+      {"schedule", "FILE", "Obey these groups and tiles, even if they are slower"},
+      {"save-schedule", "FILE", "Write the chosen groups and tiles as YAML"},
+      {"json", "FILE", "Write the result; with -, standard output holds nothing else"},
+      {"html", "FILE", "Write a self-contained report"},
+      {"timeline", "FILE", "Write Chrome trace JSON, for Perfetto"},
+      {"jobs,j", "N", "Run at most N simulations at once; by default one a core"}};
+  return table;
+}
+
+/// The values of a NAME=VALUE option, by name.
+std::map<std::string, std::string> named_values(const CommandLine& line, const std::string& option,
+                                                const std::string& form) {
+  std::map<std::string, std::string> values;
+  for (const std::string& word : line.all(option)) {
+    const std::string place = fmt::format("--{} {}", option, quoted_text(word));
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos || equals == 0) throw InputError(place, "expected " + form);
+    if (!values.emplace(word.substr(0, equals), word.substr(equals + 1)).second) {
+      throw InputError(place, "this name is given twice");
+    }
+  }
+  return values;
+}
+
+WorkloadOptions shape_of(const CommandLine& line) {
+  WorkloadOptions shape{.inputs = named_values(line, "input", "NAME=FILE")};
+  if (const auto batch = line.get("batch")) shape.batch = parse_count(*batch, "--batch");
+  if (const auto dtype = line.get("dtype")) shape.dtype = parse_dtype(*dtype, "--dtype");
+  for (const auto& [name, size] : named_values(line, "dim", "NAME=N"))
+    shape.dims[name] = parse_count(size, "--dim " + name);
+  return shape;
+}
+
+/// A schedule may be saved over the one that was read, which completes a partial one.
+std::vector<std::string> files_read(const CommandLine& line, const std::string& output_option) {
+  std::vector<std::string> files = line.operands;
+  if (const auto config = line.get("config")) files.push_back(*config);
+  if (const auto schedule = line.get("schedule"); schedule && output_option != "save-schedule")
+    files.push_back(*schedule);
+  for (const auto& input : named_values(line, "input", "NAME=FILE")) files.push_back(input.second);
+  std::erase_if(files, [](const std::string& file) { return access(file.c_str(), F_OK) != 0; });
+  return files;
+}
+
+}  // namespace
+
+std::vector<CommandOption> shared_options(const std::vector<std::string>& names) {
+  std::vector<CommandOption> options;
+  for (const std::string& name : names) {
+    for (const CommandOption& option : option_table()) {
+      if (option.name == name || option.name.starts_with(name + ",")) options.push_back(option);
+    }
+  }
+  return options;
+}
+
+Config config_of(const CommandLine& line) {
+  return load_config(line.get("config").value_or("sw26010"), line.all("set"));
+}
+
+Mode mode_of(const CommandLine& line) {
+  return parse_mode(line.get("mode").value_or(name_of(Mode::kFast)), "--mode");
+}
+
+std::optional<std::int64_t> jobs_of(const CommandLine& line) {
+  if (const auto jobs = line.get("jobs")) return parse_count(*jobs, "--jobs");
+  return std::nullopt;
+}
+
+RunRequest request_of(const CommandLine& line) {
+  RunRequest request{.workload = line.operands.at(0),
+                     .shape = shape_of(line),
+                     .config = config_of(line),
+                     .compile = {.cuts = line.all("cut")},
+                     .mode = mode_of(line),
+                     .check = line.has("check"),
+                     .keep_outputs = line.has("outputs")};
+  if (const auto fusion = line.get("fusion")) request.compile.fusion = parse_fusion(*fusion, "--fusion");
+  if (const auto schedule = line.get("schedule")) request.compile.schedule = load_schedule(*schedule);
+  return request;
+}
+
+OutputFiles::OutputFiles(const CommandLine& line) : line_(line) {
+  std::vector<std::string> written;
+  for (const std::string option : {"output", "json", "html", "timeline", "save-schedule"}) {
+    const std::optional<std::string> path = line.get(option);
+    if (!path) continue;
+    check_output_file(*path);
+    const auto is_it = [&](const std::string& other) { return same_file(*path, other); };
+    const std::vector<std::string> read = files_read(line, option);
+    if (std::any_of(read.begin(), read.end(), is_it))
+      throw InputError(*path, "--" + option + " would overwrite an input");
+    if (std::any_of(written.begin(), written.end(), is_it))
+      throw InputError(*path, "is named for two outputs");
+    written.push_back(*path);
+    standard_output_taken_ = standard_output_taken_ || *path == "-" || *path == "/dev/stdout";
+  }
+}
+
+void OutputFiles::print(const std::string& text) const {
+  if (!standard_output_taken_) write_output("-", text);
+}
+
+void OutputFiles::write(const std::string& option, const std::function<std::string()>& contents) const {
+  if (const auto path = line_.get(option)) write_output(*path, contents());
+}
+
+}  // namespace swsim

@@ -1,0 +1,40 @@
+// Options that several commands share.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sim/run/result.h"
+#include "sim/workload/command.h"
+
+namespace swsim {
+
+/// The shared options with these long names, in this order.
+std::vector<CommandOption> shared_options(const std::vector<std::string>& names);
+
+Config config_of(const CommandLine& line);
+Mode mode_of(const CommandLine& line);
+/// --jobs, if it was given.
+std::optional<std::int64_t> jobs_of(const CommandLine& line);
+
+/// What the workload operand and the options ask for. Throws InputError.
+RunRequest request_of(const CommandLine& line);
+
+/// The files that a command is asked to write.
+class OutputFiles {
+ public:
+  /// Throws InputError if a file cannot be written, is named twice, or is one of the command's inputs.
+  explicit OutputFiles(const CommandLine& line);
+
+  /// Prints a summary for people, unless a file goes to standard output.
+  void print(const std::string& text) const;
+  /// Writes the file that an option names, if it was given.
+  void write(const std::string& option, const std::function<std::string()>& contents) const;
+
+ private:
+  const CommandLine& line_;
+  bool standard_output_taken_ = false;
+};
+
+}  // namespace swsim

@@ -1,0 +1,125 @@
+// run, compare and compile.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/base/error.h"
+#include "models/trace/text.h"
+#include "sim/cli/commands.h"
+#include "sim/cli/options.h"
+#include "sim/host/console.h"
+#include "sim/host/output.h"
+#include "sim/host/processes.h"
+#include "sim/import/tensor_file.h"
+#include "sim/report/html.h"
+#include "sim/report/json.h"
+#include "sim/report/text.h"
+#include "sim/report/timeline.h"
+#include "sim/run/run.h"
+#include "sim/run/schedule_file.h"
+
+namespace swsim {
+namespace {
+
+using Runs = std::vector<RunResult>;
+
+/// One level, or every level.
+Runs simulate_levels(const CommandLine& line, bool every_level) {
+  RunRequest request = request_of(line);
+  if (line.has("timeline"))
+    request.timeline_spans = kTimelineSpans / (every_level ? std::ssize(kFusionLevels) : 1);
+  // Levels that move data each hold every weight, so they take turns unless the user says otherwise.
+  const std::int64_t jobs = jobs_of(line).value_or(request.check ? 1 : available_cores());
+  const std::unique_ptr<Runnable> workload = open_workload(request.workload, request.shape);
+  if (const auto folder = line.get("outputs")) make_output_folder(*folder);
+
+  Progress progress("simulating " + request.workload);
+  const RunObserver observer{[&](double share) { progress.update(share); }, log_notice};
+  if (every_level)
+    return run_every_level(*workload, request, static_cast<int>(std::min<std::int64_t>(jobs, 64)), observer);
+  Runs runs;
+  runs.push_back(run(*workload, request, observer));
+  return runs;
+}
+
+int simulate_and_report(const CommandLine& line, bool compare) {
+  const OutputFiles files(line);
+  const Runs runs = simulate_levels(line, compare);
+  const RunResult& highest = runs.back();
+  const auto json = [&](bool explain) {
+    return json_text(compare ? compare_json(runs, explain) : run_json(highest, explain));
+  };
+
+  files.print((line.has("explain") ? explain_text(highest) : "") +
+              (compare ? compare_text(runs) : run_text(highest)));
+  files.write("json", [&] { return json(line.has("explain")); });
+  files.write("html", [&] { return html_page(compare ? "compare" : "run", json(true)); });
+  files.write("timeline", [&] { return timeline_json(runs); });
+  files.write("save-schedule", [&] { return schedule_yaml(highest.schedule); });
+  for (std::size_t i = 0; i < highest.outputs.size(); ++i) {
+    write_output(fmt::format("{}/{}.npy", *line.get("outputs"), i), to_npy(highest.outputs[i]));
+  }
+
+  int status = 0;
+  for (const RunResult& result : runs) {
+    if (!result.check_failed()) continue;
+    log_error(fmt::format("the check failed at fusion level {}: {}", name_of(result.request.compile.fusion),
+                          result.check->worst));
+    status = 1;
+  }
+  return status;
+}
+
+int compile_to_trace(const CommandLine& line) {
+  if (!line.has("output")) throw InputError("name the trace to write, as in -o model.trace");
+  const OutputFiles files(line);
+  const RunRequest request = request_of(line);
+  const std::unique_ptr<Runnable> workload = open_workload(request.workload, request.shape);
+  const Compiled compiled = workload->compile(request.config, request.compile);
+  for (const std::string& notice : workload->notices()) log_notice(notice);
+
+  if (line.has("explain")) {
+    RunResult planned{.boundaries = compiled.boundaries, .folded = compiled.folded};
+    for (const KernelReport& report : compiled.kernels) planned.kernels.push_back({.report = report});
+    files.print(explain_text(planned));
+  }
+  files.write("output", [&] { return write_trace(compiled.program); });
+  files.write("save-schedule", [&] { return schedule_yaml(compiled.schedule); });
+  return 0;
+}
+
+}  // namespace
+
+Command run_command() {
+  return {
+      "run",
+      "WORKLOAD",
+      1,
+      1,
+      "Simulate once",
+      shared_options({"config", "set", "fusion", "mode", "batch", "dim", "dtype", "input", "check", "outputs",
+                      "explain", "cut", "schedule", "save-schedule", "json", "html", "timeline"}),
+      [](const CommandLine& line) { return simulate_and_report(line, false); }};
+}
+
+Command compare_command() {
+  return {"compare",
+          "WORKLOAD",
+          1,
+          1,
+          "Simulate at every fusion level, side by side",
+          shared_options({"config", "set", "mode", "batch", "dim", "dtype", "input", "check", "outputs",
+                          "explain", "cut", "schedule", "save-schedule", "json", "html", "timeline", "jobs"}),
+          [](const CommandLine& line) { return simulate_and_report(line, true); }};
+}
+
+Command compile_command() {
+  std::vector<CommandOption> options =
+      shared_options({"config", "set", "fusion", "batch", "dim", "dtype", "input", "explain", "cut",
+                      "schedule", "save-schedule"});
+  options.insert(options.begin(), {"output,o", "FILE", "The trace to write; - for standard output"});
+  return {"compile", "WORKLOAD -o X.trace", 1, 1, "Write the trace as text; `swsim run X.trace` replays it",
+          options,   compile_to_trace};
+}
+
+}  // namespace swsim
