@@ -15,6 +15,10 @@ using namespace cores;
 
 namespace {
 
+constexpr const char* kSteadyHint =
+    "\n  Fast mode had left out iterations of a steady loop. If exact mode does not fault, that loop is not "
+    "steady.";
+
 /// One run of a program from its first launch to its last.
 struct Pass {
   const Program& program;
@@ -126,8 +130,9 @@ class Chip::Parts : public ReplyListener {
       return result;
     } catch (const SimulationFault& fault) {
       const char* separator = std::strchr(fault.what(), '\n') != nullptr ? "\n  " : " ";
-      throw SimulationFault(fmt::format("{}{}(in launch {}, {})", fault.what(), separator,
-                                        &launch - pass.program.launches.data(), quoted_text(launch.name)));
+      throw SimulationFault(fmt::format("{}{}(in launch {}, {}){}", fault.what(), separator,
+                                        &launch - pass.program.launches.data(), quoted_text(launch.name),
+                                        job.left_out_iterations ? kSteadyHint : ""));
     }
   }
 

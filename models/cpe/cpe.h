@@ -28,6 +28,7 @@ struct Job {
   std::vector<std::uint8_t> stops_at;
   /// Work done in loops that are made of branches and have not ended, by all cores. See Cpe::spend.
   std::int64_t open_work = 0;
+  bool left_out_iterations = false;
 };
 
 /// What a core asks of its surroundings.
@@ -74,7 +75,7 @@ struct CoreState {
   Cycles divider = 0;  ///< when it can take the next instruction
   Counters counters;
   std::array<Cycles, kDecodedRegisters> ready{};
-  std::array<std::int64_t, kDecodedRegisters> integers{};
+  Integers integers{};
   int depth = 0;
   std::array<Loop, kMaxLoopDepth> loops;
 };

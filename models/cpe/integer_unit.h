@@ -12,11 +12,15 @@ inline std::int64_t wrapping_add(std::int64_t a, std::int64_t b) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
 }
 
+inline std::int64_t wrapping_subtract(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) - static_cast<std::uint64_t>(b));
+}
+
 inline std::int64_t compute_integer(Opcode op, std::int64_t a, std::int64_t b, std::int64_t c) {
   const auto bits = static_cast<std::uint64_t>(a);
   // clang-format off
   switch (op) {
-    case Opcode::kSub: return static_cast<std::int64_t>(bits - static_cast<std::uint64_t>(b));
+    case Opcode::kSub: return wrapping_subtract(a, b);
     case Opcode::kMul: return static_cast<std::int64_t>(bits * static_cast<std::uint64_t>(b));
     case Opcode::kAnd: return a & b;
     case Opcode::kOr: return a | b;

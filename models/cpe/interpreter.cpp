@@ -76,7 +76,7 @@ class Interpreter {
   Cycles all_ready(const Op& op) const { return std::max(ready(op.a, op.b), ready(op.c, op.d)); }
 
   std::int64_t integer(Reg reg) const {
-    if constexpr (kRecords) cpe_.footprint_->read(reg);
+    if constexpr (kRecords) cpe_.footprint_->pin(reg);
     return cpe_.state_.integers[reg];
   }
 
@@ -115,7 +115,9 @@ class Interpreter {
 
   bool add(const Op& op) {
     ready(op.d) = pipeline_.issue_either(std::max(ready(op.a, op.b), ready(op.d)), op.leave_p1) + op.latency;
-    set_integer(op.d, wrapping_add(integer(op.a), second_operand(op)));
+    Integers& integers = cpe_.state_.integers;
+    integers[op.d] = wrapping_add(wrapping_add(integers[op.a], integers[op.b]), op.imm);
+    if constexpr (kRecords) cpe_.footprint_->write(op.d, cpe_.footprint_->add(op.a, op.b));
     return advance();
   }
 
@@ -135,7 +137,7 @@ class Interpreter {
   template <bool kWrite>
   Bytes address(const Op& op, Cycles time) const {
     const Ldm& ldm = cpe_.ldm_;
-    const Bytes address = wrapping_add(integer(op.a), op.imm);
+    const Bytes address = wrapping_add(cpe_.state_.integers[op.a], op.imm);
     if (!ldm.contains(address, op.size) || (address & op.misaligned) != 0 ||
         (kWrite ? ldm.write_may_clash(address) : ldm.read_may_clash(address))) [[unlikely]] {
       cpe_.check_access(op, address, kWrite, time);
@@ -149,7 +151,7 @@ class Interpreter {
     const Bytes from = address<false>(op, time);
     if (cpe_.ldm_.may_be_reply(from) && !cpe_.reply_is_current(from, time)) return stop(Stop::kClock);
     ready(op.d) = pipeline_.issue_p1(time) + op.latency;
-    if constexpr (kRecords) cpe_.footprint_->load(cpe_.ldm_, from, op.size);
+    if constexpr (kRecords) cpe_.footprint_->load(op, cpe_.ldm_, from);
     set_integer(op.d, read_integer(op.type, cpe_.ldm_.at(from)));
     return advance();
   }
@@ -159,7 +161,7 @@ class Interpreter {
     const Bytes to = address<true>(op, time);
     if (cpe_.ldm_.may_be_reply(to) && !cpe_.reply_is_current(to, time)) return stop(Stop::kClock);
     pipeline_.issue_p1(time);
-    if constexpr (kRecords) cpe_.footprint_->store(to, op.size);
+    if constexpr (kRecords) cpe_.footprint_->store(op, to);
     if (op.type == Element::kI64) {
       cpe_.ldm_.write_integer(to, integer(op.b));
     } else {

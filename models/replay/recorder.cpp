@@ -4,6 +4,42 @@
 
 namespace swsim::cores {
 
+namespace {
+
+/// A bit for each register that the loop changes only by adding what is the same in every iteration.
+std::uint64_t stepped_registers(const Op* loop) {
+  std::uint64_t written = 0;
+  for (const Op* op = loop; op != loop + loop->jump; ++op) written |= std::uint64_t{1} << op->d;
+  std::uint64_t stepped = written;
+  for (const Op* op = loop; op != loop + loop->jump; ++op) {
+    const bool steps = (op->opcode == Opcode::kAdd || op->opcode == Opcode::kSub) && op->a == op->d &&
+                       (written >> op->b & 1) == 0;
+    if (!steps) stepped &= ~(std::uint64_t{1} << op->d);
+  }
+  return stepped;
+}
+
+Recording::Effect effect_of(const Footprint& footprint, Cpe& cpe, const Counters& before) {
+  Recording::Effect effect{.counters = cpe.state().counters.since(before),
+                           .words_read = footprint.words_read,
+                           .words_written = footprint.words_written};
+  for (Reg reg = 0; reg < kSinkRegister; ++reg) {
+    if ((footprint.outputs >> reg & 1) != 0) {
+      const Reg origin = footprint.origins[reg];
+      effect.outputs.push_back(
+          {wrapping_subtract(cpe.state().integers[reg], footprint.entry[origin]), reg, origin});
+    }
+    if (footprint.alignments[reg] != 0) {
+      const auto alignment = static_cast<std::uint8_t>(footprint.alignments[reg]);
+      effect.bases.push_back({reg, alignment, static_cast<std::uint8_t>(footprint.entry[reg] & alignment)});
+    }
+  }
+  for (Word& word : effect.words_written) word.value = cpe.ldm().read<std::uint32_t>(word.address);
+  return effect;
+}
+
+}  // namespace
+
 void Recorder::begin(const Team& team, std::deque<Footprint>& footprints, const Op* loop, Cycles base,
                      const Team::Timing& entry) {
   team_ = &team;
@@ -11,15 +47,14 @@ void Recorder::begin(const Team& team, std::deque<Footprint>& footprints, const 
   base_ = base;
   entry_ = entry;
   reaches_.assign(loop->jump, Reach{});
-  integers_.clear();
+
   counters_.clear();
   footprints_.clear();
   irregular_.clear();
   for (Cpe* cpe : team.cpes) {
-    integers_.push_back(cpe->state().integers);
     counters_.push_back(cpe->state().counters);
     Footprint* footprint = footprints_.emplace_back(&footprints[cpe->index()]);
-    footprint->begin(loop, reaches_.data());
+    footprint->begin(cpe->state().integers, loop, reaches_.data());
     cpe->record(footprint);
     cpe->enter_loop(true);
   }
@@ -53,7 +88,11 @@ bool Recorder::extrapolate() {
   latest.counter = counter;
   latest.base = team_->save(latest.timing);
   latest.counters.clear();
-  for (const Cpe* cpe : team_->cpes) latest.counters.push_back(cpe->state().counters);
+  latest.integers.clear();
+  for (const Cpe* cpe : team_->cpes) {
+    latest.counters.push_back(cpe->state().counters);
+    latest.integers.push_back(cpe->state().integers);
+  }
 
   for (const int period : {2, 1}) {
     const Turn& earlier = turns[period];
@@ -66,10 +105,19 @@ bool Recorder::extrapolate() {
 
 void Recorder::repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations) const {
   const std::int64_t periods = iterations / (latest.counter - earlier.counter);
+  const CoreState& first = team_->cpes.front()->state();
+  const Op* loop = first.loops[first.depth - 1].op;
+  const std::uint64_t stepped = stepped_registers(loop);
   for (std::size_t member = 0; member < team_->cpes.size(); ++member) {
     CoreState& core = team_->cpes[member]->state();
     core.counters.add(latest.counters[member].since(earlier.counters[member]), periods);
-    core.integers[core.loops[core.depth - 1].op->d] += iterations;
+    core.integers[loop->d] += iterations;
+    for (int reg = 1; reg < kRegisters; ++reg) {
+      if ((stepped >> reg & 1) == 0) continue;
+      const std::int64_t step =
+          wrapping_subtract(latest.integers[member][reg], earlier.integers[member][reg]);
+      core.integers[reg] = wrapping_add(core.integers[reg], compute_integer(Opcode::kMul, step, periods, 0));
+    }
   }
   team_->restore(latest.base + (latest.base - earlier.base) * periods, latest.timing);
 }
@@ -77,20 +125,23 @@ void Recorder::repeat(const Turn& earlier, const Turn& latest, std::int64_t iter
 std::vector<Recording::Range> Recorder::ranges() const {
   std::vector<Recording::Range> all;
   for (std::size_t at = 0; at < reaches_.size(); ++at) {
-    if (reaches_[at].highest < 0) continue;
+    if (reaches_[at].empty()) continue;
     const Action action = loop_[at].action;
-    all.push_back({.begin = reaches_[at].lowest,
-                   .end = reaches_[at].highest + loop_[at].size,
+    all.push_back({.origin = reaches_[at].origin,
+                   .begin = reaches_[at].lowest,
+                   .end = wrapping_add(reaches_[at].highest, loop_[at].size),
                    .written = action == Action::kStore || action == Action::kVectorStore,
                    .integers = action == Action::kLoad || action == Action::kStore});
   }
-  std::sort(all.begin(), all.end(), [](const Recording::Range& a, const Recording::Range& b) {
-    return std::tie(a.written, a.integers, a.begin) < std::tie(b.written, b.integers, b.begin);
+  const auto kind = [](const Recording::Range& range) {
+    return std::tie(range.origin, range.written, range.integers);
+  };
+  std::sort(all.begin(), all.end(), [&](const Recording::Range& a, const Recording::Range& b) {
+    return kind(a) != kind(b) ? kind(a) < kind(b) : a.begin < b.begin;
   });
   std::vector<Recording::Range> merged;
   for (const Recording::Range& range : all) {
-    if (!merged.empty() && merged.back().written == range.written &&
-        merged.back().integers == range.integers && range.begin <= merged.back().end) {
+    if (!merged.empty() && kind(merged.back()) == kind(range) && range.begin <= merged.back().end) {
       merged.back().end = std::max(merged.back().end, range.end);
     } else {
       merged.push_back(range);
@@ -104,21 +155,14 @@ void Recorder::finish(Region& region) {
   recording.cycles = team_->save(recording.exit) - base_;
   recording.effects.reserve(team_->cpes.size());
   std::uint64_t inputs = 0;
+  std::vector<Integers> integers;
   for (std::size_t member = 0; member < team_->cpes.size(); ++member) {
-    Cpe& cpe = *team_->cpes[member];
     const Footprint& footprint = *footprints_[member];
-    inputs |= footprint.inputs;
-    Recording::Effect effect{.counters = cpe.state().counters.since(counters_[member]),
-                             .outputs = footprint.outputs,
-                             .words_read = footprint.words_read,
-                             .words_written = footprint.words_written};
-    for (int reg = 0; reg < kDecodedRegisters; ++reg) {
-      if ((effect.outputs >> reg & 1) != 0) effect.values.push_back(cpe.state().integers[reg]);
-    }
-    for (Word& word : effect.words_written) word.value = cpe.ldm().read<std::uint32_t>(word.address);
-    recording.effects.push_back(std::move(effect));
+    inputs |= footprint.pinned;
+    integers.push_back(footprint.entry);
+    recording.effects.push_back(effect_of(footprint, *team_->cpes[member], counters_[member]));
   }
-  region.add(std::move(entry_), integers_, inputs, std::move(recording));
+  region.add(std::move(entry_), integers, inputs, std::move(recording));
   abandon();
 }
 

@@ -34,6 +34,7 @@ class Recorder {
     Cycles base = 0;
     Team::Timing timing;
     std::vector<Counters> counters;
+    std::vector<Integers> integers;
   };
 
   void repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations) const;
@@ -43,7 +44,7 @@ class Recorder {
   const Op* loop_ = nullptr;
   Cycles base_ = 0;
   Team::Timing entry_;
-  std::vector<Integers> integers_;
+
   std::vector<Counters> counters_;
   std::vector<Footprint*> footprints_;
   std::vector<Reach> reaches_;

@@ -7,17 +7,23 @@
 namespace swsim::cores {
 namespace {
 
-template <class Visit>
-void for_each_register(std::uint64_t mask, Visit visit) {
-  for (; mask != 0; mask &= mask - 1) visit(std::countr_zero(mask));
+bool fits(const Recording::Range& range, std::int64_t base, const Ldm& ldm) {
+  const Bytes begin = wrapping_add(base, range.begin);
+  const Bytes end = wrapping_add(base, range.end);
+  return begin >= 0 && begin < end && end <= ldm.limit() &&
+         ldm.clash(begin, end, range.written, kNever) == nullptr &&
+         !(range.integers && ldm.expects_reply(begin, end));
 }
 
 /// Whether the CPE would read the same integers, and neither fault nor meet a reply.
-bool fits(const Recording& recording, const Recording::Effect& effect, const Ldm& ldm) {
-  for (const Recording::Range& range : recording.ranges) {
-    if (range.end > ldm.limit() || ldm.clash(range.begin, range.end, range.written, kNever) != nullptr)
-      return false;
-    if (range.integers && ldm.expects_reply(range.begin, range.end)) return false;
+bool fits(const Recording& recording, const Recording::Effect& effect, Cpe& cpe) {
+  const Ldm& ldm = cpe.ldm();
+  for (const Recording::Base& base : effect.bases) {
+    const std::int64_t value = cpe.state().integers[base.reg];
+    if ((value & base.alignment) != base.low_bits) return false;
+    for (const Recording::Range& range : recording.ranges) {
+      if (range.origin == base.reg && !fits(range, value, ldm)) return false;
+    }
   }
   return std::all_of(effect.words_read.begin(), effect.words_read.end(),
                      [&](const Word& word) { return ldm.read<std::uint32_t>(word.address) == word.value; });
@@ -25,7 +31,7 @@ bool fits(const Recording& recording, const Recording::Effect& effect, const Ldm
 
 bool fits(const Recording& recording, const Team& team) {
   for (std::size_t member = 0; member < team.cpes.size(); ++member) {
-    if (!fits(recording, recording.effects[member], team.cpes[member]->ldm())) return false;
+    if (!fits(recording, recording.effects[member], *team.cpes[member])) return false;
   }
   return true;
 }
@@ -34,8 +40,10 @@ void apply_effect(const Recording::Effect& effect, const Op* loop, Cpe& cpe) {
   CoreState& core = cpe.state();
   core.pc = loop + loop->jump + 1;
   core.counters.add(effect.counters);
-  const std::int64_t* value = effect.values.data();
-  for_each_register(effect.outputs, [&](int reg) { core.integers[reg] = *value++; });
+  const Integers entry = core.integers;
+  for (const Recording::Output& output : effect.outputs) {
+    core.integers[output.reg] = wrapping_add(entry[output.origin], output.offset);
+  }
   for (const Word& word : effect.words_written) cpe.ldm().write_integer(word.address, word.value);
 }
 
@@ -43,7 +51,7 @@ Bytes bytes_of(const Recording& recording) {
   std::size_t bytes = sizeof recording + recording.exit.size() * sizeof(Cycles);
   bytes += recording.ranges.size() * sizeof(Recording::Range);
   for (const Recording::Effect& effect : recording.effects) {
-    bytes += sizeof effect + effect.values.size() * sizeof(std::int64_t) +
+    bytes += sizeof effect + effect.outputs.size() * sizeof(Recording::Output) +
              (effect.words_read.size() + effect.words_written.size()) * sizeof(Word);
   }
   return static_cast<Bytes>(bytes);
@@ -87,7 +95,8 @@ bool Region::pays() const {
 }
 
 void Region::append_inputs(const Integers& integers, Team::Timing& key) const {
-  for_each_register(inputs_, [&](int reg) { key.push_back(integers[reg]); });
+  for (std::uint64_t rest = inputs_; rest != 0; rest &= rest - 1)
+    key.push_back(integers[std::countr_zero(rest)]);
 }
 
 bool Region::replay(const Team& team, const Op* loop, Cycles base, Team::Timing& entry) {
@@ -160,6 +169,11 @@ void RegionLibrary::review(const Op* loop) {
   for (const auto& entry : regions_) bytes += entry.second.bytes();
   if (bytes <= kMostBytes) return;
   for (auto& entry : regions_) entry.second.forget();
+}
+
+void RegionLibrary::note_extrapolation(const Op* loop) {
+  find(loop)->note_extrapolation();
+  job_->left_out_iterations = true;
 }
 
 bool touches_main_memory(const Op* loop) {

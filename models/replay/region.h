@@ -11,21 +11,34 @@
 
 namespace swsim::cores {
 
-using Integers = std::array<std::int64_t, kDecodedRegisters>;
-
 /// One run of a region by a team.
 struct Recording {
+  /// A register ends as the entry value of `origin` plus `offset`.
+  struct Output {
+    std::int64_t offset = 0;
+    Reg reg = kZero;
+    Reg origin = kZero;
+  };
+
+  /// A register that addresses came from. It may hold another value if the bits in `alignment` are the same.
+  struct Base {
+    Reg reg = kZero;
+    std::uint8_t alignment = 0;
+    std::uint8_t low_bits = 0;
+  };
+
   /// What it did on one CPE.
   struct Effect {
     Counters counters;
-    std::uint64_t outputs = 0;
-    std::vector<std::int64_t> values;  ///< of the registers in `outputs`
+    std::vector<Output> outputs;
+    std::vector<Base> bases;
     std::vector<Word> words_read;
     std::vector<Word> words_written;
   };
 
-  /// LDM that some CPE may have accessed.
+  /// LDM that some CPE may have accessed, counted from the entry value of `origin`.
   struct Range {
+    Reg origin = kZero;
     Bytes begin = 0;
     Bytes end = 0;
     bool written = false;
@@ -53,7 +66,7 @@ class Region {
   /// region. Appends to `entry`, but leaves it as it was on a miss.
   bool replay(const Team& team, const Op* loop, Cycles base, Team::Timing& entry);
 
-  /// Keeps a recording that began with `entry` and `integers`, and read the registers in `inputs`.
+  /// Keeps a recording that began with `entry` and `integers`, and depended on the registers in `inputs`.
   void add(Team::Timing entry, const std::vector<Integers>& integers, std::uint64_t inputs,
            Recording recording);
   /// A run could not be replayed or recorded.
@@ -69,7 +82,7 @@ class Region {
   void append_inputs(const Integers& integers, Team::Timing& key) const;
 
   Scope scope_;
-  std::uint64_t inputs_ = 0;  ///< every register that any run has read before writing it
+  std::uint64_t inputs_ = 0;  ///< every register whose entry value has mattered in any run
   std::unordered_map<Team::Timing, std::vector<Recording>, Hash> recordings_;
   Bytes bytes_ = 0;
   std::int64_t hits_ = 0;
@@ -87,6 +100,8 @@ class RegionLibrary {
   Region* find(const Op* loop);
   /// Stops looking up a region that does not pay, and keeps memory within bounds.
   void review(const Op* loop);
+  /// The region at `loop` had iterations left out.
+  void note_extrapolation(const Op* loop);
 
  private:
   Job* job_ = nullptr;

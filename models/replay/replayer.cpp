@@ -64,7 +64,7 @@ void Replayer::hold(Meeting& meeting) {
   if (meeting.stop == Stop::kAtLoop) {
     enter(meeting);
   } else if (meeting.stop == Stop::kLoopTurn) {
-    if (meeting.recorder.extrapolate()) library_->find(meeting.recorder.loop())->note_extrapolation();
+    if (meeting.recorder.extrapolate()) library_->note_extrapolation(meeting.recorder.loop());
   } else {
     meeting.recorder.finish(*library_->find(meeting.loop));
     set_recording(meeting, false);

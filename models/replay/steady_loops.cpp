@@ -192,7 +192,7 @@ void SteadyLoops::decide(Run& run, const Mark& from, const Mark& to, double cycl
   }
   const std::int64_t jump = (run.count - kLastIterations - foremost - 1) / 2 * 2;
   if (jump <= 0) return;
-  run.decided = true;
+  run.decided = job_.left_out_iterations = true;
   run.jump_from = foremost + 1;
   run.jump = jump;
 
