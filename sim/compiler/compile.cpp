@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "sim/compiler/launches.h"
@@ -17,8 +19,7 @@ std::vector<ValueId> find_cuts(const Graph& graph, const std::vector<std::string
     std::vector<std::string> known;
     known.reserve(graph.values.size());
     for (const Value& value : graph.values) known.push_back(value.name);
-    throw InputError("--cut",
-                     unknown_word("tensor", name, known));
+    throw InputError("--cut", unknown_word("tensor", name, known));
   }
   return cuts;
 }
@@ -38,22 +39,45 @@ PrimitiveGraph lower_as_scheduled(const Graph& graph, LoweringOptions options,
   return options.cuts.size() == cuts ? lowered : lower(graph, options);
 }
 
-}  // namespace
-
-Compiled compile(const Graph& graph, const ValueSource& values, const Config& config,
-                 const CompileOptions& options) {
+Compiled compile_lowered(const Graph& graph, const PrimitiveGraph& lowered, const ValueSource& values,
+                         const Config& config, const CompileOptions& options, compiler::Schedule schedule) {
   using namespace compiler;
-  Schedule schedule(graph, options.schedule);
-  const std::vector<ValueId> cuts = find_cuts(graph, options.cuts);
-  const PrimitiveGraph lowered = lower_as_scheduled(graph, {options.fusion != Fusion::kNone, cuts}, schedule);
   const auto flow = std::make_shared<const Dataflow>(make_dataflow(
-      graph, lowered, config, {options.fusion == Fusion::kPrimitive, cuts, schedule.whole_nodes()}));
+      graph, lowered, config,
+      {options.fusion == Fusion::kPrimitive, find_cuts(graph, options.cuts), schedule.whole_nodes()}));
   Tiler tiler(config);
   Fuser fuser(graph, *flow, config, tiler);
   fuser.fuse_within_nodes();
   schedule.impose(*flow, fuser);
   fuser.fuse_across_nodes(options.fusion);
   return write_launches(graph, flow, values, config, tiler, fuser, schedule, options.fusion);
+}
+
+std::int64_t longest_scan(const PrimitiveGraph& lowered) {
+  std::int64_t longest = 0;
+  for (const Primitive& primitive : lowered.primitives) {
+    if (const auto* scan = primitive.as<Scan>()) longest = std::max(longest, primitive.shape[scan->axis]);
+  }
+  return longest;
+}
+
+}  // namespace
+
+Compiled compile(const Graph& graph, const ValueSource& values, const Config& config,
+                 const CompileOptions& options) {
+  const compiler::Schedule schedule(graph, options.schedule);
+  LoweringOptions lowering{options.fusion != Fusion::kNone, find_cuts(graph, options.cuts)};
+  for (;;) {
+    const PrimitiveGraph lowered = lower_as_scheduled(graph, lowering, schedule);
+    try {
+      return compile_lowered(graph, lowered, values, config, options, schedule);
+    } catch (const Infeasible&) {
+      // A scan holds its whole axis in one LDM. Only one that does not fit pays for a second level.
+      constexpr std::int64_t kShortestScan = 8;
+      lowering.longest_scan = std::min(longest_scan(lowered) / 2, config.cpe.ldm / 32);
+      if (lowering.longest_scan < kShortestScan) throw;
+    }
+  }
 }
 
 }  // namespace swsim

@@ -71,8 +71,7 @@ void walk(const Shape& shape, const std::vector<Shape>& strides, Visit visit) {
 }
 
 double combined(Combine combine, double a, double b) {
-  constexpr std::array kOps{MapOp::kAdd, MapOp::kMul, MapOp::kMax, MapOp::kMin};
-  return compute(kOps[static_cast<int>(combine)], a, b, 0);
+  return compute(pairwise(combine), a, b, 0);
 }
 
 /// Computes one primitive's elements from those of its inputs.
@@ -208,6 +207,11 @@ struct Evaluator {
 double identity_of(Combine combine) {
   constexpr std::array kIdentities{0.0, 1.0, -HUGE_VAL, HUGE_VAL};
   return kIdentities[static_cast<int>(combine)];
+}
+
+MapOp pairwise(Combine combine) {
+  constexpr std::array kOps{MapOp::kAdd, MapOp::kMul, MapOp::kMax, MapOp::kMin};
+  return kOps[static_cast<int>(combine)];
 }
 
 double compute(MapOp op, double a, double b, double c) {

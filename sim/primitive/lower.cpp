@@ -121,7 +121,7 @@ namespace swsim {
 
 PrimitiveGraph lower(const Graph& graph, const LoweringOptions& options) {
   using lowering::holders_of;
-  lowering::Draft draft;
+  lowering::Draft draft{.longest_scan = options.longest_scan};
   std::vector<PrimitiveId> of_value(graph.values.size(), -1);
   lowering::add_sources(graph, draft, of_value);
   for (int index = 0; index < graph.nodes.size(); ++index) {

@@ -160,6 +160,8 @@ struct LoweringOptions {
   /// constant weights and bias. This is fusion, so the `none` level leaves it off.
   bool fold_scales = false;
   std::vector<ValueId> cuts;  ///< never fold across these
+  /// A longer scan takes two levels: within parts of this length, and over their totals. 0 for no limit.
+  std::int64_t longest_scan = 0;
 };
 
 /// Lowers every node. Primitives that no graph output needs are left out.

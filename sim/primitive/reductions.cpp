@@ -165,6 +165,27 @@ Term batch_norm(const Call& call) {
   return call[0] * scale + (parameter(2) - parameter(3) * scale);
 }
 
+Term scan(Combine combine, Term x, int axis, bool exclusive) {
+  const std::int64_t length = x.shape()[axis];
+  const std::int64_t longest = x.draft().longest_scan;
+  const std::int64_t parts = longest == 0 ? 1 : (length + longest - 1) / longest;
+  const std::int64_t part = (length + parts - 1) / parts;
+  Shape padded = x.shape();
+  padded[axis] = parts * part;
+  Axes delay(x.rank(), 0);
+  delay[axis] = exclusive ? 1 : 0;
+  x = pad(x, delay, padded, identity_of(combine));
+  if (parts == 1) return length == 1 ? x : emit(x.draft(), Scan{combine, axis}, {x}, padded, x.draft().type);
+
+  Shape split = padded;
+  split[axis] = part;
+  split.insert(split.begin() + axis, parts);
+  x = reshape(x, split);
+  const Term before = scan(combine, reduce_at_once(combine, x, {axis + 1}), axis, true);
+  const Term within = scan(combine, x, axis + 1, false);
+  return slice(reshape(map(pairwise(combine), {within, before}), padded), axis, 0, length);
+}
+
 template <Combine combine>
 Term cumulative(const Call& call) {
   const int axis = static_cast<int>(call.node.integer("axis"));
@@ -172,10 +193,7 @@ Term cumulative(const Call& call) {
   const auto directed = [&](Term x) {
     return call.node.integer("reverse") != 0 ? slice(x, axis, length - 1, length, -1) : x;
   };
-  Axes delay(call.shape().size(), 0);
-  delay[axis] = call.node.integer("exclusive") != 0 ? 1 : 0;
-  const Term x = pad(directed(call[0]), delay, call.shape(), identity_of(combine));
-  return directed(length == 1 ? x : emit(x.draft(), Scan{combine, axis}, {x}, x.shape(), x.draft().type));
+  return directed(scan(combine, directed(call[0]), axis, call.node.integer("exclusive") != 0));
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ struct Draft {
     bool cut = false;              ///< its consumers must not bypass it
   };
   std::deque<Entry> entries;
+  std::int64_t longest_scan = 0;
   int node = -1;                   ///< that is being lowered
   DataType type = DataType::kF32;  ///< of that node's arithmetic
 
@@ -104,6 +105,7 @@ Term reduce(Combine combine, Term x, const Axes& axes);
 
 /// What changes nothing when it is combined with a value.
 double identity_of(Combine combine);
+MapOp pairwise(Combine combine);
 /// One element of a Map.
 double compute(MapOp op, double a, double b, double c);
 

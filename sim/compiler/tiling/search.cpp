@@ -204,9 +204,9 @@ class TileSearch {
       grew = false;
       for (int i = static_cast<int>(point.size()) - 2; i >= 0; --i) {
         const Dim& dim = k_.dims[variables_[i]];
-        const bool whole =
-            dim.extent == Dim::Extent::kDivisor ||
-            (innermost_first && dim.level == Level::kRow && &dim == &k_.dims[k_.scopes[0].dims.back()]);
+        const bool whole = dim.extent == Dim::Extent::kDivisor ||
+                           (innermost_first && dim.level == Level::kRow && !k_.scopes[0].dims.empty() &&
+                            &dim == &k_.dims[k_.scopes[0].dims.back()]);
         for (int steps = whole ? 100 : 1; steps > 0 && point[i] + 1 < choices_[i].size(); --steps) {
           ++point[i];
           const double grown = cost(point);

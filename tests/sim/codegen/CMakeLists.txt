@@ -1,1 +1,1 @@
-swsim_test(codegen swsim_codegen)
+swsim_test(codegen swsim_codegen swsim_chip swsim_config swsim_trace)

@@ -14,7 +14,8 @@ namespace {
 
 std::vector<Tensor> lowered_outputs(const Graph& graph, bool fold_scales) {
   const ValueSource values = make_value_source(graph);
-  const PrimitiveGraph lowered = lower(graph, {.fold_scales = fold_scales});
+  const PrimitiveGraph lowered =
+      lower(graph, {.fold_scales = fold_scales, .longest_scan = fold_scales ? 3 : 0});
   std::vector<Tensor> outputs;
   for (const ValueId output : graph.outputs) {
     const PrimitiveId id = lowered.of_value[output];
