@@ -91,9 +91,12 @@ Mode mode_of(const CommandLine& line) {
   return parse_mode(line.get("mode").value_or(name_of(Mode::kFast)), "--mode");
 }
 
-std::optional<std::int64_t> jobs_of(const CommandLine& line) {
-  if (const auto jobs = line.get("jobs")) return parse_count(*jobs, "--jobs");
-  return std::nullopt;
+std::optional<int> jobs_of(const CommandLine& line) {
+  const std::optional<std::string> jobs = line.get("jobs");
+  if (!jobs) return std::nullopt;
+  const std::int64_t count = parse_count(*jobs, "--jobs");
+  if (count > 100'000) throw InputError("--jobs", "at most 100000");
+  return static_cast<int>(count);
 }
 
 RunRequest request_of(const CommandLine& line) {

@@ -16,7 +16,7 @@ std::vector<CommandOption> shared_options(const std::vector<std::string>& names)
 Config config_of(const CommandLine& line);
 Mode mode_of(const CommandLine& line);
 /// --jobs, if it was given.
-std::optional<std::int64_t> jobs_of(const CommandLine& line);
+std::optional<int> jobs_of(const CommandLine& line);
 
 /// What the workload operand and the options ask for. Throws InputError.
 RunRequest request_of(const CommandLine& line);

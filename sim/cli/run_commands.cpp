@@ -29,14 +29,13 @@ Runs simulate_levels(const CommandLine& line, bool every_level) {
   if (line.has("timeline"))
     request.timeline_spans = kTimelineSpans / (every_level ? std::ssize(kFusionLevels) : 1);
   // Levels that move data each hold every weight, so they take turns unless the user says otherwise.
-  const std::int64_t jobs = jobs_of(line).value_or(request.check ? 1 : available_cores());
+  const int jobs = jobs_of(line).value_or(request.check ? 1 : available_cores());
   const std::unique_ptr<Runnable> workload = open_workload(request.workload, request.shape);
   if (const auto folder = line.get("outputs")) make_output_folder(*folder);
 
   Progress progress("simulating " + request.workload);
   const RunObserver observer{[&](double share) { progress.update(share); }, log_notice};
-  if (every_level)
-    return run_every_level(*workload, request, static_cast<int>(std::min<std::int64_t>(jobs, 64)), observer);
+  if (every_level) return run_every_level(*workload, request, jobs, observer);
   Runs runs;
   runs.push_back(run(*workload, request, observer));
   return runs;

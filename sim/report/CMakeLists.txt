@@ -1,4 +1,4 @@
-swsim_component(report PUBLIC swsim_run Boost::json)
+swsim_component(report PUBLIC swsim_run swsim_validate Boost::json)
 
 find_path(SWSIM_VEGA_DIR vega-view.min.js PATHS /usr/share/javascript/vega REQUIRED
   DOC "The folder of Vega's modules, from the package libjs-vega")

@@ -1,7 +1,5 @@
 #include "sim/report/json.h"
 
-#include <boost/json/value_from.hpp>
-
 #include "models/base/text.h"
 #include "models/config/settings.h"
 #include "sim/run/gain.h"
@@ -10,11 +8,6 @@ namespace swsim {
 namespace {
 
 namespace json = boost::json;
-
-template <class Variant>
-json::value variant_json(const Variant& variant) {
-  return std::visit([](const auto& held) { return json::value_from(held); }, variant);
-}
 
 json::object kernel_json(const KernelResult& kernel, bool explain) {
   const KernelReport& report = kernel.report;

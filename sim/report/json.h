@@ -3,6 +3,7 @@
 
 #include <boost/json/object.hpp>
 #include <boost/json/value.hpp>
+#include <boost/json/value_from.hpp>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,11 @@
 namespace swsim {
 
 inline constexpr int kResultFormat = 1;
+
+template <class... Alternatives>
+boost::json::value variant_json(const std::variant<Alternatives...>& variant) {
+  return std::visit([](const auto& held) { return boost::json::value_from(held); }, variant);
+}
 
 /// Nested as in a configuration file, in base units, so that it can be passed to --config.
 boost::json::object config_json(const Config& config);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/json/value_from.hpp>
 
 #include "sim/host/console.h"
 #include "sim/report/json.h"
@@ -12,10 +11,6 @@ namespace swsim {
 namespace {
 
 namespace json = boost::json;
-
-json::value setting_json(const Setting::Value& value) {
-  return std::visit([](const auto& held) { return json::value(held); }, value);
-}
 
 std::string csv_cell(const json::value* value) {
   if (value == nullptr || value->is_null()) return "";
@@ -72,13 +67,13 @@ void ResultsTable::add_column(std::string_view name) {
 void ResultsTable::add(const Point& point, const json::object& scalars) {
   json::object row;
   for (const Assignment* assignment : sweep_.assignments(rows_.size())) {
-    row[column_of(*assignment)] = setting_json(assignment->value);
+    row[column_of(*assignment)] = variant_json(assignment->value);
   }
   // An entry of `together` may leave a parameter as the configuration has it.
   for (const std::string& key : parameters_) {
     if (row.contains(key)) continue;
     for (const Setting& setting : list_settings(point.request.config)) {
-      if (setting.key == key) row[key] = setting_json(setting.value);
+      if (setting.key == key) row[key] = variant_json(setting.value);
     }
   }
   for (const auto& member : scalars) {
@@ -109,7 +104,7 @@ std::string ResultsTable::json() const {
       json::array settings;
       for (const Assignment& a : choice) {
         settings.push_back(
-            json::object{{"key", column_of(a)}, {"text", a.text}, {"value", setting_json(a.value)}});
+            json::object{{"key", column_of(a)}, {"text", a.text}, {"value", variant_json(a.value)}});
       }
       choices.push_back(std::move(settings));
     }

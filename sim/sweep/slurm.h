@@ -12,7 +12,7 @@
 namespace swsim {
 
 struct SlurmOptions {
-  std::optional<std::int64_t> jobs;    ///< the most tasks that run at once
+  std::optional<int> jobs;             ///< the most tasks that run at once
   std::vector<std::string> arguments;  ///< for sbatch
 };
 

@@ -39,8 +39,7 @@ void run_missing(const std::vector<Point>& missing, const SweepOptions& options)
   if (options.slurm) {
     run_on_slurm(missing, options.folder, {options.jobs, options.sbatch_arguments}, show);
   } else {
-    const auto jobs = std::min<std::int64_t>(options.jobs.value_or(available_cores()), std::ssize(missing));
-    run_points(missing, options.folder + "/points", static_cast<int>(jobs), show);
+    run_points(missing, options.folder + "/points", options.jobs.value_or(available_cores()), show);
   }
 }
 

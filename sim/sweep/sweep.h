@@ -12,7 +12,7 @@ namespace swsim {
 struct SweepOptions {
   std::string file;
   std::string folder;
-  std::optional<std::int64_t> jobs;  ///< by default every core, or whatever Slurm grants
+  std::optional<int> jobs;  ///< by default every core, or whatever Slurm grants
   bool slurm = false;
   std::vector<std::string> sbatch_arguments;
   /// Called once the sweep is known to be valid and its folder exists.

@@ -2,13 +2,14 @@ const relativeError = point => point.simulated / point.measured - 1;
 
 function addValidationSet(set) {
   const points = set.points.filter(point => point.measured > 0 && point.simulated > 0).map(point => ({
-    x: point.measured, y: point.simulated, series: set.name,
+    x: point.measured, y: point.simulated, series: point.scored ? 'scored' : 'not scored',
     tip: `${point.label}: ${digits(point.simulated)} simulated, ${digits(point.measured)} measured`}));
   if (points.length === 0) return;
   const values = points.flatMap(point => [point.x, point.y]);
   const domain = [least(values) / 1.15, most(values) * 1.15];
   addChart(set.name, `${set.source}. The dashed lines are 10% off.`).draw(scatterChart({
-    points, series: [[set.name]], height: 260, guides: [1, 0.9, 1.1].map(slope => domain.map(x => [x, slope * x])),
+    points, series: [['scored'], ...(set.points.every(point => point.scored) ? [] : [['not scored', '#9aa4b0']])],
+    height: 260, guides: [1, 0.9, 1.1].map(slope => domain.map(x => [x, slope * x])),
     x: {title: `Measured (${set.unit})`, domain}, y: {title: `Simulated (${set.unit})`, domain}}));
 }
 
@@ -23,5 +24,6 @@ function validatePage({sets, version}) {
     ['Set', row => row.set.name], ['Point', row => row.label],
     ['Measured', row => digits(row.measured), true], ['Simulated', row => digits(row.simulated), true],
     ['Unit', row => row.set.unit], ['Error', row => percent(relativeError(row)), true],
+    ['Scored', row => (row.scored ? 'yes' : 'no')],
   ], sets.flatMap(set => set.points.map(point => ({...point, set}))));
 }
