@@ -20,6 +20,15 @@ function(swsim_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
+# swsim_command_test(FILE): a Python file of unit tests that drive the swsim program as its users do.
+find_package(Python3 REQUIRED)
+function(swsim_command_test file)
+  string(REGEX REPLACE "_test\\.py$" "" name ${file})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900
+    ENVIRONMENT "SWSIM=$<TARGET_FILE:swsim>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)

@@ -1,0 +1,2 @@
+swsim_command_test(commands_test.py)
+swsim_command_test(bad_input_test.py)

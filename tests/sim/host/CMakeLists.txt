@@ -1,0 +1,1 @@
+swsim_test(host swsim_host)

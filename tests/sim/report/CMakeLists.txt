@@ -1,0 +1,2 @@
+swsim_command_test(reports_test.py)
+swsim_command_test(timeline_test.py)

@@ -1,0 +1,3 @@
+swsim_test(sweep_files swsim_sweep Boost::json)
+swsim_command_test(sweep_test.py)
+swsim_command_test(resume_test.py)
