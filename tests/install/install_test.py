@@ -1,0 +1,47 @@
+"""Installs this build and uses it from an empty folder. scripts/check-install.sh also starts from a clone."""
+
+import json
+import shutil
+import unittest
+from pathlib import Path
+
+from command_case import LEVELS, SOURCE, SWSIM, CommandCase
+
+BUILD = Path(SWSIM).parent
+
+
+class Install(CommandCase):
+    def test_the_debian_package_needs_no_source_tree(self) -> None:
+        if not shutil.which("dpkg-shlibdeps"):
+            self.skip("dpkg-dev is not installed")
+        self.execute("cpack", "--config", str(BUILD / "CPackConfig.cmake"), "-B", "packed")
+        [package] = map(str, self.folder.glob("packed/swsim_*.deb"))
+        self.assertIn("libsystemc", self.execute("dpkg-deb", "--field", package, "Depends").stdout)
+        self.execute("dpkg-deb", "--extract", package, "root")
+        program = self.folder / "root/usr/bin/swsim"
+        for path in [program, *self.folder.glob("root/**/*.cmake")]:
+            self.assertFalse(f"{SOURCE}/".encode() in path.read_bytes(), f"{path} names the source tree")
+
+        (self.folder / "empty").mkdir()
+        done = self.execute(str(program), "compare", "resnet50", "--json", "-", "--html", "page.html",
+                            cwd=self.folder / "empty")
+        runs = json.loads(done.stdout)["runs"]
+        self.assertEqual([runs[level]["macs"] for level in LEVELS], [4089184256] * 3)
+        self.assertLess(runs["primitive"]["cycles"], runs["none"]["cycles"])
+
+    def test_an_example_outside_the_tree_links_the_chip(self) -> None:
+        self.execute("cmake", "--install", str(BUILD), "--prefix", "first")
+        prefix = (self.folder / "first").rename(self.folder / "moved")
+        self.execute("cmake", "-S", str(prefix / "share/doc/swsim/docs/examples/own_model"), "-B", "build",
+                     f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.execute("cmake", "--build", "build")
+        lines = [line.split() for line in self.execute("build/own_model").stdout.splitlines() if "frame" in line]
+
+        self.write("work.trace", "kernel work ldm=1KiB\nloop r1, 1000\nvfma r2, r3, r4, r2\nnext\nend\nlaunch work\n")
+        run = self.result("run", "work.trace", "--set", "core_groups=1")
+        self.assertEqual([int(line[3]) for line in lines], [run["cycles"]] * 3)
+        self.assertAlmostEqual(float(lines[2][-2]), 300 + run["seconds"] * 1e6, places=1)
+
+
+if __name__ == "__main__":
+    unittest.main()
