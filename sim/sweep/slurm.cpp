@@ -55,13 +55,22 @@ void write_tasks(const std::vector<Point>& points, const std::string& folder, st
   }
 }
 
-/// The script runs in DIR/slurm, so that the log's name holds no path, in which Slurm would expand a '%'.
+/// Slurm expands '%' in a log's whole path, and has no way to write a backslash in it.
+std::string log_pattern(const std::string& folder) {
+  if (folder.find('\\') != std::string::npos) {
+    throw InputError(folder, "Slurm cannot write logs to a folder with a backslash in its path");
+  }
+  std::string pattern;
+  for (const char c : folder) pattern.append(c == '%' ? 2 : 1, c);
+  return slurm_path(pattern, "task-%a.log");
+}
+
 ProgramOutput submit(const std::string& folder, std::size_t tasks, const SlurmOptions& options) {
   std::vector<std::string> command = {"sbatch"};
   command.insert(command.end(), options.arguments.begin(), options.arguments.end());
   const std::string throttle = options.jobs ? fmt::format("%{}", *options.jobs) : "";
   command.insert(command.end(), {"--parsable", fmt::format("--array=0-{}{}", tasks - 1, throttle),
-                                 "--chdir=" + slurm_path(folder, ""), slurm_path(folder, "job.sh")});
+                                 "--output=" + log_pattern(folder), slurm_path(folder, "job.sh")});
   return run_program(command);
 }
 
@@ -125,7 +134,6 @@ std::string slurm_script(const std::string& program, const std::string& folder) 
 #SBATCH --job-name=swsim
 #SBATCH --ntasks=1
 #SBATCH --cpus-per-task=1
-#SBATCH --output=task-%a.log
 exec {} sweep-task {} "$SLURM_ARRAY_TASK_ID"
 )",
                      shell_quoted(program), shell_quoted(folder));

@@ -26,7 +26,7 @@ function colourScale(series) {
 
 function legendFor(series, title) {
   const longest = most(series.map(([name]) => name.length));
-  const columns = Math.max(1, Math.floor(480 / (34 + 6.2 * Math.min(longest, 42))));
+  const columns = Math.max(1, Math.floor(520 / (30 + 6 * Math.min(longest, 42))));
   return series.length > 1 ? [{fill: 'colour', title, columns, symbolType: 'square', symbolLimit: 40}] : [];
 }
 
@@ -40,7 +40,8 @@ function barChart({labels, rows, series, title, notes = [], thickness = 34, refe
            {name: 'notes', values: notes.map((text, bar) => ({text, bar, end: end(bar)}))}],
     scales: [{name: 'y', type: 'band', domain: indices, range: 'height', padding: 0.24},
              {name: 'label', type: 'ordinal', domain: indices, range: labels},
-             {name: 'x', domain: {data: 'rows', fields: ['y0', 'y1']}, range: 'width', nice: true},
+             {name: 'x', domain: {data: 'rows', fields: ['y0', 'y1']},
+              range: [0, {signal: `width - ${7 * most(notes.map(note => note.length).concat(0))}`}]},
              colourScale(series)],
     axes: [{orient: 'bottom', scale: 'x', title, grid: true, tickCount: 7},
            {orient: 'left', scale: 'y', ticks: false, labelPadding: 6,
@@ -56,11 +57,20 @@ function barChart({labels, rows, series, title, notes = [], thickness = 34, refe
   };
 }
 
+/** Round numbers for a logarithmic axis: the densest choice that gives at most ten. */
+function roundTicks([low, high]) {
+  const first = Math.floor(Math.log10(low));
+  const decades = Array.from({length: Math.ceil(Math.log10(high)) - first + 1}, (_, i) => 10 ** (first + i));
+  const choices = [[1, 1.2, 1.4, 1.6, 1.8, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9], [1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1]]
+    .map(steps => decades.flatMap(decade => steps.map(step => step * decade)).filter(v => v >= low && v <= high));
+  return choices.find(ticks => ticks.length <= 10) ?? choices.at(-1);
+}
+
 /** Points over guide lines, on logarithmic axes. A point has `x`, `y`, `series` and `tip`; a guide is [x, y] pairs. */
 function scatterChart({points, guides, series, x, y, height = 290}) {
   const scale = (name, range, {domain}) => ({name, type: 'log', domain, range});
-  const axis = (orient, name, {title}) =>
-    ({orient, scale: name, title, grid: true, tickCount: 6, format: ',~g', labelOverlap: true, labelSeparation: 6});
+  const axis = (orient, name, {title, domain}) => ({orient, scale: name, title, grid: true, values: roundTicks(domain),
+    encode: {labels: {update: {text: {signal: "format(datum.value, ',~g')"}}}}});
   return {
     height,
     data: [{name: 'points', values: points},
@@ -115,7 +125,7 @@ function meshChart({shares, rows, columns, title}) {
   const groups = shares.length / (rows * columns);
   const across = Math.max(Math.ceil(Math.sqrt(groups)), 1);
   const down = Math.ceil(groups / across);
-  const cell = Math.min((440 / across - 16) / columns, (336 / down - 24) / rows);
+  const cell = Math.min((440 / across - 16) / columns, (380 / down - 24) / rows);
   const corner = g => ({x: (g % across) * (columns * cell + 16), y: Math.floor(g / across) * (rows * cell + 24) + 16});
   const cells = shares.map((share, i) => {
     const [group, row, column] = [Math.floor(i / (rows * columns)), Math.floor(i / columns) % rows, i % columns];
@@ -128,7 +138,9 @@ function meshChart({shares, rows, columns, title}) {
     width: across * (columns * cell + 16),
     height: down * (rows * cell + 24),
     data: [{name: 'cells', values: cells}, {name: 'names', values: names}],
-    scales: [{name: 'colour', type: 'linear', domain: [0, most(shares) || 1], range: {scheme: 'blues'}, nice: true}],
+    // At least five points wide, so that an even load does not look uneven.
+    scales: [{name: 'colour', type: 'linear', range: {scheme: 'blues'}, zero: false, nice: true,
+              domain: [Math.max(0, Math.min(least(shares), most(shares) - 0.05)), most(shares) || 1]}],
     legends: [{fill: 'colour', title, format: '~%', orient: 'right', direction: 'vertical', gradientLength: 160}],
     marks: [marks('rect', 'cells', {x: {field: 'x'}, y: {field: 'y'}, width: {value: cell * 0.92},
                                     height: {value: cell * 0.92}, fill: field('colour', 'share')}),

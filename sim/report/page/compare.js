@@ -19,7 +19,7 @@ function addGainSplit(base, gains) {
 function addGroupSpeedups(base, gains) {
   const levels = Object.keys(gains);
   const chart = addChart('Speed-up per fused group',
-                         `Over the same nodes at level ${base.fusion}; at most the ${kMostBars} longest groups, in order.`);
+                         `Over the same nodes unfused. Up to ${kMostBars} of the longest groups, by first node.`);
   const draw = () => {
     const name = levels[level.index];
     const all = gains[name].groups.filter(group => group.fused_cycles > 0 && group.base_cycles > 0);

@@ -16,7 +16,7 @@ const kMostBars = 20;
 
 const dramBytes = part => part.dram_read_bytes + part.dram_write_bytes;
 const secondsOf = (run, cycles) => cycles / run.config.clock;
-const groupLabel = ({nodes, ops}) => `${clip(ops.join(' '), 24)}${ops.length ? ' · ' : ''}${clip(nodes[0], 18)}`;
+const groupLabel = ({nodes}) => `${clip(nodes[0], 26)}${nodes.length > 1 ? ` + ${nodes.length - 1}` : ''}`;
 
 function describeChip(run) {
   const {core_groups: groups, mesh, cpe} = run.config;
@@ -86,7 +86,7 @@ function addMesh(runs) {
 function addKernels(run, wide) {
   const shown = longest(run.kernels, kernel => kernel.cycles);
   const which = shown.length < run.kernels.length ? `The ${shown.length} longest of ${run.kernels.length}` : 'All';
-  addChart('Time per kernel', `${which}, at fusion level ${run.fusion}, in order.`, wide)
+  addChart('Time per kernel', `${which}, at fusion level ${run.fusion}, in order, by first node.`, wide)
     .draw(causesChart(run, shown.map(groupLabel), shown.map(kernel => kernel.breakdown), shown.length > 8 ? 17 : 30));
 }
 
@@ -100,7 +100,8 @@ function addRunTables(run) {
     ['Cycles', k => count(k.cycles), true],
     ['Predicted', k => (k.predicted_cycles ? count(k.predicted_cycles) : ''), true],
     ['Bound', k => k.bound],
-    ['Why', k => k.reasons.join('\n')],
+    ['Why', k => (k.reasons.length ?
+      element('details', {}, element('summary', {}, 'reasons'), k.reasons.join('\n')) : '')],
   ], run.kernels);
   if (run.boundaries.length > 0) {
     addTable('Not fused', 'Tensors that pass through main memory between two kernels.',
