@@ -63,9 +63,9 @@ function addCurves(sweep, x, others, measures, fusion, first) {
   const natural = measure.isGain ? others.findLastIndex(axis => axis !== fusion) : others.indexOf(fusion);
   const shown = chooser('Show', measures.map(m => m.name), first, draw);
   const by = chooser('A curve for each', others.map(axis => axis.title), Math.max(natural, 0), draw);
-  // Start from a point that has a result, at the highest fusion level.
+  // Start from the last point that has a result, at the highest fusion level.
   const rank = point => (point.status === 'ok' ? 1 + Object.keys(kLevelColours).indexOf(point.fusion) : 0);
-  const start = sweep.points.reduce((best, point) => (rank(point) > rank(best) ? point : best));
+  const start = sweep.points.reduce((best, point) => (rank(point) >= rank(best) ? point : best));
   const held = others.map(axis => chooser(axis.title, axis.labels, start.at[axis.index], draw));
   chart.controls.append(shown.element, ...(others.length > 1 ? [by.element] : []), ...held.map(h => h.element));
   draw();
