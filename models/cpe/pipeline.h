@@ -10,7 +10,7 @@
 namespace swsim::cores {
 
 struct Pipeline {
-  Cycles now = 0;  ///< when the last instruction issued
+  Cycles now = 0;  ///< when the last instruction issued, or the last cycle of a stall after it
   Cycles p0 = 0;   ///< when the pipe can take the next one
   Cycles p1 = 0;
   Cycles active = 0;  ///< cycles in which something issued
@@ -44,12 +44,13 @@ struct Pipeline {
 
   /// Nothing more issues before `time`.
   void hold(Cycles time) {
+    now = std::max(now, time - 1);
     p0 = std::max(p0, time);
     p1 = std::max(p1, time);
   }
 
   /// The end of the cycles that are accounted for.
-  Cycles elapsed() const { return std::max(now + 1, std::min(p0, p1)); }
+  Cycles elapsed() const { return now + 1; }
 
  private:
   Cycles issue_at(Cycles time) {
