@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Fuzzes the project's parsers under AddressSanitizer and UndefinedBehaviorSanitizer.
+#   scripts/fuzz.sh                      the short run that CI makes
+#   scripts/fuzz.sh RUNS SEED [FORMAT]   another; the same numbers give the same inputs
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+folder=build/fuzz
+# Without optimisation the build takes a fraction of the time, and no check is optimised away.
+cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_UNITY_BUILD=ON -DCMAKE_CXX_FLAGS="-O0 -g1 \
+-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" >/dev/null
+cmake --build "$folder" --target swsim_fuzz --parallel "${SWSIM_JOBS:-$(nproc)}" >/dev/null
+
+rm -rf "$folder/inputs"
+mkdir "$folder/inputs"
+if ! ASAN_OPTIONS=handle_abort=1:max_allocation_size_mb=2048 UBSAN_OPTIONS=print_stacktrace=1 \
+  SYSTEMC_DISABLE_COPYRIGHT_MESSAGE=1 \
+  "$folder/tests/swsim_fuzz" "$folder/inputs" "${1:-300}" "${2:-1}" "${@:3}"; then
+  echo "The fuzzer failed. The input, if one was being read, is in $folder/inputs." >&2
+  exit 1
+fi
