@@ -53,14 +53,6 @@ Compiled compile_lowered(const Graph& graph, const PrimitiveGraph& lowered, cons
   return write_launches(graph, flow, values, config, tiler, fuser, schedule, options.fusion);
 }
 
-std::int64_t longest_scan(const PrimitiveGraph& lowered) {
-  std::int64_t longest = 0;
-  for (const Primitive& primitive : lowered.primitives) {
-    if (const auto* scan = primitive.as<Scan>()) longest = std::max(longest, primitive.shape[scan->axis]);
-  }
-  return longest;
-}
-
 }  // namespace
 
 Compiled compile(const Graph& graph, const ValueSource& values, const Config& config,
@@ -72,10 +64,12 @@ Compiled compile(const Graph& graph, const ValueSource& values, const Config& co
     try {
       return compile_lowered(graph, lowered, values, config, options, schedule);
     } catch (const Infeasible&) {
-      // A scan holds its whole axis in one LDM. Only one that does not fit pays for a second level.
-      constexpr std::int64_t kShortestScan = 8;
-      lowering.longest_scan = std::min(longest_scan(lowered) / 2, config.cpe.ldm / 32);
-      if (lowering.longest_scan < kShortestScan) throw;
+      // What one output of a scan or a window spans must lie in one LDM. Only if it cannot do they pay for
+      // being split.
+      constexpr std::int64_t kNarrowestReach = 8;
+      const std::int64_t tried = lowering.widest_reach > 0 ? lowering.widest_reach : config.cpe.ldm / 16;
+      lowering.widest_reach = std::min(widest_reach(lowered), tried) / 2;
+      if (lowering.widest_reach < kNarrowestReach) throw;
     }
   }
 }

@@ -21,7 +21,7 @@ Term convolve(Term x, Term weights, std::vector<WindowAxis> axes, std::int64_t g
   order[1] = 0;
   std::iota(order.begin() + rank + 1, order.end(), 1);
   weights = transpose(weights, order);
-  if (groups > 1 && groups == x.shape()[1]) {
+  if (groups > 1 && groups == x.shape()[1] && !is_too_wide(x.draft(), axes)) {
     return window(repeat_each(x, 1, shape[1] / groups), {.axes = std::move(axes)}, shape, weights);
   }
   for (int axis = 2; axis < rank; ++axis) axes[axis] = normalised(axes[axis], x.shape()[axis], shape[axis]);

@@ -119,9 +119,19 @@ void Call::define(int output, Term term) const {
 
 namespace swsim {
 
+std::int64_t widest_reach(const PrimitiveGraph& graph) {
+  std::int64_t widest = 0;
+  for (const Primitive& primitive : graph.primitives) {
+    if (const auto* scan = primitive.as<Scan>()) widest = std::max(widest, primitive.shape[scan->axis]);
+    if (const auto* window = primitive.as<Window>())
+      widest = std::max(widest, lowering::reach_of(window->axes));
+  }
+  return widest;
+}
+
 PrimitiveGraph lower(const Graph& graph, const LoweringOptions& options) {
   using lowering::holders_of;
-  lowering::Draft draft{.longest_scan = options.longest_scan};
+  lowering::Draft draft{.widest_reach = options.widest_reach};
   std::vector<PrimitiveId> of_value(graph.values.size(), -1);
   lowering::add_sources(graph, draft, of_value);
   for (int index = 0; index < graph.nodes.size(); ++index) {

@@ -17,7 +17,16 @@ Term pool(const Call& call, Combine combine, double outside) {
     if (call.shape()[axis] == 1 && covers && along.pad < along.taps) whole.push_back(axis);
   }
   if (whole.size() == x.rank() - 2) return reduce(combine, x, whole);
-  return window(x, {combine, axes, outside}, call.shape());
+  if (!is_too_wide(x.draft(), axes)) return window(x, {combine, axes, outside}, call.shape());
+  Term y = x;
+  for (int axis = x.rank() - 1; axis >= 2; --axis) {
+    Window along{combine, std::vector<WindowAxis>(x.rank()), outside};
+    along.axes[axis] = axes[axis];
+    Shape shape = y.shape();
+    shape[axis] = call.shape()[axis];
+    y = window(y, std::move(along), shape);
+  }
+  return y;
 }
 
 /// For each output along an axis, its taps in [low, high).

@@ -160,9 +160,13 @@ struct LoweringOptions {
   /// constant weights and bias. This is fusion, so the `none` level leaves it off.
   bool fold_scales = false;
   std::vector<ValueId> cuts;  ///< never fold across these
-  /// A longer scan takes two levels: within parts of this length, and over their totals. 0 for no limit.
-  std::int64_t longest_scan = 0;
+  /// The most input elements that one output of a scan or a window should span; 0 for no limit. Past it a
+  /// scan takes two levels, a pool goes axis by axis, and a depthwise convolution is a contraction.
+  std::int64_t widest_reach = 0;
 };
+
+/// The most input elements that one output of any scan or window spans.
+std::int64_t widest_reach(const PrimitiveGraph& graph);
 
 /// Lowers every node. Primitives that no graph output needs are left out.
 PrimitiveGraph lower(const Graph& graph, const LoweringOptions& options);

@@ -135,6 +135,16 @@ WindowAxis normalised(WindowAxis axis, std::int64_t input, std::int64_t output) 
   return axis;
 }
 
+std::int64_t reach_of(const std::vector<WindowAxis>& axes) {
+  double reach = 1;
+  for (const WindowAxis& axis : axes) reach *= static_cast<double>((axis.taps - 1) * axis.dilation + 1);
+  return static_cast<std::int64_t>(std::min(reach, 1e18));
+}
+
+bool is_too_wide(const Draft& draft, const std::vector<WindowAxis>& axes) {
+  return draft.widest_reach > 0 && reach_of(axes) > draft.widest_reach;
+}
+
 Term window(Term x, Window how, const Shape& shape, std::optional<Term> weights) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     how.axes[axis] = normalised(how.axes[axis], x.shape()[axis], shape[axis]);

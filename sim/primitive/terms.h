@@ -21,7 +21,7 @@ struct Draft {
     bool cut = false;              ///< its consumers must not bypass it
   };
   std::deque<Entry> entries;
-  std::int64_t longest_scan = 0;
+  std::int64_t widest_reach = 0;
   int node = -1;                   ///< that is being lowered
   DataType type = DataType::kF32;  ///< of that node's arithmetic
 
@@ -98,6 +98,9 @@ Term pad(Term x, const Axes& before, const Shape& shape, double value);
 /// Puts a window in the one form in which equal windows compare equal, and in which an axis has the default
 /// only if the output is the input along it.
 WindowAxis normalised(WindowAxis axis, std::int64_t input, std::int64_t output);
+/// The input elements that a window spans, gaps included.
+std::int64_t reach_of(const std::vector<WindowAxis>& axes);
+bool is_too_wide(const Draft& draft, const std::vector<WindowAxis>& axes);
 Term window(Term x, Window how, const Shape& shape, std::optional<Term> weights = std::nullopt);
 
 /// Keeps the reduced axes with size 1. A few long reductions take two stages, so that all CPEs share them.

@@ -15,7 +15,7 @@ namespace {
 std::vector<Tensor> lowered_outputs(const Graph& graph, bool fold_scales) {
   const ValueSource values = make_value_source(graph);
   const PrimitiveGraph lowered =
-      lower(graph, {.fold_scales = fold_scales, .longest_scan = fold_scales ? 3 : 0});
+      lower(graph, {.fold_scales = fold_scales, .widest_reach = fold_scales ? 3 : 0});
   std::vector<Tensor> outputs;
   for (const ValueId output : graph.outputs) {
     const PrimitiveId id = lowered.of_value[output];

@@ -1,0 +1,1 @@
+swsim_test(endtoend swsim_run swsim_compiler swsim_chip swsim_trace swsim_test_samples)
