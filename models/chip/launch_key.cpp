@@ -45,12 +45,8 @@ std::optional<LaunchKeys::Key> LaunchKeys::of(const Launch& launch) const {
   if (program_.kernels[launch.kernel].computes_indices) return std::nullopt;
   Key key{first_alike_[launch.kernel], launch.groups};
   for (const Argument& argument : launch.arguments) {
-    const Array& array = program_.arrays[argument.array];
-    if (array.index) return std::nullopt;
-    const auto first_use = std::find_if(launch.arguments.begin(), launch.arguments.end(),
-                                        [&](const Argument& other) { return other.array == argument.array; });
-    key.insert(key.end(), {first_use - launch.arguments.begin(), array.home, array.bytes, array.misalignment,
-                           argument.offset});
+    if (program_.arrays[argument.array].index) return std::nullopt;
+    key.insert(key.end(), {argument.array, argument.offset});
   }
   return key;
 }

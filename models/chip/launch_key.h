@@ -7,8 +7,9 @@
 
 namespace swsim::cores {
 
-/// Tells which launches `fast` mode takes for identical: those with the same code, on arrays of the same
-/// placement and size, at the same offsets. Only the DRAM banks that they meet differ.
+/// Tells which launches `fast` mode takes for identical: those with the same code on the same addresses.
+/// Equal shapes are not enough: other arrays meet other banks and controllers, which can change the time by
+/// 8%.
 class LaunchKeys {
  public:
   using Key = std::vector<std::int64_t>;
