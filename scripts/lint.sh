@@ -33,8 +33,8 @@ sources '.*\(\.sh\|/\.ci/run\)' | xargs -0 -r shellcheck --external-sources || s
 mapfile -d '' python < <(sources '.*\.py')
 if [ ${#python[@]} -gt 0 ]; then
   echo "flake8, mypy"
-  flake8 --max-line-length 110 "${python[@]}" || status=1
-  mypy --strict --ignore-missing-imports --cache-dir build/lint/mypy "${python[@]}" || status=1
+  flake8 "${python[@]}" || status=1
+  mypy --cache-dir build/lint/mypy "${python[@]}" || status=1
 fi
 
 echo "clang-tidy"

@@ -9,6 +9,7 @@
 
 #include "models/base/error.h"
 #include "models/base/text.h"
+#include "sim/cli/options.h"
 
 namespace swsim {
 namespace {
@@ -51,8 +52,11 @@ std::vector<po::option> parse_words(const Command& command, const std::vector<st
   } catch (const po::unknown_option& error) {
     std::vector<std::string> known = {"--help"};
     for (const CommandOption& option : command.options) known.push_back("--" + long_name(option));
-    const std::string name = error.get_option_name();
-    refuse_usage(command, unknown_word("option", name.substr(0, name.find('=')), known));
+    const std::string word = error.get_option_name();
+    const std::string name = word.substr(0, word.find('='));
+    const bool of_another_command = name.starts_with("--") && !shared_options({name.substr(2)}).empty();
+    refuse_usage(command, of_another_command ? fmt::format("{} does not apply to {}", name, command.name)
+                                             : unknown_word("option", name, known));
   } catch (const po::error& error) {
     refuse_usage(command, error.what());
   }

@@ -34,7 +34,8 @@ Runs simulate_levels(const CommandLine& line, bool every_level) {
   if (const auto folder = line.get("outputs")) make_output_folder(*folder);
 
   Progress progress("simulating " + request.workload);
-  const RunObserver observer{[&](double share) { progress.update(share); }, log_notice};
+  const RunObserver observer{[&](double share) { progress.update(share); }, log_notice,
+                             [&](const std::string& stage) { progress.announce(stage); }};
   if (every_level) return run_every_level(*workload, request, jobs, observer);
   Runs runs;
   runs.push_back(run(*workload, request, observer));
@@ -77,11 +78,15 @@ int compile_to_trace(const CommandLine& line) {
   const Compiled compiled = workload->compile(request.config, request.compile);
   for (const std::string& notice : workload->notices()) log_notice(notice);
 
-  if (line.has("explain")) {
-    RunResult planned{.boundaries = compiled.boundaries, .folded = compiled.folded};
-    for (const KernelReport& report : compiled.kernels) planned.kernels.push_back({.report = report});
-    files.print(explain_text(planned));
-  }
+  const WorkloadInfo info = workload->info();
+  RunResult planned{.request = request,
+                    .batch = info.batch,
+                    .dtype = info.dtype,
+                    .boundaries = compiled.boundaries,
+                    .folded = compiled.folded};
+  for (const KernelReport& report : compiled.kernels) planned.kernels.push_back({.report = report});
+  if (line.has("explain")) files.print(explain_text(planned));
+  files.write("json", [&] { return json_text(compile_json(planned, line.has("explain"))); });
   files.write("output", [&] { return write_trace(compiled.program); });
   files.write("save-schedule", [&] { return schedule_yaml(compiled.schedule); });
   return 0;
@@ -115,7 +120,7 @@ Command compare_command() {
 Command compile_command() {
   std::vector<CommandOption> options =
       shared_options({"config", "set", "fusion", "batch", "dim", "dtype", "input", "explain", "cut",
-                      "schedule", "save-schedule"});
+                      "schedule", "save-schedule", "json"});
   options.insert(options.begin(), {"output,o", "FILE", "The trace to write; - for standard output"});
   return {"compile", "WORKLOAD -o X.trace", 1, 1, "Write the trace as text; `swsim run X.trace` replays it",
           options,   compile_to_trace};

@@ -109,6 +109,17 @@ void Progress::update(double share, std::string_view detail) {
   if (!detail.empty()) line += fmt::format(", {}", detail);
   if (share > 0 && share < 1)
     line += fmt::format(", about {} left", rough_duration(elapsed / share - elapsed));
+  show(line);
+}
+
+void Progress::announce(std::string_view stage) {
+  if (Clock::now() < next_stage_) return;
+  show(fmt::format("{}: {}", label_, stage));
+  next_stage_ = next_;
+}
+
+void Progress::show(const std::string& line) {
+  const Clock::time_point now = Clock::now();
   if (terminal_) {
     fmt::print(stderr, "\r{}\033[K", printable(fit_terminal(line)));
     progress_on_screen = true;

@@ -29,14 +29,19 @@ class Progress {
 
   /// `share` runs from 0 to 1.
   void update(double share, std::string_view detail = "");
+  /// Names a stage of unknown length. Stages that follow each other quickly are not all shown.
+  void announce(std::string_view stage);
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  void show(const std::string& line);
 
   std::string label_;
   bool terminal_;
   Clock::time_point start_;
   Clock::time_point next_;
+  Clock::time_point next_stage_ = next_;
 };
 
 }  // namespace swsim

@@ -9,29 +9,43 @@ namespace {
 
 namespace json = boost::json;
 
+json::object planned_kernel_json(const KernelReport& report, bool explain) {
+  json::object out;
+  out["nodes"] = json::value_from(report.nodes);
+  out["ops"] = json::value_from(report.ops);
+  out["tile"] = json::value_from(report.tile);
+  out["macs"] = report.macs;
+  out["ldm_bytes"] = report.ldm_bytes;
+  out["bound"] = report.bound;
+  if (explain) out["reasons"] = json::value_from(report.reasons);
+  out["predicted_cycles"] = report.predicted_cycles;
+  return out;
+}
+
 json::object kernel_json(const KernelResult& kernel, bool explain) {
-  const KernelReport& report = kernel.report;
   const LaunchResult& simulated = kernel.simulated;
   json::object breakdown;
   for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
     breakdown[kCauseNames[cause]] = simulated.breakdown[cause];
   }
-  json::object out;
+  json::object out = planned_kernel_json(kernel.report, explain);
   out["name"] = kernel.name;
-  out["nodes"] = json::value_from(report.nodes);
-  out["ops"] = json::value_from(report.ops);
-  out["tile"] = json::value_from(report.tile);
-  out["macs"] = report.macs;
+  out["cycles"] = simulated.cycles;
+  out["breakdown"] = std::move(breakdown);
   out["instructions"] = simulated.instructions;
   out["dram_read_bytes"] = simulated.dram_read_bytes;
   out["dram_write_bytes"] = simulated.dram_write_bytes;
   out["ldm_bytes"] = simulated.ldm_peak_bytes;
-  out["cycles"] = simulated.cycles;
-  out["predicted_cycles"] = report.predicted_cycles;
-  out["bound"] = report.bound;
-  out["breakdown"] = std::move(breakdown);
-  if (explain) out["reasons"] = json::value_from(report.reasons);
   return out;
+}
+
+json::object result_head(const RunResult& result) {
+  return {{"format", kResultFormat},
+          {"version", version()},
+          {"workload", result.request.workload},
+          {"fusion", name_of(result.request.compile.fusion)},
+          {"batch", result.batch},
+          {"dtype", name_of(result.dtype)}};
 }
 
 void add_totals(json::object& out, const RunResult& result) {
@@ -111,13 +125,7 @@ json::object config_json(const Config& config) {
 
 json::object run_json(const RunResult& result, bool explain) {
   const RunRequest& request = result.request;
-  json::object out;
-  out["format"] = kResultFormat;
-  out["version"] = version();
-  out["workload"] = request.workload;
-  out["fusion"] = name_of(request.compile.fusion);
-  out["batch"] = result.batch;
-  out["dtype"] = name_of(result.dtype);
+  json::object out = result_head(result);
   out["mode"] = name_of(request.mode);
   add_options(out, request);
   add_totals(out, result);
@@ -135,6 +143,19 @@ json::object run_json(const RunResult& result, bool explain) {
   if (explain) add_explanation(out, result);
   out["cpe_compute_cycles"] = json::value_from(result.total.compute_cycles);
   out["config"] = config_json(request.config);
+  return out;
+}
+
+json::object compile_json(const RunResult& planned, bool explain) {
+  json::object out = result_head(planned);
+  add_options(out, planned.request);
+  out["launches"] = planned.kernels.size();
+  json::array kernels;
+  for (const KernelResult& kernel : planned.kernels)
+    kernels.push_back(planned_kernel_json(kernel.report, explain));
+  out["kernels"] = std::move(kernels);
+  if (explain) add_explanation(out, planned);
+  out["config"] = config_json(planned.request.config);
   return out;
 }
 

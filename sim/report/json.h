@@ -24,6 +24,9 @@ boost::json::object config_json(const Config& config);
 /// `explain` adds the compiler's reasons.
 boost::json::object run_json(const RunResult& result, bool explain);
 
+/// The keys of a result that need no simulation.
+boost::json::object compile_json(const RunResult& planned, bool explain);
+
 /// `runs` holds one result for each fusion level, lowest first.
 boost::json::object compare_json(const std::vector<RunResult>& runs, bool explain);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "sim/report/json.h"
 #include "sim/report/table.h"
 
@@ -25,7 +27,7 @@ json::object point_json(const ValidationPoint& point) {
 std::string validation_text(const std::vector<ValidationSet>& sets) {
   std::string out;
   TextTable summary("lrrr");
-  summary.add({"Set", "points", "mean error", "worst error"});
+  summary.add({"Set", "scored points", "mean error", "worst error"});
   for (const ValidationSet& set : sets) {
     TextTable table("lrrrl");
     table.add({fmt::format("{}: {}", set.name, set.source)});
@@ -36,7 +38,9 @@ std::string validation_text(const std::vector<ValidationSet>& sets) {
                  point.scored ? "" : "not scored"});
     }
     out += table.text() + '\n';
-    summary.add({set.name, count_text(std::ssize(set.points)), share_text(set.mean_error, 1),
+    const auto scored =
+        std::count_if(set.points.begin(), set.points.end(), [](const auto& p) { return p.scored; });
+    summary.add({set.name, fmt::format("{} of {}", scored, set.points.size()), share_text(set.mean_error, 1),
                  share_text(set.worst_error, 1)});
   }
   return out + summary.text();

@@ -50,11 +50,13 @@ class Recorder final : public Machine {
       if (compiled.pack) compiled.pack(*memory);
     }
     tell(workload_.notices());
+    const bool first = ++programs_ == 1;
+    if (!first) announce("program " + std::to_string(programs_));
     record(compiled, simulate(config(), compiled.program,
                               {.mode = request.mode,
                                .data = memory ? &*memory : nullptr,
                                .timeline_spans = std::max<std::int64_t>(spans_left_, 0),
-                               .progress = observer_.progress}));
+                               .progress = first ? observer_.progress : nullptr}));
     return memory && compiled.unpack ? compiled.unpack(*memory) : std::vector<Tensor>{};
   }
 
@@ -78,6 +80,7 @@ class Recorder final : public Machine {
     tell(workload_.notices());
     std::vector<Tensor> outputs = workload_.run(*this);
     if (result_.request.check) {
+      announce("evaluating the reference");
       const std::vector<Tensor> reference = workload_.reference(config());
       tell(reference_warnings(reference));
       result_.check = check_outputs(outputs, reference, info.dtype);
@@ -110,6 +113,10 @@ class Recorder final : public Machine {
     append(result_.folded, compiled.folded);
   }
 
+  void announce(const std::string& stage) const {
+    if (observer_.stage) observer_.stage(stage);
+  }
+
   void tell(const std::vector<std::string>& notices) {
     for (const std::string& notice : notices) {
       if (std::find(result_.notices.begin(), result_.notices.end(), notice) != result_.notices.end())
@@ -122,6 +129,7 @@ class Recorder final : public Machine {
   Runnable& workload_;
   const RunObserver& observer_;
   std::int64_t spans_left_;
+  int programs_ = 0;
   RunResult result_;
 };
 

@@ -17,6 +17,8 @@ struct RunObserver {
   std::function<void(double)> progress;
   /// Told each of the result's notices as soon as it is known.
   std::function<void(const std::string&)> notice;
+  /// Told of work whose length is not known: a workload's later programs, and the reference evaluation.
+  std::function<void(const std::string&)> stage;
 };
 
 /// A built-in name, or a .onnx, .yaml, .csv or .trace file. Throws InputError.

@@ -96,7 +96,8 @@ class Browser:
 
     def problems(self) -> list[Any]:
         """Everything that the page threw or wrote to the console."""
-        return self.seen("Runtime.exceptionThrown") + self.seen("Runtime.consoleAPICalled") + self.seen("Log.entryAdded")
+        kinds = ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
+        return [event for kind in kinds for event in self.seen(kind)]
 
     def requests(self) -> list[str]:
         urls = [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]

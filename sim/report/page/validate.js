@@ -15,9 +15,10 @@ function addValidationSet(set) {
 
 function validatePage({sets, version}) {
   addHeader('Simulated beside measured', `swsim ${version} against measurements from the real chip.`);
-  addChart('Mean error', 'The mean over each set of |simulated − measured| / measured.', true).draw(barChart({
+  addChart('Mean error', 'The mean over the scored points of |simulated − measured| / measured.', true).draw(barChart({
     labels: sets.map(set => set.name), series: [['mean']], title: 'Error (%)', thickness: 26,
-    notes: sets.map(set => `${percent(set.mean_error)} (worst ${percent(set.worst_error)}, ${set.points.length} points)`),
+    notes: sets.map(set => `${percent(set.mean_error)} (worst ${percent(set.worst_error)}, ` +
+                           `${set.points.filter(point => point.scored).length} points)`),
     rows: sets.map((set, bar) => ({bar, series: 'mean', value: 100 * set.mean_error, tip: set.source}))}));
   sets.forEach(addValidationSet);
   addTable('Points', '', [

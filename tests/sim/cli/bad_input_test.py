@@ -28,6 +28,7 @@ class BadInput(CommandCase):
             (run + ["--json", "--check"], "--json"),
             (run + ["--cut", "nowhere"], "nowhere"),
             (run + ["--input", "x=absent.npy"], "absent.npy"),
+            (["compare", "block.yaml", "--fusion", "none"], "--fusion does not apply to compare"),
             (["compile", "block.yaml"], "-o"),
             (["sweep", "block.yaml"], "-o"),
             (["validate", "block.yaml"], "block.yaml"),

@@ -83,10 +83,11 @@ class Run(CommandCase):
 
     def test_a_trace_replays_to_the_same_cycles(self) -> None:
         for level in LEVELS:
-            self.swsim("compile", "block.yaml", "--fusion", level, "-o", "block.trace")
+            planned = self.result("compile", "block.yaml", "--fusion", level, "-o", "block.trace")
             replayed, direct = self.result("run", "block.trace"), self.result("run", "block.yaml", "--fusion", level)
             for key in ("cycles", "instructions", "launches", "dram_read_bytes"):
                 self.assertEqual(replayed[key], direct[key], key)
+            self.assertEqual(*([k["predicted_cycles"] for k in result["kernels"]] for result in (planned, direct)))
 
     def test_a_fault_exits_1_with_its_line(self) -> None:
         self.write("bad.trace", FAULTY_TRACE)

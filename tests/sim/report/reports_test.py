@@ -11,6 +11,10 @@ from xml.etree import ElementTree
 from browser import Browser, find_chromium
 from command_case import HOSTILE, CommandCase, hostile_workload
 
+COUNT_MARKS = """Object.fromEntries([...document.querySelectorAll('.chart')].map(chart => [
+  chart.parentNode.querySelector('h2').textContent,
+  chart.querySelectorAll('.role-mark:is(.mark-rect, .mark-symbol) > path').length]))"""
+
 # Picks every entry of every list, and waits for the charts.
 TRY_EVERY_CHOICE = """(async () => {
   for (const list of document.querySelectorAll('select')) {
@@ -41,9 +45,7 @@ class Pages(CommandCase):
         self.swsim(*words, "--html", "page.html")
         self.browser.open(self.folder / "page.html")
         self.assertEqual(self.browser.problems(), [])
-        charts: dict[str, int] = self.browser.evaluate("""Object.fromEntries([...document.querySelectorAll('.chart')].map(
-            chart => [chart.parentNode.querySelector('h2').textContent,
-                      chart.querySelectorAll('.role-mark:is(.mark-rect, .mark-symbol) > path').length]))""")
+        charts: dict[str, int] = self.browser.evaluate(COUNT_MARKS)
         self.browser.evaluate(TRY_EVERY_CHOICE)
         self.assertEqual(self.browser.problems(), [])
         self.assertEqual(self.browser.requests(), [(self.folder / "page.html").as_uri()])

@@ -17,7 +17,8 @@ class Timeline(CommandCase):
         for e in events:
             if e["ph"] == "X":
                 start = round(e["ts"] * 1000)
-                tracks[processes[e["pid"]], threads[e["tid"]]].append((start, start + round(e["dur"] * 1000), e["name"]))
+                end = start + round(e["dur"] * 1000)
+                tracks[processes[e["pid"]], threads[e["tid"]]].append((start, end, e["name"]))
         for track, slices in tracks.items():
             slices.sort()
             self.assertTrue(all(a[1] <= b[0] for a, b in zip(slices, slices[1:])), track)

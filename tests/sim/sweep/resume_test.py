@@ -24,7 +24,7 @@ set:
   memory.data_rate: [533 MT/s, 800 MT/s, 1066 MT/s, 1600 MT/s, 2133 MT/s]
 """
 
-# Runs inside the local cluster. It kills one submitter, whose job the second must collect, and lists where Slurm listens.
+# Runs inside the local cluster. Kills one submitter, whose job the next must collect, and lists where Slurm listens.
 ON_CLUSTER = """
 import os, pathlib, re, subprocess, sys, time
 command = [sys.argv[1], "sweep", "sweep.yaml", "-o", sys.argv[2], "--slurm", "--sbatch=--time=10"]
@@ -95,8 +95,9 @@ class Resume(CommandCase):
             self.refused(["sweep", "sweep.yaml", "-o", "out"], "another sweep")
 
     def test_through_slurm_within_its_array_limit(self) -> None:
-        done = subprocess.run([str(SOURCE / "scripts/local-slurm.sh"), sys.executable, "-c", ON_CLUSTER, SWSIM, ODD_FOLDER],
-                              cwd=self.folder, env={**os.environ, "SWSIM_SLURM_ARRAY": "4"}, capture_output=True, text=True)
+        command = [str(SOURCE / "scripts/local-slurm.sh"), sys.executable, "-c", ON_CLUSTER, SWSIM, ODD_FOLDER]
+        done = subprocess.run(command, cwd=self.folder, env={**os.environ, "SWSIM_SLURM_ARRAY": "4"},
+                              capture_output=True, text=True)
         if done.returncode == 77:
             self.skip(done.stderr.removeprefix("SKIPPED: ").strip())
         self.assertEqual(done.returncode, 0, done.stderr)

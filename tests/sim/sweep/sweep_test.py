@@ -104,7 +104,8 @@ check: true
         node = field(1, b"x") + field(1, b"w") + field(2, b"y") + field(4, b"Mul")
         weight = (field(1, 4) + field(2, 1) + field(8, b"w") + field(14, 1)
                   + field(13, field(1, b"location") + field(2, b"w.bin")))
-        graph = field(1, node) + field(5, weight) + field(11, field(1, b"x") + vector) + field(12, field(1, b"y") + vector)
+        graph = field(1, node) + field(5, weight)
+        graph += field(11, field(1, b"x") + vector) + field(12, field(1, b"y") + vector)
         (self.folder / "model.onnx").write_bytes(field(1, 8) + field(7, graph) + field(8, field(2, 13)))
         for contents, reused in ((b"\0\0\x80?", 0), (b"\0\0\x80?", 1), (b"\0\0\0@", 0)):
             (self.folder / "w.bin").write_bytes(contents * 4)
