@@ -2,6 +2,10 @@
 function(swsim_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${SWSIM_WERROR}>:-Werror>)
+  if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # In a unity build GCC takes every source for a header, where anonymous types would be a mistake.
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+  endif()
 endfunction()
 
 # swsim_component(NAME [PUBLIC libs...] [PRIVATE libs...]): the library swsim_NAME, from every source
