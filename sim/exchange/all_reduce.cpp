@@ -191,8 +191,12 @@ Cycles branch_cycles(const Config& config) {
 
 Cycles owners_cycles(const Config& config, int length, Combine combine, int vectors) {
   const auto waves = plan_waves(length - 1, 2 * vectors + 2, combine);
-  const Cycles collect = (length - 1) * (vectors - 1) + waves.front().gets +
-                         static_cast<Cycles>(waves.size()) * combine_latency(config, combine);
+  Cycles collect = (length - 1) * (vectors - 1) + waves.front().gets;
+  for (const Wave& wave : waves) {
+    collect += combine_latency(config, combine);
+    // Gets hide behind sums, but not behind selects, which hold their registers until they issue.
+    if (needs_select(combine) && &wave != &waves.front()) collect += wave.gets + wave.pairs;
+  }
   return 2 * branch_cycles(config) + collect + (vectors + 1) * hop_cycles(config);
 }
 

@@ -1,0 +1,1 @@
+swsim_test(exchange swsim_exchange swsim_chip swsim_config)
