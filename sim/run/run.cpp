@@ -41,6 +41,7 @@ class Recorder final : public Machine {
 
   const Config& config() const override { return result_.request.config; }
   const CompileOptions& compile_options() const override { return result_.request.compile; }
+  Cycles cycles() const override { return result_.total.cycles; }
 
   std::vector<Tensor> execute(const Compiled& compiled, bool need_outputs) override {
     const RunRequest& request = result_.request;

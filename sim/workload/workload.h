@@ -54,6 +54,9 @@ class Machine {
   /// Otherwise the returned outputs are empty.
   virtual std::vector<Tensor> execute(const Compiled& compiled, bool need_outputs) = 0;
 
+  /// Simulated so far in this run.
+  virtual Cycles cycles() const = 0;
+
   /// Adds a key to the result, or replaces one that an earlier call added.
   virtual void report(const std::string& key, const ExtraValue& value) = 0;
 };
