@@ -1,0 +1,1 @@
+swsim_test(collective swsim_collective swsim_chip swsim_config)
