@@ -8,6 +8,7 @@
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "sim/cli/parser.h"
+#include "sim/collective/workload.h"
 #include "sim/host/console.h"
 #include "sim/host/output.h"
 #include "sim/report/table.h"
@@ -17,8 +18,8 @@ namespace swsim {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {run_command(),   compare_command(),    compile_command(), validate_command(),
-          sweep_command(), sweep_task_command(), config_command(),  list_command()};
+  return {run_command(),        compare_command(), compile_command(), validate_command(), sweep_command(),
+          sweep_task_command(), plan_command(),    config_command(),  list_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {

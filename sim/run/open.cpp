@@ -4,9 +4,12 @@
 
 #include "models/base/text.h"
 #include "models/base/yaml.h"
+#include "sim/collective/workload.h"
 #include "sim/import/workload.h"
 #include "sim/run/kinds.h"
 #include "sim/run/run.h"
+#include "sim/sparse/workloads.h"
+#include "sim/workload/settings.h"
 
 namespace swsim {
 namespace {
@@ -18,7 +21,10 @@ struct YamlKind {
 };
 
 const std::vector<YamlKind>& yaml_kinds() {
-  static const std::vector<YamlKind> kinds = {};
+  static const std::vector<YamlKind> kinds = {{"collective", load_collective},
+                                              {"stream", load_stream},
+                                              {"mttkrp", load_mttkrp},
+                                              {"cp_als", load_cp_als}};
   return kinds;
 }
 
@@ -63,6 +69,8 @@ std::unique_ptr<Runnable> open_workload(const std::string& name_or_path, const W
 
 std::vector<std::string> open_dimensions(const std::string& name_or_path) {
   if (extension_of(name_or_path) == ".trace") return {};
+  const std::optional<WorkloadText> yaml = yaml_text(name_or_path);
+  if (yaml && kind_of(*yaml) != nullptr) return WorkloadSettings::dimension_names(*yaml);
   return workload_dims(name_or_path);
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "models/base/error.h"
+#include "sim/sparse/stream.h"
 
 namespace swsim::validation {
 namespace {
@@ -138,6 +139,19 @@ Experiment overlap(const std::string& name, OverlapProbe::Coupling coupling, dou
             const double dma = seconds_of(config, overlap_probe(config, {}), mode);
             const Cycles compute = std::llround(compute_share * dma * config.clock / OverlapProbe::kChunks);
             return seconds_of(config, overlap_probe(config, {compute, coupling}), mode) / dma;
+          }};
+}
+
+Experiment stream_triad(bool dma) {
+  // The source gives no length; this one makes the launch negligible.
+  const sparse::StreamSpec spec{.kernel = sparse::StreamKernel::kTriad,
+                                .elements = std::int64_t{1} << 23,
+                                .mapping = dma ? sparse::MappingKind::kDma : sparse::MappingKind::kDirect};
+  const std::string mapping = dma ? "dma" : "direct";
+  return {mapping, {{"mapping", mapping}, {"elements", spec.elements}}, [spec](Config config, Mode mode) {
+            config.core_groups = 1;
+            const double seconds = seconds_of(config, sparse::compile_stream(config, spec).program, mode);
+            return static_cast<double>(sparse::stream_bytes(spec)) / seconds / kGiga;
           }};
 }
 

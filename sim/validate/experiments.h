@@ -45,6 +45,8 @@ Experiment swcaffe_dma(bool strided, bool put, int cpes, Bytes bytes);
 Experiment ldm_gemm(std::int64_t m, std::int64_t k, std::int64_t n);
 /// Time as a multiple of that of the DMA alone, when the compute alone takes `compute_share` of it.
 Experiment overlap(const std::string& name, OverlapProbe::Coupling coupling, double compute_share);
+/// GB/s of STREAM's triad on one core group, by DMA or by direct loads and stores.
+Experiment stream_triad(bool dma);
 
 /// The sets in a file, or none if it is of no known kind.
 std::vector<MeasurementSet> read_job_log(const std::string& text, const std::string& file);

@@ -80,6 +80,10 @@ Measurements overlap_figures(const YamlNode& figures) {
   return all;
 }
 
+Measurements triad_figures(const YamlNode& figures) {
+  return {{stream_triad(true), figures.at("dma").real()}, {stream_triad(false), figures.at("direct").real()}};
+}
+
 }  // namespace
 
 std::vector<MeasurementSet> published_sets() {
@@ -89,8 +93,9 @@ std::vector<MeasurementSet> published_sets() {
     const YamlNode& node = root.at(name);
     return MeasurementSet{name, node.at("source").text(), node.at("unit").text(), read(node.at("figures"))};
   };
-  return {set("ldm_gemm", gemm_figures), set("swcaffe_dma", dma_figures), set("swdnn_table2", table2_figures),
-          set("swdnn_table3", table3_figures), set("overlap", overlap_figures)};
+  return {set("ldm_gemm", gemm_figures),       set("swcaffe_dma", dma_figures),
+          set("swdnn_table2", table2_figures), set("swdnn_table3", table3_figures),
+          set("overlap", overlap_figures),     set("stream_triad", triad_figures)};
 }
 
 }  // namespace validation

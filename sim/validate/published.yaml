@@ -117,3 +117,8 @@ swcaffe_dma:
     - {pattern: strided, direction: put, cpes: 64,
        by_bytes: {4: 0.24, 8: 0.42, 16: 0.83, 32: 1.73, 64: 6.64, 128: 13.28, 256: 25.69, 512: 24.44,
                   1024: 26.27, 2048: 26.35, 4096: 26.49, 8192: 24.64, 16384: 25.27}}
+
+stream_triad:
+  source: Gao et al., swATOP, ICPP 2019, citing Xu, Lin and Matsuoka's benchmarks
+  unit: GB/s
+  figures: {dma: 22.6, direct: 1.48}
