@@ -9,6 +9,7 @@
 
 #include "models/base/error.h"
 #include "sim/graph/folding.h"
+#include "sim/graph/name_pool.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/prune.h"
 #include "sim/graph/registry.h"
@@ -19,22 +20,6 @@ namespace {
 // Only shape arithmetic is evaluated while a graph is built; these keep that quick on any input.
 constexpr std::int64_t kMaxKnownElements = 1 << 16;
 constexpr std::int64_t kMaxKnownWork = 1 << 25;
-
-/// Names that differ from each other.
-class NamePool {
- public:
-  void reserve(const std::string& name) { taken_.insert(name); }
-
-  std::string fresh(const std::string& stem) {
-    std::string name = stem;
-    while (!taken_.insert(name).second) name = fmt::format("{}_{}", stem, ++repeats_[stem] + 1);
-    return name;
-  }
-
- private:
-  std::unordered_set<std::string> taken_;
-  std::unordered_map<std::string, int> repeats_;
-};
 
 void pad_inputs(const Operator& op, Draft& draft) {
   std::vector<ValueId>& inputs = draft.node.inputs;
@@ -74,12 +59,16 @@ struct GraphBuilder::State {
   Folder folder{graph, [this](ValueId id) { return definition(id); },
                 [this](ValueId id) { return graph.values[id].read(); }, kMaxKnownElements};
 
-  const Node* definition(ValueId id) {
-    Origin& origin = origins[id];
-    known_work += std::exchange(origin.work, 0);
+  void charge(std::int64_t work) {
+    known_work += work;
     if (known_work > kMaxKnownWork) {
       throw InputError(graph.name, "its shape arithmetic is past the limit of 2^25 operations");
     }
+  }
+
+  const Node* definition(ValueId id) {
+    Origin& origin = origins[id];
+    charge(std::exchange(origin.work, 0));
     return origin.node < 0 ? nullptr : &graph.nodes[origin.node];
   }
 
@@ -149,6 +138,9 @@ struct GraphBuilder::State {
     knowable = knowable && !node.has("kernel_shape") && !node.has("size");
     for (const ValueId output : node.outputs) {
       if (output != kAbsent) origins[output] = {static_cast<int>(graph.nodes.size()), knowable, work};
+    }
+    for (const auto& attribute : node.attributes) {
+      if (const auto* table = std::get_if<std::vector<double>>(&attribute.second)) charge(std::ssize(*table));
     }
     node.name = node_names.fresh(node.name);
     graph.nodes.push_back(std::move(node));
@@ -265,7 +257,9 @@ void GraphBuilder::reserve_name(const std::string& name) {
 }
 
 std::shared_ptr<const Tensor> GraphBuilder::known(ValueId id) {
-  return state_->origins[id].knowable ? state_->folder.get(id) : nullptr;
+  if (!state_->origins[id].knowable) return nullptr;
+  state_->charge(element_count(graph().shape(id)));
+  return state_->folder.get(id);
 }
 
 const Node* GraphBuilder::producer(ValueId id) const {

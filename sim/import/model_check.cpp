@@ -52,21 +52,26 @@ std::unordered_map<std::string, int> find_producers(const Model& model) {
       if (!output.empty()) define(output, node, model.nodes[node].spec.place);
     }
   }
-  const auto expect_defined = [&](const std::string& name, const std::string& place) {
+  const auto refuse_undefined = [&](const std::string& name, const std::string& place) {
     std::vector<std::string> known;
     known.reserve(producers.size());
     for (const auto& entry : producers) known.push_back(entry.first);
     std::sort(known.begin(), known.end());
+    // In a large graph, only the neighbours in the alphabet are worth the time.
+    constexpr std::ptrdiff_t kReach = 2000;
+    const auto middle = std::lower_bound(known.begin(), known.end(), name);
+    known = {middle - std::min(kReach, middle - known.begin()),
+             middle + std::min(kReach, known.end() - middle)};
     throw InputError(place, unknown_word("tensor", name, known));
   };
   for (const ModelNode& node : model.nodes) {
     for (const std::string& input : node.inputs) {
       if (input.empty() || producers.count(input) != 0) continue;
-      expect_defined(input, node.spec.place + ": " + node_label(node.spec));
+      refuse_undefined(input, node.spec.place + ": " + node_label(node.spec));
     }
   }
   for (const ModelOutput& output : model.outputs) {
-    if (producers.count(output.name) == 0) expect_defined(output.name, output.place);
+    if (producers.count(output.name) == 0) refuse_undefined(output.name, output.place);
   }
   return producers;
 }

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
 
 #include "models/base/csv.h"
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "sim/graph/limits.h"
+#include "sim/graph/name_pool.h"
 #include "sim/import/model.h"
 
 namespace swsim {
@@ -159,14 +159,6 @@ class TopologyReader {
     return given ? size_at(row, column, title) : fallback;
   }
 
-  std::string unique_name(const CsvRow& row) {
-    const std::string stem =
-        row.cells[0].empty() ? fmt::format("layer{}", model_.nodes.size() + 1) : row.cells[0];
-    std::string name = stem;
-    while (!names_.insert(name).second) name = fmt::format("{}_{}", stem, ++repeats_[stem] + 1);
-    return name;
-  }
-
   void add_layer(const CsvRow& row) {
     if (model_.nodes.size() >= kMaxNodes)
       throw InputError(place_, fmt::format("the table is past the limit of {} layers", kMaxNodes));
@@ -178,7 +170,8 @@ class TopologyReader {
     model_.applied_batch = std::max(model_.applied_batch.value_or(batch), batch);
     sparse_ = sparse_ || std::any_of(row.cells.begin() + 1, row.cells.end(), is_sparsity);
 
-    const std::string name = unique_name(row);
+    const std::string name =
+        names_.fresh(row.cells[0].empty() ? fmt::format("layer{}", model_.nodes.size() + 1) : row.cells[0]);
     ModelNode node{{"MatMul", {}, {name}, {}, name, place_}, {name + "/input", name + "/weights"}};
     Shape input = {batch, sizes[0], sizes[2]};
     Shape weights = {sizes[2], sizes[1]};
@@ -201,8 +194,7 @@ class TopologyReader {
   std::optional<std::int64_t> batch_;
   std::optional<TableLayout> layout_;
   std::string place_;
-  std::set<std::string> names_;
-  std::map<std::string, int> repeats_;
+  NamePool names_;
   bool sparse_ = false;
   std::string unnamed_ninth_;
 };
