@@ -4,8 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# The largest unity files take about 2 GB to compile.
-by_memory=$(awk '/^MemTotal/ {print int($2 / 2000000)}' /proc/meminfo)
+# The largest unity files take about 1 GB to compile.
+by_memory=$(awk '/^MemTotal/ {print int($2 / 1200000)}' /proc/meminfo)
 jobs=$(($(nproc) < by_memory ? $(nproc) : by_memory))
 
 cmake -B build --log-level=WARNING "${@:2}"

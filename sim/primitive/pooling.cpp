@@ -53,7 +53,7 @@ Term average_pool(const Call& call) {
   for (int i = 0; i < spatial; ++i) {
     Axes along = count_taps(axes[i + 2], call.shape()[i + 2], with_pads ? -pads[i] : 0,
                             x.shape()[i + 2] + (with_pads ? pads[spatial + i] : 0));
-    if (along == Axes(along.size(), along[0])) along.resize(1);
+    if (std::count(along.begin(), along.end(), along[0]) == std::ssize(along)) along.resize(1);
     shape.push_back(static_cast<std::int64_t>(along.size()));
     counts.push_back(std::move(along));
   }

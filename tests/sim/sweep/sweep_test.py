@@ -60,6 +60,24 @@ check: true
         rows = self.sweep("workloads: [block.yaml, conv-relu]\ndims: {size: [5, 6]}")
         self.assertEqual([row["macs"] for row in rows], ["2592", "4608", "1179648", "1179648"])
 
+    def test_workloads_of_every_kind(self) -> None:
+        self.write("in/layers.csv", "Layer, M, N, K\nfirst, 8, 16, 4\n")
+        self.write("in/triad.yaml", "stream: {kernel: triad, elements: n, mapping: dma}")
+        self.write("in/exchange.yaml", "collective: {kind: all2all, over: row, bytes: 64, plan: direct}")
+        self.write("in/sparse.yaml", "mttkrp: {tensor: x.tns, rank: 2, mode: 1, mapping: dma}")
+        self.write("in/als.yaml", "cp_als: {tensor: x.tns, rank: 1, tolerance: 1e-2}")
+        text = """
+workloads: [in/layers.csv, in/triad.yaml, in/exchange.yaml, in/sparse.yaml, in/als.yaml]
+dims: {n: [1000]}
+check: true
+"""
+        for value, reused in ((1, 0), (5, 3)):
+            self.write("in/x.tns", f"1 1 1 {value}\n2 2 1 2\n2 1 2 3\n")
+            rows = self.sweep(text)
+            self.assertEqual([(row["check.passed"], row["mode"]) for row in rows], [("true", "fast")] * 5)
+            self.assertIn(f"; {reused} already done", self.summary)
+        self.assertEqual([row["fit"] != "" for row in rows], [False] * 4 + [True])
+
     def test_infeasible_is_no_failure(self) -> None:
         self.write("wide.yaml", "inputs: {x: [1, 2, 32, 32]}\nweights: {w: [2, 2, 31, 31]}\n"
                                 "ops: [{op: Conv, inputs: [x, w], output: wide}]")
