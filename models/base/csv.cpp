@@ -42,6 +42,14 @@ char find_separator(std::string_view text) {
   return best;
 }
 
+/// A spreadsheet's error in place of a number is a cell, so that its row is refused rather than cut short.
+bool starts_comment(std::string_view text) {
+  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (text.starts_with(error)) return false;
+  }
+  return text.starts_with('#');
+}
+
 class CsvScanner {
  public:
   CsvScanner(std::string_view text, const std::string& file)
@@ -53,7 +61,7 @@ class CsvScanner {
     CsvRow row{line_, {}};
     do {
       skip_padding();
-      if (rest_.starts_with('#')) {
+      if (starts_comment(rest_)) {
         rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
       } else {
         row.cells.push_back(cell());

@@ -20,6 +20,7 @@ namespace {
 // Only shape arithmetic is evaluated while a graph is built; these keep that quick on any input.
 constexpr std::int64_t kMaxKnownElements = 1 << 16;
 constexpr std::int64_t kMaxKnownWork = 1 << 25;
+constexpr std::int64_t kWorkPerTableEntry = 8;  // such as a coordinate of Resize
 
 void pad_inputs(const Operator& op, Draft& draft) {
   std::vector<ValueId>& inputs = draft.node.inputs;
@@ -140,7 +141,8 @@ struct GraphBuilder::State {
       if (output != kAbsent) origins[output] = {static_cast<int>(graph.nodes.size()), knowable, work};
     }
     for (const auto& attribute : node.attributes) {
-      if (const auto* table = std::get_if<std::vector<double>>(&attribute.second)) charge(std::ssize(*table));
+      const auto* table = std::get_if<std::vector<double>>(&attribute.second);
+      if (table != nullptr) charge(kWorkPerTableEntry * std::ssize(*table));
     }
     node.name = node_names.fresh(node.name);
     graph.nodes.push_back(std::move(node));

@@ -21,12 +21,16 @@ const Titles kConvTitles = {"input height", "input width", "filter height", "fil
                             "channels",     "filters",     "stride"};
 const Titles kGemmTitles = {"M", "N", "K"};
 
-/// Where a table keeps its sizes. Column 0 is the name, so 0 also stands for "none".
+constexpr std::size_t kNoColumn = std::string::npos;
+
+/// Where a table keeps what.
 struct TableLayout {
   const Titles* titles = &kConvTitles;
   std::vector<std::size_t> columns;  ///< one for each title
-  std::size_t batch = 0;
-  std::size_t width_stride = 0;
+  std::size_t name = 0;
+  std::size_t batch = kNoColumn;
+  std::size_t width_stride = kNoColumn;
+  std::string missing;  ///< a title whose column can be told neither by the header nor by the usual order
   Titles header;
 
   explicit TableLayout(const Titles& kind) : titles(&kind), columns(kind.size()) {
@@ -58,7 +62,7 @@ int count_numbers(const CsvRow& row) {
 /// Titles decide the order of the columns if each is there. Real files repeat or misspell some, and then the
 /// usual order holds.
 std::optional<TableLayout> read_header(const CsvRow& row) {
-  if (row.cells.size() < 4 || count_numbers(row) > 0) return {};
+  if (row.cells.size() < 3 || count_numbers(row) > 0) return {};
   Titles lower;
   Titles standard;
   for (const std::string& cell : row.cells) {
@@ -68,17 +72,26 @@ std::optional<TableLayout> read_header(const CsvRow& row) {
   for (const Titles* kind : {&kConvTitles, &kGemmTitles}) {
     TableLayout layout(*kind);
     std::vector<std::size_t> found;
-    for (const std::string& title : *kind) {
-      const auto column = std::find(standard.begin() + 1, standard.end(), title);
-      if (column != standard.end()) found.push_back(column - standard.begin());
+    bool usual_order = true;
+    for (std::size_t i = 0; i < kind->size(); ++i) {
+      const auto column = std::find(standard.begin(), standard.end(), (*kind)[i]);
+      if (column == standard.end()) {
+        layout.missing = (*kind)[i];
+        continue;
+      }
+      found.push_back(column - standard.begin());
+      usual_order = usual_order && (found.back() == i + 1 || std::count(column, standard.end(), *column) > 1);
     }
     if (found.size() < 3) continue;
-    if (found.size() == kind->size()) layout.columns = found;
-    for (std::size_t column = 1; column < lower.size(); ++column) {
+    if (layout.missing.empty()) layout.columns = found;
+    if (usual_order) layout.missing.clear();
+    for (std::size_t column = lower.size(); column-- > 0;) {
+      if (std::count(layout.columns.begin(), layout.columns.end(), column) != 0) continue;
       if (mentions(lower[column], "batch")) layout.batch = column;
-      if (standard[column] == "stride" && found.size() == 7 && column > found.back())
-        layout.width_stride = column;
+      if (standard[column] == "stride") layout.width_stride = column;
+      if (mentions(lower[column], "name") || mentions(lower[column], "layer")) layout.name = column;
     }
+    if (std::count(layout.columns.begin(), layout.columns.end(), layout.name) != 0) layout.name = kNoColumn;
     layout.header = lower;
     return layout;
   }
@@ -88,6 +101,12 @@ std::optional<TableLayout> read_header(const CsvRow& row) {
 bool is_sparsity(const std::string& cell) {
   const std::vector<std::string_view> parts = split(cell, ':');
   return parts.size() == 2 && parse_integer(parts[0]) && parse_integer(parts[1]);
+}
+
+bool is_total(const std::string& name) {
+  const std::string lower = lower_case(name);
+  return lower == "total" || lower == "totals" || lower == "total:" || lower == "subtotal" ||
+         lower == "grand total";
 }
 
 class TopologyReader {
@@ -101,6 +120,7 @@ class TopologyReader {
       place_ = fmt::format("{}:{}", model_.name, row->line);
       const bool in_preamble = first_header != rows.end() && row < first_header;
       if (auto header = read_header(*row)) {
+        if (!header->missing.empty()) throw InputError(place_, "no column is titled " + header->missing);
         layout_ = std::move(header);
       } else if (in_preamble ? count_numbers(*row) >= 3 : !is_title(*row)) {
         add_layer(*row);
@@ -108,10 +128,6 @@ class TopologyReader {
     }
     if (model_.nodes.empty()) throw InputError(model_.name, "the table has no layers");
     if (sparse_) model_.notices.emplace_back("the table gives N:M sparsity, which this chip runs dense");
-    if (!unnamed_ninth_.empty()) {
-      model_.notices.push_back(unnamed_ninth_ +
-                               ": the ninth column is ignored, because no header calls it the batch size");
-    }
     return std::move(model_);
   }
 
@@ -149,29 +165,52 @@ class TopologyReader {
       throw InputError(place_, fmt::format("column {} ({}) is {}, which is not a whole number from 1 to 2^40",
                                            column + 1, title, quoted_text(row.cells[column])));
     }
+    const std::string& cell = row.cells[column];
+    if (cell.size() <= 7 && cell.ends_with(".000")) {
+      throw InputError(place_,
+                       fmt::format("column {} ({}) is {}, which may mean thousands; write it in digits only",
+                                   column + 1, title, quoted_text(cell)));
+    }
     return static_cast<std::int64_t>(*size);
   }
 
   std::int64_t optional_size(const CsvRow& row, std::size_t column, const std::string& title,
                              std::int64_t fallback) const {
-    const bool given = column != 0 && column < row.cells.size() && !row.cells[column].empty() &&
-                       !is_sparsity(row.cells[column]);
+    const bool given =
+        column < row.cells.size() && !row.cells[column].empty() && !is_sparsity(row.cells[column]);
     return given ? size_at(row, column, title) : fallback;
+  }
+
+  /// A number right after the sizes may be a batch size, or show that "1,024" was cut in two.
+  void note_spare_column(const CsvRow& row, const TableLayout& layout) {
+    const std::size_t next = layout.columns.size() + 1;
+    if (told_spare_column_ || next >= row.cells.size() || !parse_real(row.cells[next])) return;
+    if (next < layout.header.size() && !layout.header[next].empty()) return;
+    told_spare_column_ = true;
+    model_.notices.push_back(
+        fmt::format("{}: column {} is ignored, because no header calls it the batch size", place_, next + 1));
   }
 
   void add_layer(const CsvRow& row) {
     if (model_.nodes.size() >= kMaxNodes)
       throw InputError(place_, fmt::format("the table is past the limit of {} layers", kMaxNodes));
     const TableLayout layout = layout_ ? *layout_ : layout_without_header(row);
+    const std::string given = layout.name < row.cells.size() ? row.cells[layout.name] : "";
+    if (is_total(given)) {
+      model_.notices.push_back(place_ + ": the row " + quoted_text(given) +
+                               " is taken for a sum, not a layer");
+      return;
+    }
     Ints sizes;
     for (std::size_t i = 0; i < layout.columns.size(); ++i)
       sizes.push_back(size_at(row, layout.columns[i], (*layout.titles)[i]));
     const std::int64_t batch = batch_.value_or(optional_size(row, layout.batch, "batch size", 1));
     model_.applied_batch = std::max(model_.applied_batch.value_or(batch), batch);
     sparse_ = sparse_ || std::any_of(row.cells.begin() + 1, row.cells.end(), is_sparsity);
+    note_spare_column(row, layout);
 
     const std::string name =
-        names_.fresh(row.cells[0].empty() ? fmt::format("layer{}", model_.nodes.size() + 1) : row.cells[0]);
+        names_.fresh(given.empty() ? fmt::format("layer{}", model_.nodes.size() + 1) : given);
     ModelNode node{{"MatMul", {}, {name}, {}, name, place_}, {name + "/input", name + "/weights"}};
     Shape input = {batch, sizes[0], sizes[2]};
     Shape weights = {sizes[2], sizes[1]};
@@ -181,9 +220,6 @@ class TopologyReader {
       node.spec.op = "Conv";
       node.spec.attributes["strides"] =
           Ints{sizes[6], optional_size(row, layout.width_stride, "stride", sizes[6])};
-      const bool unnamed = layout.header.size() <= 8 || layout.header[8].empty();
-      if (unnamed && unnamed_ninth_.empty() && row.cells.size() > 8 && parse_real(row.cells[8]))
-        unnamed_ninth_ = place_;
     }
     model_.tensors.push_back({node.inputs[0], fixed_sizes(input), true, DataType::kF32, {}, place_});
     model_.tensors.push_back({node.inputs[1], fixed_sizes(weights), false, DataType::kF32, {}, place_});
@@ -196,7 +232,7 @@ class TopologyReader {
   std::string place_;
   NamePool names_;
   bool sparse_ = false;
-  std::string unnamed_ninth_;
+  bool told_spare_column_ = false;
 };
 
 }  // namespace

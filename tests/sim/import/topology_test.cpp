@@ -47,6 +47,11 @@ TEST_CASE("a ninth column is a batch size or sparsity") {
 TEST_CASE("matrix rows follow their header, and repeated names stay apart") {
   CHECK(output_shape(load_topology("L,M,N,K\na,2,3,4", "t.csv")) == Shape{1, 2, 3});
   CHECK(output_shape(load_topology("L,M,K,N\na,2,3,4", "t.csv")) == Shape{1, 2, 4});
+  CHECK(load_topology("K,N,M,Layer\n2,3,4,a", "t.csv").graph.nodes[0].name == "a");
+  CHECK(output_shape(load_topology("M,N,K\n2,3,4", "t.csv")) == Shape{1, 2, 3});
+  const Workload summed = load_topology("L,M,N,K\na,2,3,4\nTotal,2,3,4", "t.csv");
+  CHECK(graph_macs(summed.graph) == 24);
+  CHECK_THAT(summed.notices.at(0), contains("t.csv:3"));
   const Graph graph = load_topology("a,2,3,4\na,2,3,4\n\"</script>, $(x)\",1,1,1", "t.csv").graph;
   CHECK(graph.nodes[1].name == "a_2");
   CHECK(graph.nodes[2].name == "</script>, $(x)");
@@ -59,6 +64,10 @@ TEST_CASE("a bad row is refused with its line") {
   CHECK_THAT(table_refusal(kConvHeader + "\na,2,2,3,3,1,1,1"), contains("t.csv:2") && contains("window"));
   CHECK_THAT(table_refusal(kConvHeader + "\na,H,W,R,S,C,K,U"), contains("t.csv:2"));
   CHECK_THAT(table_refusal("L,M,N,K\na,1,1,1\nb;2;2;2\nc,1,1,1"), contains("t.csv:3"));
+  CHECK_THAT(table_refusal("L,M,N,K\na,1,1,1\nb,#REF!,2,2"), contains("t.csv:3") && contains("#REF!"));
+  CHECK_THAT(table_refusal("L;M;N;K\na;2.000;1;1"), contains("thousands"));
+  CHECK_THAT(table_refusal("L,Channels,Filters,Stride,H,W,R,S\na,8,8,1,1,1,1,1"),
+             contains("no column is titled"));
   CHECK_THAT(table_refusal("a,9999999,9999999,9999999"), contains("limit"));
   CHECK_THAT(table_refusal(kConvHeader), contains("no layers"));
 }
