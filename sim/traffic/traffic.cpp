@@ -43,7 +43,7 @@ double visit_cycles(double busy, double recovery, int banks) {
 }
 
 /// The time for which the traffic would hold a single controller.
-double controller_cycles(const Config& config, const Traffic& traffic) {
+double controller_cycles(const Config& config, const Traffic& traffic, int bank_spread) {
   const MemoryConfig& memory = config.memory;
   const DramTimings& t = memory.timing;
   const double burst = burst_cycles(config);
@@ -56,7 +56,7 @@ double controller_cycles(const Config& config, const Traffic& traffic) {
       std::max((t.ras + t.rp) * config.clock - busy, (t.rtp + t.rp + t.rcd) * config.clock - burst);
   const double after_write = (t.wr + t.rp + t.rcd + t.cwl) * config.clock;
   const double recovery = after_read + (after_write - after_read) * writes / traffic.transactions;
-  const double rows = traffic.row_visits * visit_cycles(busy, recovery, kBankSpread * memory.banks);
+  const double rows = traffic.row_visits * visit_cycles(busy, recovery, bank_spread * memory.banks);
   const double turnarounds = std::min(writes / memory.write_queue, accesses - writes);
   return (rows + turnarounds * (memory.turnaround + t.wtr + t.cl) * config.clock) / (1 - t.rfc / t.refi);
 }
@@ -69,10 +69,10 @@ double memory_round_trip(const Config& config) {
          std::max({dma.link_cycles, dma.bus_cycles, dma.port_cycles});
 }
 
-/// The busiest resource inside the core group. Active CPEs are taken to fill the mesh row by row.
-double group_cycles(const Config& config, const Traffic& traffic, int active_cpes) {
+/// The busiest resource inside the core group.
+double group_cycles(const Config& config, const Traffic& traffic, int active_cpes, double columns) {
   const DmaConfig& dma = config.dma;
-  const int columns = std::min(active_cpes, config.mesh.columns);
+  if (columns == 0) columns = std::min(active_cpes, config.mesh.columns);
   const double on_a_bus =
       std::min<double>(1, static_cast<double>(ceil_div(config.mesh.columns, dma.buses)) / columns);
   const double on_a_link = std::min<double>(
@@ -130,19 +130,22 @@ Traffic Traffic::operator*(double factor) const {
 }
 
 double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int active_cpes_per_group,
-                      int active_groups) {
+                      int active_groups, Crowd crowd) {
   const Traffic& traffic = of_busiest_group;
   if (traffic.transactions <= 0) return 0;
   const bool interleaved = config.memory.placement == Placement::kInterleaved;
   const double controllers = interleaved ? config.core_groups : 1;
   const int remote_groups = active_groups < controllers ? active_groups : active_groups - 1;
-  const double group = group_cycles(config, traffic, std::max(1, active_cpes_per_group));
+  const double group = group_cycles(config, traffic, std::max(1, active_cpes_per_group), crowd.columns);
   const double port = traffic.transactions * config.memory.remote_cycles * remote_groups / controllers;
-  const double dram = controller_cycles(config, traffic) * active_groups / controllers;
+  const double dram = controller_cycles(config, traffic, crowd.adjacent ? 2 * kBankSpread : kBankSpread) *
+                      active_groups / controllers;
 
   // Turns choose controllers at random and only so many are in flight, so a controller sometimes has none:
   // the utilisation of n customers on m servers is n / (n + m - 1).
-  const double turns = kWaitingShare * config.dma.outstanding * traffic.row_visits / traffic.transactions;
+  // Adjacent tiles take the controllers in turn, which evens that out.
+  const double turns = (crowd.adjacent ? 1 : kWaitingShare) * config.dma.outstanding * traffic.row_visits /
+                       traffic.transactions;
   const double shared =
       in_series(port, dram) * (1 + (controllers - 1) / (active_groups * std::max(1.0, turns)));
   return std::max(group, shared);

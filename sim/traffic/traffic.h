@@ -33,10 +33,16 @@ struct Traffic {
   Traffic operator*(double factor) const;
 };
 
+/// How the active CPEs are arranged.
+struct Crowd {
+  double columns = 0;     ///< they lie in the first so many; with 0 they fill the mesh row by row
+  bool adjacent = false;  ///< at any time they work on neighbouring tiles, not each in a region of its own
+};
+
 /// Cycles to serve the traffic while requests are always waiting, if every active group asks as much. The
 /// first request's latency is not included.
 double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int active_cpes_per_group,
-                      int active_groups);
+                      int active_groups, Crowd crowd = {});
 
 /// The round trip of a lone small request, in cycles.
 double dma_latency(const Config& config);

@@ -24,7 +24,7 @@ class KernelEmitter {
   void run() {
     code_.when(e_.positions.has_work(e_.now), [&] {
       for (int site = 0; site < k_.sites.size(); ++site) {
-        if (!k_.sites[site].store && !is_late(site)) transfer(site, e_.now);
+        if (!k_.sites[site].store && !t_.sites[site].late) transfer(site, e_.now);
       }
       prepare_buffers();
     });
@@ -99,12 +99,13 @@ class KernelEmitter {
       if (t_.sites[site].slots == 1) channels_[site].wait();
     }
     emit_stage(e_, id);
+    for (const int site : stage.sites) {
+      if (k_.sites[site].last_stage == id && t_.sites[site].slots == 1 && !t_.sites[site].late)
+        fetch_next(site);
+    }
     for (const int site : outputs) {
       if (t_.sites[site].slots > 1) channels_[site].wait();
       transfer(site, e_.now);
-    }
-    for (const int site : stage.sites) {
-      if (k_.sites[site].last_stage == id && t_.sites[site].slots == 1 && !is_late(site)) fetch_next(site);
     }
     if (stage.reduction != kNone && k_.terms[stage.reduction].kind == Term::Kind::kReduce)
       emit_exchange(e_, stage.reduction);
@@ -126,9 +127,9 @@ class KernelEmitter {
       if (chunks > 1) fill(e_.buffers.term_base(branch.term), t_.term_bytes[branch.term], 0);
     }
     loop(product.loop, [&] {
+      code_.when(equal(e_.now[product.loop], chunks - 1), [&] { fetch_late(id); });
       scope(product.left);
       for (const Product::Branch& branch : product.branches) scope(branch.right);
-      code_.when(equal(e_.now[product.loop], chunks - 1), [&] { fetch_late(id); });
       for (const Product::Branch& branch : product.branches)
         emit_mesh_product(code_, mesh_product(id, branch), e_.config);
     });
@@ -181,17 +182,9 @@ class KernelEmitter {
     }
   }
 
-  /// An epilogue's operands are fetched during the product's last chunk. Any earlier, and they would fill the
-  /// request queue behind the last tile's put.
-  bool is_late(int site) const {
-    const int loop = k_.scopes[k_.sites[site].scope].loop;
-    return k_.sites[site].product_before != kNone &&
-           (t_.sites[site].home == loop || t_.loops[loop].executions == 1);
-  }
-
   void fetch_late(int product) {
     for (int site = 0; site < k_.sites.size(); ++site) {
-      if (k_.sites[site].product_before == product && is_late(site)) transfer(site, e_.now);
+      if (k_.sites[site].product_before == product && t_.sites[site].late) transfer(site, e_.now);
     }
   }
 

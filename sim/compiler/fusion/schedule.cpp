@@ -24,9 +24,7 @@ Schedule::Schedule(const Graph& graph, const std::vector<ScheduledGroup>& entrie
     for (const std::string& text : entry.nodes) {
       const bool whole = nodes.contains(text);
       const auto node = nodes.find(whole ? text : text.substr(0, text.rfind('#')));
-      if (node == nodes.end())
-        throw InputError(entry.place,
-                         unknown_word("node", text, known));
+      if (node == nodes.end()) throw InputError(entry.place, unknown_word("node", text, known));
       const bool twice = !seen.insert(text).second ||
                          (whole ? entries_of_node_.contains(node->second) : seen.contains(node->first));
       if (twice) throw InputError(entry.place, fmt::format("node '{}' is scheduled twice", node->first));

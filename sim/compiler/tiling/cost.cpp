@@ -7,31 +7,57 @@
 namespace swsim::compiler {
 namespace {
 
-constexpr int kSiteCycles = 45;  ///< to find a tile's address, request it and wait for it
+constexpr int kSiteCycles = 30;  ///< to find a tile's address, request it and wait for it
 constexpr int kLoopCycles = 40;  ///< to split an iteration's index into tile indices
 constexpr int kKernelCycles = 150;
+
+// CPEs and core groups do not run in step, which no closed form captures. These allow for it. They were
+// chosen against the simulator, on about 500 kernels of the built-in networks, and never affect simulated
+// time.
+constexpr double kColdStart = 1.1;    ///< every CPE's first gets come at once
+constexpr double kEndsExposed = 0.8;  ///< of the first gets and the last put, where CPEs run free
+constexpr double kSlowestCpe = 1.35;  ///< at a barrier, against the mean wait for a request
+constexpr double kNestStalls = 1.2;   ///< remainders and loop changes, against the estimate for a nest
+constexpr double kUnevenness = 0.03;  ///< see side_by_side
+constexpr double kOtherStripe = 0.8;  ///< row visits for a block on another controller than the one before
+constexpr double kOtherRow = 0.65;    ///< the same, if its request spans more rows than the banks keep open
+constexpr double kSingleBuffered = 0.2;  ///< more unevenness, where a CPE waits for its own requests
 
 /// DMA that one run of a scope starts.
 struct Demand {
   Traffic traffic;
   double requests = 0;  ///< of one CPE
   double cpes = 0;      ///< of one core group, for the tile that most of them move
+  /// Each transaction divided by the mesh columns that share in it. Few columns leave data buses unused.
+  double per_column = 0;
 
   Demand& operator+=(const Demand& other) {
     traffic += other.traffic;
     requests += other.requests;
     cpes = std::max(cpes, other.cpes);
+    per_column += other.per_column;
     return *this;
   }
+};
+
+/// One iteration of a product's loop, during which DMA fetches the next one's operands.
+struct Chunk {
+  double cycles = 0;  ///< with the stalls of the loops inside
+  double inner_dma = 0;
+  double dma = 0;
+  double requests = 0;
 };
 
 /// One run of a scope, or of a loop inside it.
 struct Run {
   double cycles = 0;  ///< with the stalls of the loops inside
   double compute = 0;
-  double dma = 0;    ///< of the loops inside
-  double slack = 0;  ///< for which DMA rests in one chunk of the innermost product; negative if it is behind
+  double dma = 0;  ///< of the loops inside
+  /// What the very last run saves because its products have nothing to fetch ahead.
+  double saved_at_end = 0;
   double chunks = 0;
+  Chunk first;
+  Chunk last;
   Demand gets;
   Demand puts;
 
@@ -39,15 +65,23 @@ struct Run {
     cycles += more;
     compute += more;
   }
-  void add(const Run& other, double times) {
-    cycles += other.cycles * times;
-    compute += other.compute * times;
-    dma += other.dma * times;
+  void add(const Run& other) {
+    cycles += other.cycles;
+    compute += other.compute;
+    dma += other.dma;
+    saved_at_end += other.saved_at_end;
     gets += other.gets;
-    if (other.chunks > 0) slack = other.slack;
+    if (chunks == 0) first = other.first;
+    if (other.chunks > 0) last = other.last;
     chunks += other.chunks;
   }
 };
+
+/// The time for two activities that overlap. Neither is quite even, so the shorter shows when they are close.
+double side_by_side(double a, double b, double unevenness) {
+  const auto [shorter, longer] = std::minmax(a, b);
+  return longer + unevenness * shorter * shorter / std::max(longer, 1.0);
+}
 
 class Estimator {
  public:
@@ -62,28 +96,19 @@ class Estimator {
   Estimate run() {
     const Run tile = scope(0);
     const double tiles = static_cast<double>(t_.loops[0].iterations);
-    const double get = time(tile.gets);
-    const double put = time(tile.puts);
-    const double first = time(first_) + latency_;
     Estimate estimate{0, tiles * (tile.compute + kLoopCycles) + kKernelCycles,
-                      tiles * (tile.dma + both(tile))};
-    estimate.dma += time(once_);
+                      tiles * (tile.dma + both(tile)) + time(once_)};
+    const double ends = kColdStart * time(first_) + time(tile.puts) + 2 * latency_;
+    const double work = tiles * (tile.cycles + kLoopCycles);
     if (k_.products.empty()) {
       const double each =
           overlapped(tile.cycles + kLoopCycles, tile.dma, both(tile), tile.gets, tile.puts, 0);
-      estimate.cycles =
-          std::max(first + (tiles - 1) * each + tile.cycles + put, estimate.dma + latency_) + latency_;
+      // CPEs finish their first gets one after another, and the early ones' work is hidden.
+      estimate.cycles = std::max(estimate.dma + 2 * latency_ + tile.compute / 2,
+                                 kEndsExposed * ends + (tiles - 1) * each + tile.cycles);
     } else {
-      // The put shares the first chunk's time, and the epilogue's operands the last one's.
-      const double slack = std::max(0.0, tile.slack);
-      const double late = std::max(0.0, get - slack);
-      const double exposed =
-          tile.chunks > 1 ? late + std::max(0.0, put - slack) : std::max(0.0, get + put - slack);
-      const double hidden = std::min(own_compute_, std::max(0.0, -tile.slack) + exposed);
-      // The very last chunk fetches nothing ahead.
-      const double last = std::max(0.0, get - gemm_) - std::max(0.0, -tile.slack);
-      estimate.cycles = first + tiles * (tile.cycles + kLoopCycles) + (tiles - 1) * (exposed - hidden) +
-                        last + put + latency_;
+      estimate.cycles =
+          ends + work + (tiles - 1) * between_tiles(tile) + stall_before_epilogue(tile) - tile.saved_at_end;
     }
     estimate.cycles = std::max(estimate.cycles, estimate.dma) + kKernelCycles;
     return estimate;
@@ -92,7 +117,8 @@ class Estimator {
  private:
   double time(const Demand& demand) const {
     if (demand.requests == 0) return 0;
-    return traffic_cycles(config_, demand.traffic, std::max(1, static_cast<int>(demand.cpes + 0.5)), groups_);
+    return traffic_cycles(config_, demand.traffic, std::max(1, static_cast<int>(demand.cpes + 0.5)), groups_,
+                          {demand.traffic.transactions / demand.per_column, true});
   }
 
   double both(const Run& run) const {
@@ -114,27 +140,61 @@ class Estimator {
       single = single ||
                (t_.sites[id].home == loop && scope.kind != Scope::Kind::kWindow && t_.sites[id].slots == 1);
     }
-    const double share = single ? 1 : queued_share(gets.requests + puts.requests);
     // CPEs that do not wait for each other drift apart, and then some compute while others wait.
-    const double stall = share * (std::min(dma, cycles) / 2 + latency_);
-    return std::max({cycles + stall, inner_dma + dma + stall / 2, latency_});
+    const double share = single ? 1 : queued_share(gets.requests + puts.requests);
+    return std::max(
+        side_by_side(cycles + share * latency_, inner_dma + dma, kUnevenness + kSingleBuffered * share),
+        latency_);
+  }
+
+  /// A chunk, with `earlier` cycles of DMA in the queues ahead of its own.
+  double chunk_cycles(const Chunk& chunk, double earlier = 0, double earlier_requests = 0) const {
+    const double dma = chunk.dma + earlier;
+    if (dma == 0) return chunk.cycles;
+    const double stall = kSlowestCpe * dma * queued_share(chunk.requests + earlier_requests);
+    return side_by_side(chunk.cycles + stall, dma + chunk.inner_dma + kSlowestCpe * latency_, kUnevenness);
+  }
+
+  /// A tile's put shares the next tile's first chunk, and the epilogue's operands its last one.
+  double between_tiles(const Run& tile) const {
+    const auto extra = [&](const Chunk& chunk, const Demand& demand) {
+      return chunk_cycles(chunk, time(demand), demand.requests) - chunk_cycles(chunk);
+    };
+    Demand all = tile.gets;
+    const double stalls = tile.chunks > 1 ? extra(tile.first, tile.puts) + extra(tile.last, tile.gets)
+                                          : extra(tile.last, all += tile.puts);
+    const double waiting = stalls + chunk_cycles(tile.last) - tile.last.cycles;
+    return stalls - std::min(own_compute_, waiting);
+  }
+
+  double stall_before_epilogue(const Run& tile) const {
+    return chunk_cycles({tile.last.cycles, tile.last.inner_dma}, time(tile.gets), tile.gets.requests) -
+           tile.last.cycles;
   }
 
   double runs_of(int loop) const { return loop == kNone ? 1 : t_.loops[loop].executions; }
 
-  /// How many of a core group's CPEs move a tile in this scope.
-  double movers(int scope) const {
-    double cpes = teams_;
-    for (const Level level : {Level::kRow, Level::kColumn}) {
-      const int loop = dealer_of(k_, t_, scope, level);
-      if (loop == kNone) continue;
-      const int digit = static_cast<int>(k_.loops[loop].is_product ? Level::kColumn : level);
-      cpes *= static_cast<double>(t_.loops[loop].tiles[digit]) / t_.loops[loop].blocks[digit];
-    }
-    return cpes;
+  /// How many positions along a mesh axis move a tile in this scope, on average; 0 if it is left to the
+  /// teams.
+  double movers(int scope, Level level) const {
+    const int loop = dealer_of(k_, t_, scope, level);
+    if (loop == kNone) return 0;
+    const int digit = static_cast<int>(k_.loops[loop].is_product ? Level::kColumn : level);
+    return static_cast<double>(t_.loops[loop].tiles[digit]) / t_.loops[loop].blocks[digit];
   }
 
-  void add_site(int id, double cpes, Run& run) {
+  /// Visits to DRAM rows that a request adds because its blocks lie far apart.
+  double far_visits(const SiteTiling& size) const {
+    if (size.blocks == 1) return 0;
+    const MemoryConfig& memory = config_.memory;
+    const double stripes = std::min(1.0, static_cast<double>(size.stride) / memory.interleave);
+    const double rows =
+        static_cast<double>(size.stride) * size.blocks / (memory.row * memory.banks * config_.core_groups);
+    return size.blocks * (kOtherStripe * stripes + kOtherRow * std::min(1.0, rows));
+  }
+
+  void add_site(int id, double rows, double columns, Run& run) {
+    double cpes = teams_ * std::max(rows, 1.0) * std::max(columns, 1.0);
     const Site& site = k_.sites[id];
     const SiteTiling& size = t_.sites[id];
     if (site.store) {
@@ -147,18 +207,19 @@ class Estimator {
     Demand demand{.requests = static_cast<double>(size.request_count), .cpes = cpes};
     demand.traffic.add(config_, {site.store, size.block, size.blocks, size.stride, size.alignment},
                        cpes * demand.requests);
-    const int loop = k_.scopes[site.scope].loop;
-    if (!site.store && (site.product_before == kNone || size.home != loop)) first_ += demand;
-    const bool lone_chunk = size.home == kNone && t_.loops[loop].executions == 1;
-    if (size.home == kNone && !lone_chunk) {
+    demand.traffic.row_visits += cpes * demand.requests * far_visits(size);
+    demand.per_column = demand.traffic.transactions /
+                        (columns > 0 ? columns : std::clamp<double>(teams_, 1, config_.mesh.columns));
+    if (!site.store && !size.late) first_ += demand;
+    if (size.home == kNone && !size.late) {
       once_ += demand;
       return;
     }
-    const double share = runs_of(size.home) / runs_of(loop);
+    const double share = runs_of(size.home) / runs_of(k_.scopes[site.scope].loop);
     demand.traffic = demand.traffic * share;
     demand.requests *= share;
-    if (site.store || !lone_chunk) (site.store ? run.puts : run.gets) += demand;
-    if (!site.store && lone_chunk) once_ += demand;
+    demand.per_column *= share;
+    (site.store ? run.puts : run.gets) += demand;
     run.add_compute(share * (kSiteCycles + 4 * (size.request_count - 1)));
   }
 
@@ -166,32 +227,33 @@ class Estimator {
     const Scope& scope = k_.scopes[index];
     const double share = runs_of(t_.scope_home[index]) / runs_of(scope.loop);
     Run run;
-    const double cpes = movers(index);
+    const double rows = movers(index, Level::kRow);
+    const double columns = movers(index, Level::kColumn);
     for (int id = 0; id < k_.sites.size(); ++id) {
-      if (k_.sites[id].scope == index) add_site(id, cpes, run);
+      if (k_.sites[id].scope == index) add_site(id, rows, columns, run);
     }
-    double own = fill_cycles(index);
+    double own = padding_cycles(index);
     for (const Step& step : scope.steps) {
       if (step.kind == Step::Kind::kStage)
         own += stage_cycles(k_, t_, k_.stages[step.index], stages_[step.index], config_);
-      if (step.kind == Step::Kind::kWindow) run.add(this->scope(step.index), 1);
-      if (step.kind == Step::Kind::kProduct) run.add(product(step.index), 1);
-      if (step.kind == Step::Kind::kStream) run.add(stream(step.index), 1);
+      if (step.kind == Step::Kind::kWindow) run.add(this->scope(step.index));
+      if (step.kind == Step::Kind::kProduct) run.add(product(step.index));
+      if (step.kind == Step::Kind::kStream) run.add(stream(step.index));
     }
-    run.add_compute(own * share);
+    run.add_compute(kNestStalls * own * share);
     own_compute_ = own;
     return run;
   }
 
-  double fill_cycles(int index) const {
+  double padding_cycles(int index) const {
     const Dims& dims = k_.scopes[index].dims;
     const auto any = [&](bool DimTiling::*flag) {
       return std::any_of(dims.begin(), dims.end(), [&](DimId dim) { return t_.dims[dim].*flag; });
     };
-    return any(&DimTiling::pads) && any(&DimTiling::shifts) ? vectors_in(t_.scope_bytes[index]) * 1.2 : 0;
+    return any(&DimTiling::pads) && any(&DimTiling::shifts) ? fill_cycles(t_.scope_bytes[index]) : 0;
   }
 
-  double vectors_in(Bytes bytes) const { return static_cast<double>(bytes) / (config_.cpe.vector_lanes * 8); }
+  double fill_cycles(Bytes bytes) const { return 1.2 * bytes / (config_.cpe.vector_lanes * 8); }
 
   Run product(int index) {
     const Product& product = k_.products[index];
@@ -201,22 +263,23 @@ class Estimator {
     const double rounds_used =
         static_cast<double>(loop.tiles[columns]) / (loop.blocks[columns] * size.rounds);
     Run chunk = scope(product.left);
-    for (const Product::Branch& branch : product.branches) chunk.add(scope(branch.right), 1);
-    gemm_ = product.branches.size() *
-            (size.outer_rows * size.tile.cycles * rounds_used + 2 * config_.mesh.barrier);
-    chunk.add_compute(gemm_ + kLoopCycles);
+    for (const Product::Branch& branch : product.branches) chunk.add(scope(branch.right));
+    chunk.add_compute(product.branches.size() *
+                          (size.outer_rows * size.tile.cycles * rounds_used + 2 * config_.mesh.barrier) +
+                      kLoopCycles);
 
-    const double dma = time(chunk.gets);
-    const double stall = dma * queued_share(chunk.gets.requests);
-    const double busy = dma > 0 ? dma + chunk.dma + latency_ : 0;
+    const Chunk each{chunk.cycles, chunk.dma, time(chunk.gets), chunk.gets.requests};
+    const double cycles = chunk_cycles(each);
     const double chunks = static_cast<double>(loop.iterations);
-    Run run{.cycles = chunks * std::max(chunk.cycles + stall, busy),
+    Run run{.cycles = chunks * cycles,
             .compute = chunks * chunk.compute,
-            .dma = chunks * (dma + chunk.dma),
-            .slack = chunk.cycles + stall - busy,
-            .chunks = chunks};
+            .dma = chunks * (each.dma + chunk.dma),
+            .saved_at_end = cycles - chunk.cycles + chunk.saved_at_end,
+            .chunks = chunks,
+            .first = each,
+            .last = each};
     if (loop.iterations > 1)
-      run.add_compute(product.branches.size() * vectors_in(t_.term_bytes[product.branches[0].term]) * 1.2);
+      run.add_compute(product.branches.size() * fill_cycles(t_.term_bytes[product.branches[0].term]));
     return run;
   }
 
@@ -228,7 +291,7 @@ class Estimator {
     Run run;
     const double chunks = static_cast<double>(t_.loops[loop].iterations);
     if (chunks == 1) {
-      run.add(chunk, 1);
+      run.add(chunk);
     } else {
       const double dma = time(chunk.gets);
       run.cycles = chunks * overlapped(chunk.cycles, chunk.dma, dma, chunk.gets, {}, loop);
@@ -251,7 +314,6 @@ class Estimator {
   Demand first_;      ///< requested at the start of the kernel
   Demand once_;       ///< and never again
   double own_compute_ = 0;
-  double gemm_ = 0;
 };
 
 }  // namespace

@@ -1,10 +1,15 @@
 #include "sim/compiler/tiling/descent.h"
 
+#include <algorithm>
 #include <limits>
+#include <random>
 #include <unordered_map>
 
 namespace swsim::compiler {
 namespace {
+
+constexpr int kKicks = 3;  ///< more gain under 0.1% on the built-in networks
+constexpr int kKick = 4;   ///< steps in each variable, at most
 
 class Descent {
  public:
@@ -88,12 +93,21 @@ std::vector<int> descend(const std::vector<int>& sizes, const std::vector<std::v
   Descent descent(sizes, cost);
   std::vector<int> best;
   double least = std::numeric_limits<double>::infinity();
-  for (std::vector<int> point : starts) {
+  const auto improve = [&](std::vector<int> point) {
     const double reached = descent.from(point);
-    if (reached < least || best.empty()) {
-      least = reached;
-      best = point;
+    if (reached >= least && !best.empty()) return;
+    least = reached;
+    best = std::move(point);
+  };
+  for (const std::vector<int>& point : starts) improve(point);
+  // Load balance makes the cost jagged, so the best point is also left for a few random ones nearby.
+  std::minstd_rand random;  // Always the same sequence: equal inputs must give equal programs.
+  for (int kick = 0; kick < kKicks; ++kick) {
+    std::vector<int> point = best;
+    for (int i = 0; i < point.size(); ++i) {
+      point[i] = std::clamp(point[i] + static_cast<int>(random() % (2 * kKick + 1)) - kKick, 0, sizes[i] - 1);
     }
+    improve(point);
   }
   return best;
 }

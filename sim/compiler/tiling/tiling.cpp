@@ -120,6 +120,8 @@ class Sizer {
       SiteTiling& size = t_.sites[id];
       plan_transfer(k_, t_, site, config_, size);
       size.home = site.store ? 0 : home_of(site.dims);
+      size.late = site.product_before != kNone && !site.packed &&
+                  (size.home == scope.loop || t_.loops[scope.loop].executions == 1);
       // Elsewhere a tile is first copied to a padded or widened buffer, which is its second one.
       const bool exposed = k_.products.empty() && scope.kind != Scope::Kind::kWindow;
       size.slots = exposed && size.home == scope.loop && t_.loops[scope.loop].executions > 1 ? buffers : 1;

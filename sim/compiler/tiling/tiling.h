@@ -54,6 +54,9 @@ struct SiteTiling {
   Bytes ldm_start = 0;     ///< of the tile's origin
   Bytes bytes = 0;         ///< of one slot
   int slots = 1;
+  /// An epilogue's large operand is fetched during the product's last chunk, not a whole tile ahead, where it
+  /// would hold up the product's own operands.
+  bool late = false;
   int home = kNone;  ///< the innermost loop in which the tile changes
 };
 

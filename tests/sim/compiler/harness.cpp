@@ -45,6 +45,7 @@ Outcome run_trial(const Trial& trial, bool with_data) {
   for (const LaunchResult& launch :
        simulate(config, outcome.compiled.program, {.data = memory ? &*memory : nullptr})) {
     outcome.cycles += launch.cycles;
+    outcome.kernel_cycles.push_back(launch.cycles);
     outcome.dram_bytes += launch.dram_read_bytes + launch.dram_write_bytes;
   }
   outcome.gflops = 2e-9 * graph_macs(graph) * config.clock / outcome.cycles;

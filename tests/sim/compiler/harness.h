@@ -10,6 +10,7 @@ namespace swsim::test {
 struct Outcome {
   Compiled compiled;
   Cycles cycles = 0;
+  std::vector<Cycles> kernel_cycles;
   Bytes dram_bytes = 0;
   double gflops = 0;
   double error = 0;  ///< relative to the reference's largest magnitude, if data moved
