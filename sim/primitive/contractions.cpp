@@ -152,6 +152,12 @@ Term matrix_product(Term a, Term b) {
 
   // The host packs constant weights, so a constant takes that role on whichever side it stands.
   const bool a_weighs = a.primitive().constant && !b.primitive().constant;
+  if (shape[rows] == 1 && shape[columns] == 1) {
+    // The mesh shares out a contraction's rows and columns, and a dot product has one of each.
+    Shape row = b.shape();
+    std::swap(row[rows], row[columns]);
+    return reduce(Combine::kSum, a * reshape(b, row), {columns});
+  }
   const int channels = a_weighs ? rows : columns;
   Axes order(2 * rank, View::kNone);
   std::iota(order.begin(), order.begin() + rows, 0);

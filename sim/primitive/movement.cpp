@@ -115,7 +115,11 @@ Term resample(Term x, int axis, const std::vector<double>& coordinates) {
   Shape shape(x.rank(), 1);
   shape[axis] = static_cast<std::int64_t>(fractions.size());
   const Term fraction = table(x.draft(), shape, x.draft().type, [fractions] { return fractions; });
-  return take(x, axis, below) * (1.0 - fraction) + take(x, axis, above) * fraction;
+  // A gather is a launch, so one fetches both neighbours.
+  below.insert(below.end(), above.begin(), above.end());
+  const Term both = take(x, axis, below);
+  const std::int64_t count = shape[axis];
+  return slice(both, axis, 0, count) * (1.0 - fraction) + slice(both, axis, count, count) * fraction;
 }
 
 Term resize(const Call& call) {

@@ -8,10 +8,12 @@
 namespace swsim::lowering {
 namespace {
 
-/// A kernel shares out a reduction's outputs, so it needs about this many to keep a chip busy.
+/// A kernel gives each output of a reduction to a mesh row at most, so fewer than this leave CPEs idle.
+constexpr std::int64_t kFewOutputs = 32;
+/// A first stage aims at an output for each CPE.
 constexpr std::int64_t kEnoughOutputs = 256;
 /// Up to this many elements an output, a second launch costs more than idle CPEs do.
-constexpr std::int64_t kLongExtent = 16384;
+constexpr std::int64_t kLongExtent = 262144;
 constexpr std::int64_t kShortestPart = 64;
 
 std::int64_t extent_of(const Shape& shape, const Axes& axes) {
@@ -22,7 +24,7 @@ std::int64_t extent_of(const Shape& shape, const Axes& axes) {
 
 bool needs_two_stages(const Shape& shape, const Axes& axes) {
   const std::int64_t extent = extent_of(shape, axes);
-  return extent > kLongExtent && element_count(shape) / extent < kEnoughOutputs;
+  return extent > kLongExtent && element_count(shape) / extent < kFewOutputs;
 }
 
 Term reduce_at_once(Combine combine, Term x, const Axes& axes) {
@@ -52,7 +54,7 @@ Reduced staged(const Call& call) {
   const double wanted = 1.0 * kEnoughOutputs * length / static_cast<double>(element_count(x.shape()));
   const auto distance = [&](std::int64_t parts) { return std::abs(std::log(parts / wanted)); };
   std::int64_t parts = 1;
-  for (std::int64_t count = 2; count <= std::min(length / kShortestPart, kLongExtent); ++count) {
+  for (std::int64_t count = 2; count <= std::min(length / kShortestPart, kEnoughOutputs * kEnoughOutputs); ++count) {
     if (length % count == 0 && distance(count) < distance(parts)) parts = count;
   }
   if (parts == 1) return {x, axes};

@@ -24,6 +24,11 @@ Dims present(const Dims& axes) {
   return dims;
 }
 
+bool broadcasts_to(const Shape& shape, const Shape& whole) {
+  return std::equal(shape.begin(), shape.end(), whole.begin(), whole.end(),
+                    [](std::int64_t size, std::int64_t full) { return size == 1 || size == full; });
+}
+
 class Builder {
  public:
   Builder(const Dataflow& flow, const std::vector<PrimitiveId>& members, int lanes)
@@ -69,7 +74,7 @@ class Builder {
     const auto known = terms_.lower_bound({0, id, {}});
     if (known != terms_.end() && std::get<0>(known->first) == 0 && std::get<1>(known->first) == id) {
       axes = std::get<2>(known->first);
-    } else if (shape != root_shape) {
+    } else if (!broadcasts_to(shape, root_shape)) {
       throw Refusal{"another kernel needs it too, and its tiles are not those of the fused kernel's output"};
     }
     const TermId value = term(0, id, axes);

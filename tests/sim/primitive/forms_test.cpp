@@ -52,6 +52,7 @@ TEST_CASE("operators lower to the cheapest kind that fits") {
   CHECK(kinds_of("Conv", image, {{4, 8, 3, 3}, {4}}) == "Contraction Map");
   CHECK(kinds_of("Conv", image, {{8, 1, 3, 3}}, {{"group", std::int64_t{8}}}) == "Window");
   CHECK(kinds_of("MatMul", image, {{6, 5}}) == "Contraction");
+  CHECK(kinds_of("MatMul", {1, 6}, {{6, 1}}) == "Map Reduce");
   CHECK(kinds_of("BatchNormalization", image, {{8}, {8}, {8}, {8}}) == "Map Map");
   CHECK(kinds_of("AveragePool", image, {}, {{"kernel_shape", Ints{2, 2}}}) == "Window Map");
   CHECK(kinds_of("AveragePool", image, {}, {{"kernel_shape", Ints{6, 6}}}) == "Reduce Map");
