@@ -8,6 +8,7 @@
 #include "sim/import/workload.h"
 #include "sim/run/kinds.h"
 #include "sim/run/run.h"
+#include "sim/skeleton/skeleton.h"
 #include "sim/sparse/workloads.h"
 #include "sim/workload/settings.h"
 
@@ -24,7 +25,8 @@ const std::vector<YamlKind>& yaml_kinds() {
   static const std::vector<YamlKind> kinds = {{"collective", load_collective},
                                               {"stream", load_stream},
                                               {"mttkrp", load_mttkrp},
-                                              {"cp_als", load_cp_als}};
+                                              {"cp_als", load_cp_als},
+                                              {"skeleton", skeleton::load_skeleton}};
   return kinds;
 }
 

@@ -15,8 +15,8 @@ namespace swsim {
 namespace {
 
 /// Keys whose values are words or paths. Under any other key, a word names a dimension.
-constexpr std::array<std::string_view, 9> kWordKeys = {"kind",    "over", "plan",   "combine", "kernel",
-                                                       "mapping", "simd", "tensor", "dtype"};
+constexpr std::array<std::string_view, 11> kWordKeys = {
+    "steps", "outputs", "kind", "over", "plan", "combine", "kernel", "mapping", "simd", "tensor", "dtype"};
 
 bool is_dimension_name(const std::string& text) {
   return !text.empty() && std::isalpha(static_cast<unsigned char>(text[0])) != 0;
@@ -24,7 +24,8 @@ bool is_dimension_name(const std::string& text) {
 
 void collect_dimensions(const YamlNode& node, std::set<std::string>& names) {
   const bool word = std::find(kWordKeys.begin(), kWordKeys.end(), lower_case(node.key)) != kWordKeys.end();
-  if (!word && is_dimension_name(node.scalar)) names.insert(node.scalar);
+  if (word) return;
+  if (is_dimension_name(node.scalar)) names.insert(node.scalar);
   for (const YamlNode& child : node.children) collect_dimensions(child, names);
 }
 

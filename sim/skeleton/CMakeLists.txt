@@ -1,0 +1,1 @@
+swsim_component(skeleton PUBLIC swsim_workload swsim_graph PRIVATE swsim_compiler swsim_import swsim_base)
