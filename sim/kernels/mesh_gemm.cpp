@@ -82,7 +82,7 @@ class GemmWriter {
     code_.store(Opcode::kStore, Element::kI64, kSpare, kZero, scratch_);
     code_.loop(kTileCounter, share_.n / kTile, [&] { tile(); });
     advance(kPointerA, kTile * vector_);
-    advance(kPointerW, -share_.n * share_.k * kValue);
+    advance_by_product(kPointerW, share_.k, -share_.n * kValue);
     advance(kPointerC, kTile * vector_ - share_.n * row_);
     code_.load(Opcode::kLoad, Element::kI64, kSpare, kZero, scratch_);
     advance(kSpare, -1);
@@ -114,15 +114,15 @@ class GemmWriter {
     if (!released_) {
       for (int sum = 0; sum < kSums; ++sum) store_sum(sum);
     }
-    advance_by_tile(kPointerW, share_.k);
-    advance_by_tile(kPointerC, share_.m);
+    advance_by_product(kPointerW, share_.k, kTile * kValue);
+    advance_by_product(kPointerC, share_.m, kTile * kValue);
   }
 
-  /// The measured kernels serve every size, so they work strides out as they go. With this a tile costs what
-  /// Thesis Fig. 4.8 implies besides its steps.
-  void advance_by_tile(Reg pointer, std::int64_t values) {
+  /// The measured kernels serve every size, so they work strides out as they go. With this a tile and a strip cost what
+  /// Thesis Fig. 4.8 implies besides their steps.
+  void advance_by_product(Reg pointer, std::int64_t values, Bytes each) {
     code_.li(kSpare, values);
-    code_.opi(Opcode::kMul, kSpare, kSpare, kTile * kValue);
+    code_.opi(Opcode::kMul, kSpare, kSpare, each);
     code_.op(Opcode::kAdd, pointer, pointer, kSpare);
   }
 
