@@ -29,15 +29,15 @@ dma:
   queue_depth: 3
   transaction: 128 B
   startup: 210
-  reply: 200
+  reply: 254
   request_cycles: 5
   issue_cycles: 6.7
-  small_block_cycles: 12
+  small_block_cycles: 12.56
   grant: 4
   outstanding: 128
   buses: 4
   buses_per_link: 2
-  requests_per_bus: 4
+  requests_per_bus: 6
   port_cycles: 17.4
   bus_cycles: 13.1
   link_cycles: 11.6
@@ -47,12 +47,12 @@ memory:
   placement: interleaved
   interleave: 4 KiB
   crossbar: 45
-  remote_cycles: 12
+  remote_cycles: 13
   direct_latency: 62
   banks: 8
   row: 16 KiB
   write_granule: 64 B
-  merge: 9
+  merge: 7.44
   write_queue: 24
   turnaround: 1.875 ns
   timing:
@@ -69,7 +69,7 @@ memory:
     rfc: 260 ns
     refi: 7.8 us
 mpe:
-  launch: 33000
+  launch: 28312
   join: 4000
   line: 128 B
   misses: 8
@@ -82,4 +82,4 @@ mpe:
     ways: 8
     latency: 13
 swdnn:
-  step_padding: 10
+  step_padding: 7

@@ -18,39 +18,45 @@ Crossbar::Crossbar(const sc_core::sc_module_name& name, const Config& config)
 
 void Crossbar::end_of_elaboration() {
   for (auto& socket : controllers) exits_.push_back({socket[0]});
+  last_ = locate(0);
 }
 
 void Crossbar::reset() {
   for (Exit& exit : exits_) exit.port_free = 0;
 }
 
-void Crossbar::route(std::uint64_t group, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
-  const std::uint64_t address = payload.get_address();
+Crossbar::Stripe Crossbar::locate(std::uint64_t stripe) const {
+  const std::uint64_t segment = stripe >> (kSegmentBits - interleave_bits_);
   const std::uint64_t count = exits_.size();
-  std::uint64_t controller = (address >> kSegmentBits) - 1;
-  if (address >> kSegmentBits == 0) {
-    const std::uint64_t stripe = address >> interleave_bits_;
-    // A 64-bit division is slow enough to matter here.
-    const std::uint64_t round =
-        (count & (count - 1)) == 0 ? stripe >> std::countr_zero(count) : stripe / count;
-    // Each round of stripes starts at a hashed controller, or streams a power of two apart would share one.
-    controller = stripe - round * count + scatter(round, count);
-    if (controller >= count) controller -= count;
-    payload.set_address(address - ((stripe - round) << interleave_bits_));
-  } else if (controller >= count) {
+  if (segment != 0) return {stripe, segment - 1, 0};
+  // Each round of stripes starts at a hashed controller, or streams a power of two apart would share one.
+  const auto round = (count & (count - 1)) == 0 ? stripe >> std::countr_zero(count) : stripe / count;
+  const std::uint64_t turn = stripe - round * count + scatter(round, count);
+  return {stripe, turn < count ? turn : turn - count, (stripe - round) << interleave_bits_};
+}
+
+inline void Crossbar::route(std::uint64_t group, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
+  const std::uint64_t address = payload.get_address();
+  if (address >> interleave_bits_ != last_.number) last_ = locate(address >> interleave_bits_);
+  if (last_.controller >= exits_.size()) {
     payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
     return;
   }
-  Exit& exit = exits_[controller];
+  Exit& exit = exits_[last_.controller];
+  payload.set_address(address - last_.elsewhere);
   delay += latency_;
   exit.controller->b_transport(payload, delay);
-  if (controller != group) {
+  if (last_.controller != group) {
     const Ticks now = to_ticks(simcontext()->time_stamp());
     const Ticks start = std::max(now + to_ticks(delay), exit.port_free);
     exit.port_free = start + remote_time_;
     delay = to_sc_time(start - now);
   }
   delay += latency_;
+}
+
+void Crossbar::Entrance::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
+  crossbar.route(group, payload, delay);
 }
 
 }  // namespace swsim

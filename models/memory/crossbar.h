@@ -22,9 +22,7 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
  private:
   struct Entrance final : BlockingTarget {
     Entrance(Crossbar& owner, std::uint64_t index) : crossbar(owner), group(index) {}
-    void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override {
-      crossbar.route(group, payload, delay);
-    }
+    void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
     Crossbar& crossbar;
     std::uint64_t group;
   };
@@ -32,7 +30,14 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
     tlm::tlm_fw_transport_if<>* controller;
     Ticks port_free = 0;
   };
+  /// `memory.interleave` contiguous bytes.
+  struct Stripe {
+    std::uint64_t number;
+    std::uint64_t controller;
+    std::uint64_t elsewhere;  ///< bytes below it that other controllers hold
+  };
 
+  Stripe locate(std::uint64_t stripe) const;
   void route(std::uint64_t group, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   void end_of_elaboration() override;
 
@@ -41,6 +46,7 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
   int interleave_bits_;
   std::deque<Entrance> entrances_;
   std::vector<Exit> exits_;
+  Stripe last_{};  ///< the next transaction is usually in it too
 };
 
 }  // namespace swsim

@@ -73,7 +73,9 @@ inline Dram::Bank& Dram::open(Address address, Ticks arrival) {
   // The bank is a hash of the row's number, so that streams a power of two apart do not share one. The rows
   // of an aligned run still take each bank once.
   const std::int64_t row = address >> row_bits_;
-  Bank& bank = banks_[(row + scatter(row >> bank_bits_, banks_.size())) & (banks_.size() - 1)];
+  if (banks_[last_bank_].open_row == row) return banks_[last_bank_];
+  last_bank_ = (row + scatter(row >> bank_bits_, banks_.size())) & (banks_.size() - 1);
+  Bank& bank = banks_[last_bank_];
   if (bank.open_row == row) return bank;
 
   Ticks activate = std::max({arrival, refresh_end_, activates_[(next_activate_ + 3) % 4] + t_.rrd,

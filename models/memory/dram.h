@@ -59,6 +59,7 @@ class Dram {
   std::size_t write_queue_;
 
   std::vector<Bank> banks_;
+  std::size_t last_bank_ = 0;  ///< saves most look-ups
   std::vector<QueuedWrite> writes_;
   std::array<Ticks, 4> activates_{};  ///< the last four, as a ring
   unsigned next_activate_ = 0;

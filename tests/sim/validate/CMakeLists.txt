@@ -1,0 +1,1 @@
+swsim_test(validate swsim_validate)
