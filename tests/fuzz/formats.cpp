@@ -6,6 +6,8 @@
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "models/trace/text.h"
+#include "sim/collective/plan.h"
+#include "sim/collective/topology.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/reference.h"
 #include "sim/graph/values.h"
@@ -14,6 +16,7 @@
 #include "sim/primitive/primitive.h"
 #include "sim/run/run.h"
 #include "sim/run/schedule_file.h"
+#include "sim/sparse/sparse_tensor.h"
 #include "sim/sweep/sweep_file.h"
 #include "sim/validate/experiments.h"
 
@@ -89,7 +92,8 @@ std::vector<Format> all_formats() {
        ".yaml",
        {"workloads/*.yaml"},
        mutate_text,
-       [](const std::string& path) { open_workload(path); }},
+       [](const std::string& path) { open_workload(path); },
+       2},
       {"onnx", ".onnx", {onnx + "*/*/model.onnx"}, mutate_onnx, read_graph, 10},
       {"pb", ".pb", {onnx + "node/test_[c-m]*/*/input_0.pb"}, mutate_bytes, read_tensor, 3},
       {"npy", ".npy", {}, mutate_text, read_tensor, 3, npy_samples},
@@ -115,6 +119,22 @@ std::vector<Format> all_formats() {
        {seeds + "measured-*.csv"},
        mutate_text,
        [](const std::string& path) { validation::read_table(text_of(path), path); }},
+      {"plan",
+       ".json",
+       {seeds + "plan-*.json"},
+       mutate_text,
+       [](const std::string& path) { collective::read_plan(path); }},
+      {"links",
+       ".txt",
+       {seeds + "links-*.txt"},
+       mutate_text,
+       [](const std::string& path) { collective::read_topology(path); }},
+      {"sparse",
+       ".tns",
+       {seeds + "sparse-*.tns"},
+       mutate_text,
+       [](const std::string& path) { sparse::parse_tensor(text_of(path), path); },
+       3},
       {"job-log",
        ".txt",
        {seeds + "job-log.txt"},
