@@ -103,6 +103,12 @@ class Chip::Parts : public ReplyListener {
       const std::size_t original =
           key ? first_alike.try_emplace(*key, results.size()).first->second : results.size();
       results.push_back(original < results.size() ? results[original] : simulate_launch(pass, launch));
+      // SystemC's 64 bits of picoseconds last little longer.
+      constexpr double kMostSeconds = 1e6;
+      if (static_cast<double>(called + results.back().cycles) > kMostSeconds * config_.clock) {
+        throw SimulationFault(launch_place(program, launch) +
+                              ": endless program: it runs for more than 10^6 simulated seconds");
+      }
       sc_core::wait(time_.until(called + results.back().cycles));
       progress(static_cast<double>(results.size()) / static_cast<double>(program.launches.size()));
     }

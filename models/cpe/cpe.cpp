@@ -8,6 +8,17 @@
 
 namespace swsim::cores {
 
+namespace {
+
+constexpr std::int64_t kEffortOfTransaction = 16;
+
+bool is_direct_store(const Op& op) {
+  return op.opcode == Opcode::kGlobalStore || op.opcode == Opcode::kGlobalVStore ||
+         op.opcode == Opcode::kGlobalVStoreLane;
+}
+
+}  // namespace
+
 Cpe::Cpe(const Config& config, Position position, CorePort& port, RegisterBus* row_bus,
          RegisterBus* column_bus)
     : buses_{row_bus, column_bus},
@@ -39,6 +50,7 @@ void Cpe::start(Job& job, Cycles time) {
 
 Stop Cpe::run(Cycles chip_time) {
   chip_time_ = chip_time;
+  const std::int64_t instructions = state_.counters[Counters::kInstructions];
   std::optional<Stop> stop;
   while (!stop) {
     const Op& op = *state_.pc;
@@ -54,6 +66,7 @@ Stop Cpe::run(Cycles chip_time) {
     // clang-format on
   }
   state_.counters[Counters::kActive] = state_.pipeline.active;
+  job_->effort += state_.counters[Counters::kInstructions] - instructions;
   if (bus_ports_[0] != nullptr) {
     for (const int bus : {0, 1})
       bus_ports_[bus]->quiet_until = *stop == Stop::kFinished ? kNever : quiet_until(bus);
@@ -160,7 +173,11 @@ std::optional<Stop> Cpe::dma(const Op& op) {
     }
     slot = kNever;
     ++requests_;
-    open_work_ += request.size / config_.dma.transaction + 1;
+    const Bytes piece =
+        request.block == 0 ? config_.dma.transaction : std::min(request.block, config_.dma.transaction);
+    const std::int64_t transactions = ceil_div(request.size, piece);
+    open_work_ += transactions;
+    job_->effort += transactions * kEffortOfTransaction;
   }
   port_.request(request, transfer);
   retire();
@@ -192,15 +209,6 @@ bool Cpe::reply_is_current(Bytes address, Cycles time) {
   return true;
 }
 
-namespace {
-
-bool is_direct_store(const Op& op) {
-  return op.opcode == Opcode::kGlobalStore || op.opcode == Opcode::kGlobalVStore ||
-         op.opcode == Opcode::kGlobalVStoreLane;
-}
-
-}  // namespace
-
 std::optional<Stop> Cpe::direct(const Op& op) {
   const Address address = wrapping_add(state_.integers[op.a], op.imm);
   if (accessed_ == nullptr || address < accessed_->begin || address > accessed_->end - op.size) {
@@ -210,6 +218,7 @@ std::optional<Stop> Cpe::direct(const Op& op) {
   if ((address & op.misaligned) != 0)
     fault(op, fmt::format("the address is not aligned to {} bytes", op.misaligned + 1));
   const bool write = is_direct_store(op);
+  job_->effort += kEffortOfTransaction;
   state_.counters[write ? Counters::kBytesWritten : Counters::kBytesRead] += op.size;
   state_.counters[Counters::kIndexAccesses] += accessed_->array->index ? 1 : 0;
   const auto& ready = state_.ready;

@@ -17,6 +17,9 @@ namespace swsim::cores {
 
 class Cpe;
 
+/// A loop that `fast` mode finds to be longer, over three hours at 1.45 GHz, counts as endless.
+inline constexpr Cycles kLongestLoop = Cycles{1} << 44;
+
 /// One launch, as its cores see it.
 struct Job {
   const Program* program = nullptr;
@@ -28,6 +31,9 @@ struct Job {
   std::vector<std::uint8_t> stops_at;
   /// Work done in loops that are made of branches and have not ended, by all cores. See Cpe::spend.
   std::int64_t open_work = 0;
+  /// What the launch has cost the host so far, in interpreted instructions or their equal. It tells `fast`
+  /// mode how much it can afford to look at.
+  std::int64_t effort = 0;
   bool left_out_iterations = false;
 };
 
@@ -123,6 +129,8 @@ class Cpe {
   /// Where an instruction of the running kernel is.
   std::string place(const Op& op) const;
   [[noreturn]] void fault(const Op& op, const std::string& cause) const;
+  /// Faults if the innermost loop is going to take `cycles`, and that is endless.
+  void check_length(double cycles) const;
 
  private:
   template <int kLanes, bool kData, bool kRecords>

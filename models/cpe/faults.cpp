@@ -42,6 +42,11 @@ void Cpe::fault_count(const Op& op, std::int64_t count) const {
   fault(op, fmt::format("endless loop: {} iterations, where the limit is 2^32", count));
 }
 
+void Cpe::check_length(double cycles) const {
+  if (cycles <= kLongestLoop) return;
+  fault(*state_.loops[state_.depth - 1].op, "endless loop: it would take more than 2^44 cycles");
+}
+
 void Cpe::check_access(const Op& op, Bytes address, bool write, Cycles time) const {
   if (!ldm_.contains(address, op.size)) fault_bounds(op, address, op.size);
   if ((address & op.misaligned) != 0) {

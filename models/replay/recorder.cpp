@@ -108,6 +108,8 @@ void Recorder::repeat(const Turn& earlier, const Turn& latest, std::int64_t iter
   const CoreState& first = team_->cpes.front()->state();
   const Op* loop = first.loops[first.depth - 1].op;
   const std::uint64_t stepped = stepped_registers(loop);
+  team_->cpes.front()->check_length(static_cast<double>(latest.base - earlier.base) *
+                                    static_cast<double>(periods));
   for (std::size_t member = 0; member < team_->cpes.size(); ++member) {
     CoreState& core = team_->cpes[member]->state();
     core.counters.add(latest.counters[member].since(earlier.counters[member]), periods);

@@ -12,15 +12,19 @@ constexpr std::int64_t kLastIterations = 2;
 /// Two windows and a jump of two iterations each, a warm-up, the iteration under way and the last two.
 constexpr std::int64_t kShortestLoop = 10;
 constexpr double kRefreshesInWindow = 16;
+/// In Job::effort's unit: what a window costs at least, and what the later windows of a loop may cost
+/// together. A loop that is cheaper than that is run in full.
+constexpr std::int64_t kEffortOfWindow = 500'000;
+constexpr std::int64_t kEffortOfLoop = 6'000'000;
 constexpr double kAgreement = 0.01;
-constexpr double kMostDoubt = 0.01;
+constexpr double kMostDoubt = 0.04;
 
 /// Marks are an even number of iterations apart, because double buffering alternates, and thin out.
 std::int64_t mark_after(std::int64_t iteration) {
-  return iteration + 2 * (1 + iteration / 16);
+  return iteration + 2 * (1 + iteration / 64);
 }
 
-Cycles memory_stalls(const Counters& counters) {
+Cycles stalls_of(const Counters& counters) {
   return counters[Counters::kDmaStall] + counters[Counters::kMemoryStall] + counters[Counters::kBusStall] +
          counters[Counters::kBarrierStall];
 }
@@ -30,7 +34,7 @@ Cycles memory_stalls(const Counters& counters) {
 SteadyLoops::SteadyLoops(const Config& config, Job& job, int cpes)
     : job_(job),
       cpes_(cpes),
-      cpes_per_group_(config.cpes_per_group()),
+
       shortest_window_(std::llround(kRefreshesInWindow * config.memory.timing.refi * config.clock)),
       followed_(job.ops.size()),
       open_(cpes) {
@@ -38,15 +42,14 @@ SteadyLoops::SteadyLoops(const Config& config, Job& job, int cpes)
 }
 
 void SteadyLoops::start() {
-  Job& job = job_;
   // Inside a loop made of branches, nothing would tell one execution of a loop from the next.
-  int repeated_from = static_cast<int>(job.ops.size());
+  int repeated_from = static_cast<int>(job_.ops.size());
   for (int at = repeated_from - 1; at >= 0; --at) {
-    const Op& op = job.ops[at];
+    const Op& op = job_.ops[at];
     if (op.action == Action::kBranch) repeated_from = std::min(repeated_from, at + op.jump);
     if (op.action != Action::kLoop || !op.steady || at >= repeated_from || !touches_main_memory(&op))
       continue;
-    followed_[at] = job.stops_at[at] = 1;
+    followed_[at] = job_.stops_at[at] = 1;
   }
 }
 
@@ -86,15 +89,15 @@ void SteadyLoops::enter(int number, Cpe& cpe, const Op* loop) {
 
 void SteadyLoops::turn(int number, Cpe& cpe, Run& run) {
   std::int64_t& counter = cpe.state().integers[run.loop->d];
-  if (counter == run.jump_from) counter += run.jump;
-  run.iteration[number] = counter;
-  if (run.decided) return;
+  const std::int64_t iteration = ++run.iteration[number];
+  if (iteration == run.jump_from) counter += run.jump;
+  if (run.jumps_left == 0) return;
   std::size_t& next = run.next_mark[number];
   if (next == run.marks.size()) {
     run.marks.push_back({.iteration = next == 0 ? 1 : mark_after(run.marks.back().iteration)});
   }
   Mark& mark = run.marks[next];
-  if (counter != mark.iteration) return;
+  if (iteration != mark.iteration) return;
   ++next;
   mark.times.resize(cpes_);
   mark.counters.resize(cpes_);
@@ -103,6 +106,7 @@ void SteadyLoops::turn(int number, Cpe& cpe, Run& run) {
   mark.latest = std::max(mark.latest, cpe.elapsed());
   ++mark.arrivals;
   complete_marks(run);
+  cpe.check_length(static_cast<double>(skipped_.cycles));
 }
 
 void SteadyLoops::leave(int number, const Cpe& cpe) {
@@ -114,8 +118,7 @@ void SteadyLoops::leave(int number, const Cpe& cpe) {
   --run.inside;
   if (++run.left + run.absent < cpes_) return;
   // Its other executions will be too short to judge as well.
-  if (!run.decided && run.last_exit - run.began < shortest_window_)
-    job_.stops_at[run.loop - job_.ops.data()] = 0;
+  if (run.last_exit - run.began < shortest_window_) job_.stops_at[run.loop - job_.ops.data()] = 0;
   runs_.erase(found);
 }
 
@@ -132,76 +135,104 @@ void SteadyLoops::complete_marks(Run& run) {
   const std::size_t before = run.complete_marks;
   while (run.complete_marks < run.marks.size() &&
          run.marks[run.complete_marks].arrivals + run.absent == cpes_) {
-    run.marks[run.complete_marks++].skipped = skipped_;
+    Mark& mark = run.marks[run.complete_marks++];
+    mark.skipped = skipped_;
+    mark.effort = job_.effort;
   }
   if (run.complete_marks > before) consider(run);
 }
 
+const SteadyLoops::Mark* SteadyLoops::window_before(const Run& run, const Mark& end,
+                                                    std::int64_t iterations) const {
+  for (const Mark* start = &end; start != &run.marks[run.first_unused_mark];) {
+    --start;
+    if (end.latest - start->latest >= shortest_window_ && end.effort - start->effort >= kEffortOfWindow &&
+        end.iteration - start->iteration >= iterations) {
+      return start;
+    }
+  }
+  return nullptr;
+}
+
 void SteadyLoops::consider(Run& run) {
   const Mark& last = run.marks[run.complete_marks - 1];
-  // A window is long enough to even out refresh, and grows with the loop until the noise has evened out too.
-  const auto window_before = [&](const Mark& end) -> const Mark* {
-    for (const Mark* start = &end; start != run.marks.data();) {
-      --start;
-      if (end.latest - start->latest >= shortest_window_ &&
-          (end.iteration - start->iteration) * 3 >= last.iteration) {
-        return start;
-      }
-    }
-    return nullptr;
-  };
-  const Mark* middle = window_before(last);
-  const Mark* first = middle == nullptr ? nullptr : window_before(*middle);
   // CPEs that have left no longer compete for memory, so the pace is another since.
-  if (first == nullptr || first->latest < run.last_exit) return;
+  while (&run.marks[run.first_unused_mark] != &last &&
+         run.marks[run.first_unused_mark].latest < run.last_exit) {
+    ++run.first_unused_mark;
+  }
+  if (last.iteration <= run.jump_from) return;
+  // The first two windows grow with the loop, until the noise in them has evened out.
+  const std::int64_t iterations = run.jumps_left ? 1 : ceil_div(last.iteration, 3);
+  const Mark* middle = window_before(run, last, iterations);
+  if (middle == nullptr) return;
+  const Mark* first =
+      run.jumps_left ? &run.marks[run.first_unused_mark] : window_before(run, *middle, iterations);
+  if (first == nullptr) return;
   for (int number = 0; number < cpes_; ++number) {
     if (last.counters[number].since(first->counters[number])[Counters::kIndexAccesses] != 0) return;
   }
   const Pace both = pace(run, *first, last);
-  const double difference = std::abs(pace(run, *first, *middle).cycles - pace(run, *middle, last).cycles);
-  if (difference <= kAgreement * both.cycles && both.doubt <= kMostDoubt)
-    decide(run, *first, last, both.cycles);
+  if (both.doubt > kMostDoubt) return;
+  const Mark& shortest = *window_before(run, last, 1);
+  if (!run.jumps_left) {
+    const double difference = pace(run, *first, *middle).cycles - pace(run, *middle, last).cycles;
+    if (std::abs(difference) > kAgreement * both.cycles) return;
+    run.jumps_left = 1 + kEffortOfLoop / (last.effort - shortest.effort);
+  }
+  jump(run, *first, last, last.iteration - shortest.iteration);
 }
 
-/// The loop lasts as long as its slowest core group. But a group that lags because of the others' traffic
-/// will catch up when they are done, by no more than its stalls and at best to the mean of all.
+/// The loop lasts as long as its slowest CPE. But one that lags gains on the others once they are done and
+/// leave it the memory: not at all if it never stalls, and at best up to the mean of all.
 SteadyLoops::Pace SteadyLoops::pace(const Run& run, const Mark& from, const Mark& to) const {
   double total = 0;
   int members = 0;
-  double slowest = 0;
-  double slowest_unstalled = 0;
   for (int number = 0; number < cpes_; ++number) {
-    if (run.iteration[number] < 0 || run.iteration[number] == run.count) continue;
-    const Cycles cycles = to.times[number] - from.times[number];
-    total += static_cast<double>(cycles);
+    if (!run.holds(number)) continue;
+    total += static_cast<double>(to.times[number] - from.times[number]);
     ++members;
-    slowest_unstalled = std::max<double>(
-        slowest_unstalled, cycles - memory_stalls(to.counters[number].since(from.counters[number])));
   }
-  slowest = static_cast<double>(to.latest - from.latest);
-  const double simulated = std::max(total / members, slowest_unstalled);
-  const double cycles = simulated + static_cast<double>(to.skipped.cycles - from.skipped.cycles);
-  return {.cycles = cycles / static_cast<double>(to.iteration - from.iteration),
-          .doubt = std::max(slowest - simulated, 0.0) / simulated};
+  const auto slowest = std::max_element(to.times.begin(), to.times.end()) - to.times.begin();
+  const double stalled = static_cast<double>(stalls_of(to.counters[slowest].since(from.counters[slowest]))) /
+                         static_cast<double>(to.times[slowest] - from.times[slowest]);
+  const auto lagging = static_cast<double>(to.latest - from.latest);
+  const double gain = (lagging - total / members) * stalled;
+  const double cycles = lagging - gain + static_cast<double>(to.skipped.cycles - from.skipped.cycles);
+  return {.cycles = cycles / static_cast<double>(to.iteration - from.iteration), .doubt = gain / lagging};
 }
 
-void SteadyLoops::decide(Run& run, const Mark& from, const Mark& to, double cycles) {
+/// Leaves out an equal share of what the remaining windows, of `window` iterations each, will not cover.
+void SteadyLoops::jump(Run& run, const Mark& from, const Mark& to, std::int64_t window) {
   std::int64_t foremost = 0;
-  for (const std::int64_t iteration : run.iteration) {
-    if (iteration < run.count) foremost = std::max(foremost, iteration);
+  for (int number = 0; number < cpes_; ++number) {
+    if (run.holds(number)) foremost = std::max(foremost, run.iteration[number]);
   }
-  const std::int64_t jump = (run.count - kLastIterations - foremost - 1) / 2 * 2;
-  if (jump <= 0) return;
-  run.decided = job_.left_out_iterations = true;
+  const std::int64_t remaining = run.count - run.left_out - kLastIterations - foremost - 1;
+  const std::int64_t jumps = (*run.jumps_left)--;
+  const std::int64_t iterations = (remaining - (jumps - 1) * window) / jumps / 2 * 2;
+  run.first_unused_mark = &to - run.marks.data();
+  if (iterations <= 0) return;
   run.jump_from = foremost + 1;
-  run.jump = jump;
+  run.jump = iterations;
+  run.left_out += iterations;
+  job_.left_out_iterations = true;
+  account(run, from, to);
+  run.marks[run.first_unused_mark].skipped = skipped_;  // this jump is no part of the next window
+}
 
-  const double scale = static_cast<double>(jump) / static_cast<double>(to.iteration - from.iteration);
+void SteadyLoops::account(const Run& run, const Mark& from, const Mark& to) {
+  const double cycles = pace(run, from, to).cycles * static_cast<double>(run.jump);
+  if (cycles > kLongestLoop) {
+    skipped_.cycles = kLongestLoop + 1;  // the caller faults
+    return;
+  }
+  const double scale = static_cast<double>(run.jump) / static_cast<double>(to.iteration - from.iteration);
   const auto scaled = [&](std::int64_t amount) { return std::llround(static_cast<double>(amount) * scale); };
   Counters counters = to.skipped.counters.since(from.skipped.counters);
   Cycles busy_cycles = to.skipped.busy_cycles - from.skipped.busy_cycles;
   for (int number = 0; number < cpes_; ++number) {
-    if (run.iteration[number] < 0 || run.iteration[number] == run.count) continue;
+    if (!run.holds(number)) continue;
     const Counters own = to.counters[number].since(from.counters[number]);
     counters.add(own);
     busy_cycles += to.times[number] - from.times[number];
@@ -211,8 +242,7 @@ void SteadyLoops::decide(Run& run, const Mark& from, const Mark& to, double cycl
   for (int index = 0; index < Counters::kCount; ++index)
     skipped_.counters.values[index] += scaled(counters.values[index]);
   skipped_.busy_cycles += scaled(busy_cycles);
-  gaps_.push_back(
-      {.time = to.latest, .cycles = static_cast<Cycles>(std::ceil(cycles * static_cast<double>(jump)))});
+  gaps_.push_back({.time = to.latest, .cycles = static_cast<Cycles>(std::ceil(cycles))});
   skipped_.cycles += gaps_.back().cycles;
 }
 

@@ -2,10 +2,13 @@
 //
 // With refresh and arbitration their state never repeats, so the loop runs until two long windows of it
 // agree. Then every CPE jumps over the same iterations when it gets there. Simulated time does not jump, and
-// nothing in flight is touched: what those iterations would have cost is added to the launch's result.
+// nothing in flight is touched: what those iterations would have cost is added to the launch's result. The
+// pace drifts by several percent as the addresses meet other banks, so the rest of the loop is crossed in
+// several jumps, with a fresh window before each.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "models/cpe/cpe.h"
@@ -42,13 +45,14 @@ class SteadyLoops {
   const std::vector<Skipped::Gap>& gaps() const { return gaps_; }
 
  private:
-  /// The start of one iteration, on every CPE.
+  /// The start of one iteration, on every CPE. Iterations are numbered as they run, without those left out.
   struct Mark {
     std::int64_t iteration = 0;
     int arrivals = 0;
     std::vector<Cycles> times;
     std::vector<Counters> counters;
     Cycles latest = 0;
+    std::int64_t effort = 0;
     Skipped skipped;  ///< by then, in this loop's inner loops or before it
   };
 
@@ -65,9 +69,13 @@ class SteadyLoops {
     Cycles last_exit = 0;
     std::vector<Mark> marks;
     std::size_t complete_marks = 0;
-    bool decided = false;
-    std::int64_t jump_from = -1;
+    std::size_t first_unused_mark = 0;       ///< where the next window may start
+    std::optional<std::int64_t> jumps_left;  ///< chosen when the first two windows agree
+    std::int64_t jump_from = -1;             ///< the latest jump
     std::int64_t jump = 0;
+    std::int64_t left_out = 0;  ///< in all jumps
+
+    bool holds(int number) const { return iteration[number] >= 0 && iteration[number] < count; }
   };
 
   /// Between two marks, for the CPEs that are still in the loop.
@@ -83,12 +91,15 @@ class SteadyLoops {
   void leave(int number, const Cpe& cpe);
   void complete_marks(Run& run);
   void consider(Run& run);
+  /// The latest mark that leaves a full window, of at least `iterations`, before `end`; or null.
+  const Mark* window_before(const Run& run, const Mark& end, std::int64_t iterations) const;
   Pace pace(const Run& run, const Mark& from, const Mark& to) const;
-  void decide(Run& run, const Mark& from, const Mark& to, double cycles);
+  void jump(Run& run, const Mark& from, const Mark& to, std::int64_t window);
+  void account(const Run& run, const Mark& from, const Mark& to);
 
   Job& job_;
   int cpes_;
-  int cpes_per_group_;
+
   Cycles shortest_window_;
   std::vector<std::uint8_t> followed_;             ///< by instruction
   Runs runs_;                                      ///< by loop and by the counters of the loops around it

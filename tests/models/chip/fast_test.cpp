@@ -169,47 +169,47 @@ TEST_CASE("a steady loop's pointers step on over the iterations left out") {
 TEST_CASE("steady loops with DMA are extrapolated to within 1%") {
   const Config config = small_chip(4, 4, {"core_groups=2"});
   SECTION("bound by memory") {
-    check_close(config, streaming(1500, 2048, ""));
+    check_close(config, streaming(2000, 2048, ""));
   }
   SECTION("short iterations") {
-    check_close(config, streaming(6000, 64, "barrier.row"));
+    check_close(config, streaming(12000, 64, "barrier.row"));
   }
   SECTION("bound by compute") {
-    check_close(small_chip(2, 2, {"core_groups=2"}), streaming(400, 1024, mesh_gemm(8, 2, 16)));
+    check_close(small_chip(2, 2, {"core_groups=2"}), streaming(4000, 4096, mesh_gemm(8, 2, 8)));
   }
   SECTION("one group has less to do") {
     check_close(
         config,
-        streaming(1000, 512, "group r1\nbranch_zero r1, out\nloop r1, 200\nvadd r2, r2, r2\nnext\nout:"));
+        streaming(2000, 2048, "group r1\nbranch_zero r1, out\nloop r1, 400\nvadd r2, r2, r2\nnext\nout:"));
   }
 }
 
 TEST_CASE("steady loops nest") {
-  Program program = streaming(1500, 64, "");
+  Program program = streaming(8000, 4096, "");
   std::vector<Instruction>& code = program.kernels[0].code;
   const auto inner = std::find_if(code.begin(), code.end(), [](const Instruction& in) { return in.steady; });
-  code.insert(inner, {.op = Opcode::kLoop, .d = 29, .b = kImmediate, .imm = 30, .steady = true});
+  code.insert(inner, {.op = Opcode::kLoop, .d = 29, .b = kImmediate, .imm = 20, .steady = true});
   code.push_back({.op = Opcode::kNext});
   check_close(small_chip(1, 2), program);
 }
 
 TEST_CASE("a loop that reads index data is run in full") {
-  Program program = streaming(3000, 64, "", "index");
-  program.arrays[0].bytes = 1 << 20;
+  Program program = streaming(30000, 4096, "", "index");
+  program.arrays[0].bytes = 1 << 27;
   CHECK_FALSE(is_extrapolated(simulate(small_chip(1, 1), program, {.timeline_spans = 100})[0]));
 }
 
 TEST_CASE("a run with data has the cycles of one without, and does all the work") {
   Program program =
-      streaming(3000, 64, "vload r5, [r30]\nvadd r6, r6, r5\narg r7, 0\nglobal_vstore r6, [r7 + 524288]");
-  program.arrays[0].bytes = 1 << 20;
+      streaming(20000, 4096, "vload r5, [r30]\nvadd r6, r6, r5\narg r7, 0\nglobal_vstore r6, [r7 + 32]");
+  program.arrays[0].bytes = 20001 * 4096;
   HostMemory memory(program);
-  std::fill_n(memory.as<double>(0).begin(), 65536, 1.0);
+  for (int block = 0; block < 20000; ++block) memory.as<double>(0)[block * 512] = 1;
   const LaunchResult result =
       simulate(small_chip(1, 1), program, {.data = &memory, .timeline_spans = 100})[0];
   CHECK(is_extrapolated(result));
   CHECK(result.cycles == run_once(small_chip(1, 1), program, Mode::kFast).cycles);
-  CHECK(memory.as<double>(0)[65536] == 3000);
+  CHECK(memory.as<double>(0)[4] == 20000);
 }
 
 TEST_CASE("equal launches take equal time, and progress is reported") {
@@ -231,8 +231,9 @@ TEST_CASE("a timeline covers each CPE's time within its budget") {
   const Mode mode = GENERATE(Mode::kExact, Mode::kFast);
   const Config config = small_chip(2, 2, {"mpe.launch=500"});
   const LaunchResult result =
-      simulate(config, streaming(3000, 1024, "loop r1, 150\nnext"), {.mode = mode, .timeline_spans = 120})[0];
-  CHECK(result.timeline.size() <= 120 + 6 * 2);
+      simulate(config, streaming(6000, 4096, "loop r1, 150\nnext"), {.mode = mode, .timeline_spans = 120})[0];
+  CHECK(is_extrapolated(result) == (mode == Mode::kFast));
+  CHECK(result.timeline.size() <= 2 * 120);
   std::map<int, Cycles> ends{{0, 500}, {1, 500}, {2, 500}, {3, 500}};
   Bytes pins = 0;
   for (const Span& span : result.timeline) {

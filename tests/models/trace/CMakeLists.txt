@@ -1,0 +1,1 @@
+swsim_test(trace swsim_trace)
