@@ -195,7 +195,7 @@ Cycles owners_cycles(const Config& config, int length, Combine combine, int vect
   for (const Wave& wave : waves) {
     collect += combine_latency(config, combine);
     // Gets hide behind sums, but not behind selects, which hold their registers until they issue.
-    if (needs_select(combine) && &wave != &waves.front()) collect += wave.gets + wave.pairs;
+    if (needs_select(combine) && &wave != &waves.front()) collect += wave.gets + 2 * (wave.pairs - 1);
   }
   return 2 * branch_cycles(config) + collect + (vectors + 1) * hop_cycles(config);
 }
