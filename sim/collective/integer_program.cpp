@@ -106,6 +106,9 @@ Solution IntegerProgram::solve(const SolveOptions& options) const {
       "-seconds",      fmt::format("{:.3f}", options.seconds),
       "-ratioGap",     "0.002",
       "-maxNodes",     std::to_string(options.branch_nodes)};
+  // On these symmetric programs, cuts and strong branching take most of the time and find no better plans.
+  arguments.insert(arguments.end(), {"-cuts", "off", "-strong", "0", "-trust", "0"});
+  if (!options.heuristics) arguments.insert(arguments.end(), {"-heuristics", "off"});
   if (std::isfinite(options.cutoff))
     arguments.insert(arguments.end(), {"-cutoff", fmt::format("{:.9g}", options.cutoff)});
   arguments.insert(arguments.end(), {"-solve", "-solution", files.solution()});

@@ -23,6 +23,7 @@ struct Solution {
 struct SolveOptions {
   bool relaxed = false;                                     ///< ignore that variables are integers
   double cutoff = std::numeric_limits<double>::infinity();  ///< only smaller objectives count
+  bool heuristics = true;
   int branch_nodes = 0;
   double seconds = 0;
 };

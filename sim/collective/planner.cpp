@@ -101,6 +101,7 @@ class PlanSearch {
   }
 
   Solution solve(const StepModel& model, SolveOptions options) {
+    options.heuristics = kind_ != Kind::kBroadcast;  // there they are slower than branching
     options.branch_nodes = request_.limits.branch_nodes;
     options.seconds = request_.limits.seconds - std::chrono::duration<double>(Clock::now() - start_).count();
     Solution solution =

@@ -7,7 +7,9 @@ namespace swsim::collective {
 namespace {
 
 /// CBC needs many seconds for the relaxation alone of a larger program.
-constexpr std::int64_t kMaxCrossings = 16'000;
+constexpr std::int64_t kMaxCrossings = 20'000;
+/// A broadcast's relaxation is weak, so its branch nodes cost far more.
+constexpr std::int64_t kMaxBroadcastCrossings = 2'000;
 
 /// Scatter and all-to-all: what one source sends is one flow, and each node keeps `chunks` of it.
 class FlowModel : public StepModel {
@@ -172,7 +174,8 @@ std::unique_ptr<StepModel> StepModel::make(Kind kind, const Topology& topology, 
     sources.push_back(source);
     for (const Link& link : topology.links) crossings += std::max(0, steps - routes.hops(source, link.from));
   }
-  if (crossings * (kind == Kind::kBroadcast ? chunks : 1) > kMaxCrossings) return nullptr;
+  if (kind == Kind::kBroadcast ? crossings * chunks > kMaxBroadcastCrossings : crossings > kMaxCrossings)
+    return nullptr;
   if (kind == Kind::kBroadcast) return std::make_unique<CopyModel>(topology, routes, root, steps, chunks);
   return std::make_unique<FlowModel>(kind, topology, routes, sources, steps, chunks);
 }

@@ -27,21 +27,16 @@ class DmaMapping : public Mapping {
   }
 
   void for_share(std::int64_t items, const Assembler::Body& body) override {
-    // Neighbours take neighbouring tiles, so the chip sweeps through DRAM rows together.
-    const std::int64_t round = tile_ * data_.workers;
-    if (items >= round) {
-      worker_number(kCount);
-      multiply(kCount, kCount, tile_);
-      code_.li(kTileItems, tile_);
-      const auto one_round = [&] {
-        multiply(kFirst, kTile, round);
-        code_.op(Opcode::kAdd, kFirst, kFirst, kCount);
-        run_tile(body);
-      };
-      code_.loop(kTile, items / round, one_round, everyone_works());
+    const std::int64_t rounds = items / data_.workers / tile_;
+    if (rounds > 0) for_whole_tiles(items, rounds, body);
+    const std::int64_t done = rounds * tile_ * data_.workers;
+    if (done == items) return;
+    if (data_.cyclic) {
+      split_evenly(done, items - done);
+    } else {
+      split_evenly(rounds * tile_, items);
+      code_.opi(Opcode::kSub, kCount, kCount, rounds * tile_);
     }
-    if (items % round == 0) return;
-    split_evenly(items / round * round, items % round);
     for_items(body);
   }
 
@@ -178,6 +173,20 @@ class DmaMapping : public Mapping {
       code_.arg(kMemory, buffer.argument);
     }
     request(op, buffers_[index], buffer.bytes);
+  }
+
+  /// The part of `for_share` that is alike for all workers.
+  void for_whole_tiles(std::int64_t items, std::int64_t rounds, const Assembler::Body& body) {
+    const Reg start = kCount;
+    split_evenly(0, data_.cyclic ? tile_ * data_.workers : items);
+    code_.opi(Opcode::kAdd, start, kFirst, 0);
+    code_.li(kTileItems, tile_);
+    const auto one_round = [&] {
+      multiply(kFirst, kTile, data_.cyclic ? tile_ * data_.workers : tile_);
+      code_.op(Opcode::kAdd, kFirst, kFirst, start);
+      run_tile(body);
+    };
+    code_.loop(kTile, rounds, one_round, everyone_works());
   }
 
   void for_items(const Assembler::Body& body) override {

@@ -52,6 +52,8 @@ struct KernelData {
   std::vector<Table> tables;
   std::vector<Buffer> buffers;
   Bytes window = 0;  ///< the part of a row, from `kWindowStart` on, that `row` and `store_row` deal with
+  /// For `for_share` by DMA: workers take tiles in turn, instead of one contiguous part each.
+  bool cyclic = false;
 };
 
 struct Pointer {

@@ -59,7 +59,7 @@ void emit_stream(Mapping& mapping, const StreamSpec& spec, const StreamItem& ite
 
 Compiled compile_stream(const Config& config, const StreamSpec& spec) {
   const Element type = element_of(spec.dtype);
-  const bool simd = spec.simd.value_or(spec.mapping == MappingKind::kDma);
+  const bool simd = spec.simd.value_or(spec.mapping != MappingKind::kMpe);
   const int lanes = simd ? config.cpe.vector_lanes : 1;
   const StreamItem item{simd, simd ? kStreamUnroll : 1, Bytes{lanes} * bytes_of(type)};
   const std::int64_t items = ceil_div(spec.elements, lanes * item.accesses);
@@ -68,7 +68,8 @@ Compiled compile_stream(const Config& config, const StreamSpec& spec) {
   Compiled compiled;
   KernelData data{.name = std::string(kStreamKernelNames[static_cast<int>(spec.kernel)]),
                   .workers = workers,
-                  .items = ceil_div(items, workers)};
+                  .items = ceil_div(items, workers),
+                  .cyclic = spec.cyclic};
   std::vector<Argument> arguments;
   for (int s = 0; s <= stream_inputs(spec.kernel); ++s) {
     const Bytes item_bytes = item.accesses * item.width;

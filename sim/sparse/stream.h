@@ -20,9 +20,11 @@ struct StreamSpec {
   StreamKernel kernel = StreamKernel::kTriad;
   std::int64_t elements = 0;
   MappingKind mapping = MappingKind::kDma;
-  /// Whole vectors, or one element at a time as in the plain C loop. By default only `dma` uses vectors.
+  /// Whole vectors, or one element at a time as in the plain C loop. By default CPEs use vectors.
   std::optional<bool> simd;
   DataType dtype = DataType::kF64;
+  /// With `dma`, CPEs take tiles in turn, so that they sweep through DRAM rows together.
+  bool cyclic = false;
 };
 
 Compiled compile_stream(const Config& config, const StreamSpec& spec);

@@ -155,9 +155,10 @@ class TensorParser {
       advance("the first non-zero");
       const auto& fields = lines_.fields();
       const std::string word = lower_case(fields[0]);
+      const bool starts_with_number = to_number(fields[0].substr(0, fields[0].find(','))).has_value();
       const auto numbers =
           std::count_if(fields.begin(), fields.end(), [](auto f) { return to_number(f).has_value(); });
-      if (word == "sptensor" || to_number(fields[0]) || 2 * static_cast<std::size_t>(numbers) > fields.size())
+      if (word == "sptensor" || starts_with_number || 2 * static_cast<std::size_t>(numbers) > fields.size())
         return;
       if (fields.size() == 1 && (word == "tensor" || word == "ktensor" || word == "matrix")) {
         lines_.fail(

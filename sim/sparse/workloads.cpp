@@ -26,6 +26,10 @@ class StreamWorkload : public Runnable {
               .mapping = mapping_of(settings),
               .dtype = settings.dtype()} {
     if (const YamlNode* simd = settings.find("simd")) spec_.simd = simd->boolean();
+    if (const YamlNode* cyclic = settings.find("cyclic")) {
+      if (spec_.mapping != MappingKind::kDma) cyclic->fail("cyclic applies only to `mapping: dma`");
+      spec_.cyclic = cyclic->boolean();
+    }
     settings.refuse_unused_options();
   }
 
@@ -195,7 +199,7 @@ namespace swsim {
 
 std::unique_ptr<Runnable> load_stream(const WorkloadText& text, const WorkloadOptions& options) {
   return std::make_unique<sparse::StreamWorkload>(
-      WorkloadSettings(text, options, "stream", {"kernel", "elements", "mapping", "simd"}));
+      WorkloadSettings(text, options, "stream", {"kernel", "elements", "mapping", "simd", "cyclic"}));
 }
 
 std::unique_ptr<Runnable> load_mttkrp(const WorkloadText& text, const WorkloadOptions& options) {

@@ -15,8 +15,9 @@ namespace swsim {
 namespace {
 
 /// Keys whose values are words or paths. Under any other key, a word names a dimension.
-constexpr std::array<std::string_view, 11> kWordKeys = {
-    "steps", "outputs", "kind", "over", "plan", "combine", "kernel", "mapping", "simd", "tensor", "dtype"};
+constexpr std::array<std::string_view, 12> kWordKeys = {"steps", "outputs", "kind",   "over",
+                                                        "plan",  "combine", "kernel", "mapping",
+                                                        "simd",  "cyclic",  "tensor", "dtype"};
 
 bool is_dimension_name(const std::string& text) {
   return !text.empty() && std::isalpha(static_cast<unsigned char>(text[0])) != 0;

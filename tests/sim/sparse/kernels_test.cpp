@@ -50,12 +50,23 @@ TEST_CASE("STREAM's kernels are right in every mapping") {
     const Config config = random_chip(random);
     const StreamSpec spec{static_cast<StreamKernel>(trial % 4),
                           static_cast<std::int64_t>(1 + random() % (trial < 24 ? 99 : 30000)),
-                          static_cast<MappingKind>(trial % 3), random() % 2 == 0,
-                          random() % 2 == 0 ? DataType::kF32 : DataType::kF64};
+                          static_cast<MappingKind>(trial % 3),
+                          random() % 2 == 0,
+                          random() % 2 == 0 ? DataType::kF32 : DataType::kF64,
+                          random() % 2 == 0};
     CAPTURE(trial);
     REQUIRE(test::relative_error(test::move_data(config, compile_stream(config, spec))[0],
                                  stream_reference(spec)) <= limit_of(spec.dtype));
   }
+}
+
+TEST_CASE("triad on one core group is within 15% of silicon") {
+  const auto [mapping, measured] =
+      GENERATE(table<MappingKind, double>({{MappingKind::kDma, 22.6e9}, {MappingKind::kDirect, 1.48e9}}));
+  const Config config = load_config("sw26010", {"core_groups=1"});
+  const StreamSpec spec{StreamKernel::kTriad, 1 << 23, mapping};
+  const auto cycles = static_cast<double>(test::total_cycles(config, compile_stream(config, spec).program));
+  CHECK(static_cast<double>(stream_bytes(spec)) * config.clock / cycles == Approx(measured).epsilon(0.15));
 }
 
 TEST_CASE("the reference MTTKRP of a small tensor, by hand") {

@@ -43,6 +43,7 @@ TEST_CASE("a faulty tensor is refused with its line") {
       {"1 1.5 1\n", "t:1: an index must be a whole number"},
       {"x 1 1 1\n1 1 1 1\n", "t:1: an index must be a whole number"},
       {"1 99999999999999999999 1\n", "t:1: an index must be from 0"},
+      {"1,1,about 1\n1,2,3\n", "t:1: "},
       {"1 1 nan\n", "t:1: the value must be a finite"},
       {"1 1 2,5\n", "decimal point"},
       {"1,,1,2\n", "t:1: an index must be a whole number"},
