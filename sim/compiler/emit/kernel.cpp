@@ -74,6 +74,11 @@ class KernelEmitter {
     const int home = scope.kind == Scope::Kind::kWindow ? scope.loop : t_.scope_home[id];
     code_.when(all_at_end(scope.loop, home, false), [&] {
       if (has_halo(id, &DimTiling::pads) && has_halo(id, &DimTiling::shifts)) fill_scope(id);
+      for (int site = 0; site < k_.sites.size(); ++site) {
+        if (k_.sites[site].scope != id || k_.sites[site].store || t_.sites[site].slots == 1) continue;
+        channels_[site].wait();
+        fetch_next(site);
+      }
       for (const Step& step : scope.steps) {
         if (step.kind == Step::Kind::kStage) stage(step.index);
         if (step.kind == Step::Kind::kWindow) this->scope(step.index);
@@ -90,10 +95,7 @@ class KernelEmitter {
       if (write.to == Stage::Write::To::kSite) outputs.push_back(write.index);
     }
     for (const int site : stage.sites) {
-      if (std::count(waited_.begin(), waited_.end(), site) > 0) continue;
-      waited_.push_back(site);
-      channels_[site].wait();
-      if (t_.sites[site].slots > 1) fetch_next(site);
+      if (t_.sites[site].slots == 1) channels_[site].wait();
     }
     for (const int site : outputs) {
       if (t_.sites[site].slots == 1) channels_[site].wait();
@@ -127,8 +129,12 @@ class KernelEmitter {
       if (chunks > 1) fill(e_.buffers.term_base(branch.term), t_.term_bytes[branch.term], 0);
     }
     loop(product.loop, [&] {
+      // A loop inside would wait for the epilogue's operands along with its own.
+      const bool nested = std::any_of(k_.loops.begin(), k_.loops.end(),
+                                      [&](const Loop& l) { return l.parent == product.loop; });
+      if (nested) scope(product.left);
       code_.when(equal(e_.now[product.loop], chunks - 1), [&] { fetch_late(id); });
-      scope(product.left);
+      if (!nested) scope(product.left);
       for (const Product::Branch& branch : product.branches) scope(branch.right);
       for (const Product::Branch& branch : product.branches)
         emit_mesh_product(code_, mesh_product(id, branch), e_.config);
@@ -243,7 +249,6 @@ class KernelEmitter {
   const Tiling& t_;
   int first_argument_;
   std::vector<Channel> channels_;
-  std::vector<int> waited_;
 };
 
 }  // namespace

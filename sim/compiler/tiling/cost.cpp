@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/traffic/traffic.h"
+#include "sim/compiler/tiling/demand.h"
 
 namespace swsim::compiler {
 namespace {
@@ -23,34 +23,16 @@ constexpr double kOtherStripe = 0.8;  ///< row visits for a block on another con
 constexpr double kOtherRow = 0.65;    ///< the same, if its request spans more rows than the banks keep open
 constexpr double kSingleBuffered = 0.2;  ///< more unevenness, where a CPE waits for its own requests
 
-/// DMA that one run of a scope starts.
-struct Demand {
-  Traffic traffic;
-  double requests = 0;  ///< of one CPE
-  double cpes = 0;      ///< of one core group, for the tile that most of them move
-  /// Each transaction divided by the mesh columns that share in it. Few columns leave data buses unused.
-  double per_column = 0;
-
-  Demand& operator+=(const Demand& other) {
-    traffic += other.traffic;
-    requests += other.requests;
-    cpes = std::max(cpes, other.cpes);
-    per_column += other.per_column;
-    return *this;
-  }
-};
-
 /// One iteration of a product's loop, during which DMA fetches the next one's operands.
 struct Chunk {
-  double cycles = 0;  ///< with the stalls of the loops inside
-  double inner_dma = 0;
-  double dma = 0;
-  double requests = 0;
+  double cycles = 0;  ///< of instructions, without the loops inside
+  Demand gets;
 };
 
 /// One run of a scope, or of a loop inside it.
 struct Run {
   double cycles = 0;  ///< with the stalls of the loops inside
+  double looped = 0;  ///< the part of that in the loops inside
   double compute = 0;
   double dma = 0;  ///< of the loops inside
   /// What the very last run saves because its products have nothing to fetch ahead.
@@ -67,6 +49,7 @@ struct Run {
   }
   void add(const Run& other) {
     cycles += other.cycles;
+    looped += other.looped;
     compute += other.compute;
     dma += other.dma;
     saved_at_end += other.saved_at_end;
@@ -126,11 +109,6 @@ class Estimator {
     return time(all += run.puts);
   }
 
-  /// The share of a batch of requests that a CPE sits through because its queue is full.
-  double queued_share(double requests) const {
-    return requests > config_.dma.queue_depth ? 1 - config_.dma.queue_depth / requests : 0;
-  }
-
   /// An iteration in which instructions and DMA overlap as far as buffers and queues allow.
   double overlapped(double cycles, double inner_dma, double dma, const Demand& gets, const Demand& puts,
                     int loop) const {
@@ -141,35 +119,33 @@ class Estimator {
                (t_.sites[id].home == loop && scope.kind != Scope::Kind::kWindow && t_.sites[id].slots == 1);
     }
     // CPEs that do not wait for each other drift apart, and then some compute while others wait.
-    const double share = single ? 1 : queued_share(gets.requests + puts.requests);
+    const double share =
+        single ? 1 : std::max(0.0, 1 - config_.dma.queue_depth / (gets.requests + puts.requests + 1e-9));
     return std::max(
         side_by_side(cycles + share * latency_, inner_dma + dma, kUnevenness + kSingleBuffered * share),
         latency_);
   }
 
-  /// A chunk, with `earlier` cycles of DMA in the queues ahead of its own.
-  double chunk_cycles(const Chunk& chunk, double earlier = 0, double earlier_requests = 0) const {
-    const double dma = chunk.dma + earlier;
-    if (dma == 0) return chunk.cycles;
-    const double stall = kSlowestCpe * dma * queued_share(chunk.requests + earlier_requests);
-    return side_by_side(chunk.cycles + stall, dma + chunk.inner_dma + kSlowestCpe * latency_, kUnevenness);
+  /// A chunk, with the requests of `demand` in the queues ahead of its own.
+  double chunk_cycles(const Chunk& chunk, Demand demand = {}) const {
+    demand += chunk.gets;
+    if (demand.requests == 0) return chunk.cycles;
+    const double dma = time(demand) + kSlowestCpe * latency_;
+    return side_by_side(chunk.cycles + dma * demand.stalled_share(config_.dma.queue_depth), dma, kUnevenness);
   }
 
   /// A tile's put shares the next tile's first chunk, and the epilogue's operands its last one.
   double between_tiles(const Run& tile) const {
-    const auto extra = [&](const Chunk& chunk, const Demand& demand) {
-      return chunk_cycles(chunk, time(demand), demand.requests) - chunk_cycles(chunk);
-    };
-    Demand all = tile.gets;
-    const double stalls = tile.chunks > 1 ? extra(tile.first, tile.puts) + extra(tile.last, tile.gets)
-                                          : extra(tile.last, all += tile.puts);
-    const double waiting = stalls + chunk_cycles(tile.last) - tile.last.cycles;
-    return stalls - std::min(own_compute_, waiting);
+    const double last = chunk_cycles(tile.last);
+    Demand with_last = tile.chunks > 1 ? Demand{} : tile.puts;
+    double stalls = chunk_cycles(tile.last, with_last += tile.gets) - last;
+    const double hidden_by_epilogue = std::min(own_compute_, stalls + last - tile.last.cycles);
+    if (tile.chunks > 1) stalls += chunk_cycles(tile.first, tile.puts) - chunk_cycles(tile.first);
+    return stalls - hidden_by_epilogue;
   }
 
   double stall_before_epilogue(const Run& tile) const {
-    return chunk_cycles({tile.last.cycles, tile.last.inner_dma}, time(tile.gets), tile.gets.requests) -
-           tile.last.cycles;
+    return chunk_cycles({tile.last.cycles}, tile.gets) - tile.last.cycles;
   }
 
   double runs_of(int loop) const { return loop == kNone ? 1 : t_.loops[loop].executions; }
@@ -219,6 +195,7 @@ class Estimator {
     demand.traffic = demand.traffic * share;
     demand.requests *= share;
     demand.per_column *= share;
+    demand.tiles = {{demand.requests, demand.traffic.transactions}};
     (site.store ? run.puts : run.gets) += demand;
     run.add_compute(share * (kSiteCycles + 4 * (size.request_count - 1)));
   }
@@ -229,9 +206,13 @@ class Estimator {
     Run run;
     const double rows = movers(index, Level::kRow);
     const double columns = movers(index, Level::kColumn);
-    for (int id = 0; id < k_.sites.size(); ++id) {
-      if (k_.sites[id].scope == index) add_site(id, rows, columns, run);
-    }
+    const auto add_sites = [&](bool early) {
+      for (int id = 0; id < k_.sites.size(); ++id) {
+        if (k_.sites[id].scope == index && (t_.sites[id].slots > 1) == early)
+          add_site(id, rows, columns, run);
+      }
+    };
+    add_sites(true);
     double own = padding_cycles(index);
     for (const Step& step : scope.steps) {
       if (step.kind == Step::Kind::kStage)
@@ -240,6 +221,7 @@ class Estimator {
       if (step.kind == Step::Kind::kProduct) run.add(product(step.index));
       if (step.kind == Step::Kind::kStream) run.add(stream(step.index));
     }
+    add_sites(false);
     run.add_compute(kNestStalls * own * share);
     own_compute_ = own;
     return run;
@@ -268,15 +250,19 @@ class Estimator {
                           (size.outer_rows * size.tile.cycles * rounds_used + 2 * config_.mesh.barrier) +
                       kLoopCycles);
 
-    const Chunk each{chunk.cycles, chunk.dma, time(chunk.gets), chunk.gets.requests};
-    const double cycles = chunk_cycles(each);
+    // A loop inside waits for its own requests, and so for all before them: only its first chunk hides
+    // others.
+    const Chunk each{chunk.cycles - chunk.looped, chunk.gets};
+    const double slack = std::max(0.0, chunk.first.cycles - time(chunk.first.gets));
+    const double cycles = chunk.looped + std::max(each.cycles, chunk_cycles(each) - slack);
     const double chunks = static_cast<double>(loop.iterations);
     Run run{.cycles = chunks * cycles,
+            .looped = chunks * cycles,
             .compute = chunks * chunk.compute,
-            .dma = chunks * (each.dma + chunk.dma),
+            .dma = chunks * (time(each.gets) + chunk.dma),
             .saved_at_end = cycles - chunk.cycles + chunk.saved_at_end,
-            .chunks = chunks,
-            .first = each,
+            .chunks = chunks + chunk.chunks,
+            .first = chunk.chunks > 0 ? chunk.first : each,
             .last = each};
     if (loop.iterations > 1)
       run.add_compute(product.branches.size() * fill_cycles(t_.term_bytes[product.branches[0].term]));
@@ -299,6 +285,7 @@ class Estimator {
       run.dma = chunks * (dma + chunk.dma);
       // The first chunk's wait is counted at the start of the kernel.
       run.cycles -= std::max(0.0, run.cycles / chunks - chunk.cycles) / runs_of(k_.loops[loop].parent);
+      run.looped = run.cycles;
     }
     run.add_compute(exchange_cycles(k_, t_, id, config_));
     return run;

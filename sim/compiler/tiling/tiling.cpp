@@ -125,6 +125,11 @@ class Sizer {
       // Elsewhere a tile is first copied to a padded or widened buffer, which is its second one.
       const bool exposed = k_.products.empty() && scope.kind != Scope::Kind::kWindow;
       size.slots = exposed && size.home == scope.loop && t_.loops[scope.loop].executions > 1 ? buffers : 1;
+      // A window's weights and bias are small. With a second buffer they can go ahead of its input in the
+      // queue.
+      const bool early = site.packed && scope.kind == Scope::Kind::kLeft && site.product_before == kNone &&
+                         scope.steps[0].kind == Step::Kind::kWindow;
+      if (early && size.home == scope.loop) size.slots = 2;
       // The last vector of a row may reach past the tile.
       size.bytes = round_up(size.bytes + (lanes_ - 1) * bytes_of(site.type), lanes_ * kLane);
     }
