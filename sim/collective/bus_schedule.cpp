@@ -18,7 +18,8 @@ void append_run(std::vector<Run>& runs, Run run) {
 }
 
 /// What a CPE sends alike to most of a bus becomes one broadcast.
-std::vector<BusTransfer> join_broadcasts(std::map<std::pair<int, int>, BusTransfer> puts, const Grid& grid) {
+std::vector<BusTransfer> join_broadcasts(std::map<std::pair<int, int>, BusTransfer>&& puts,
+                                         const Grid& grid) {
   std::map<std::tuple<int, Bus, std::vector<Run>>, std::vector<Delivery>> alike;
   for (auto& [ends, put] : puts) alike[{put.from, put.bus, put.runs}].push_back(std::move(put.deliveries[0]));
   std::vector<BusTransfer> transfers;

@@ -28,7 +28,7 @@ struct Run {
   std::int64_t start;
   std::int64_t vectors;
 
-  auto operator<=>(const Run&) const = default;
+  auto operator<=>(const Run&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 struct Delivery {

@@ -46,7 +46,7 @@ DataType read_element_type(const YamlNode& yaml, bool floating_only) {
 }
 
 Size read_size(const YamlNode& yaml) {
-  const Size size = parse_size(yaml.text());
+  Size size = parse_size(yaml.text());
   for (const std::string& name : size.names) {
     const auto is_letter = [](char c) {
       return std::isalpha(static_cast<unsigned char>(c)) != 0 || c == '_';
@@ -99,7 +99,7 @@ Tensor read_numbers(const YamlNode& yaml, DataType type) {
 }
 
 ModelTensor constant_tensor(const std::string& name, const YamlNode& yaml, DataType type) {
-  const auto contents = std::make_shared<const Tensor>(read_numbers(yaml, type));
+  auto contents = std::make_shared<const Tensor>(read_numbers(yaml, type));
   return {name, fixed_sizes(contents->shape), false, type, [contents] { return contents; }, yaml.place()};
 }
 

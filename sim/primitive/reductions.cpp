@@ -54,7 +54,8 @@ Reduced staged(const Call& call) {
   const double wanted = 1.0 * kEnoughOutputs * length / static_cast<double>(element_count(x.shape()));
   const auto distance = [&](std::int64_t parts) { return std::abs(std::log(parts / wanted)); };
   std::int64_t parts = 1;
-  for (std::int64_t count = 2; count <= std::min(length / kShortestPart, kEnoughOutputs * kEnoughOutputs); ++count) {
+  for (std::int64_t count = 2; count <= std::min(length / kShortestPart, kEnoughOutputs * kEnoughOutputs);
+       ++count) {
     if (length % count == 0 && distance(count) < distance(parts)) parts = count;
   }
   if (parts == 1) return {x, axes};

@@ -1,6 +1,7 @@
 #include "sim/compiler/tiling/cost.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "sim/compiler/tiling/demand.h"
 
@@ -100,8 +101,8 @@ class Estimator {
  private:
   double time(const Demand& demand) const {
     if (demand.requests == 0) return 0;
-    return traffic_cycles(config_, demand.traffic, std::max(1, static_cast<int>(demand.cpes + 0.5)), groups_,
-                          {demand.traffic.transactions / demand.per_column, true});
+    return traffic_cycles(config_, demand.traffic, std::max(1, static_cast<int>(std::lround(demand.cpes))),
+                          groups_, {demand.traffic.transactions / demand.per_column, true});
   }
 
   double both(const Run& run) const {

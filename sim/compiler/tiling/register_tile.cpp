@@ -53,7 +53,8 @@ double RegisterTiles::estimate(const ChunkShape& shape, const RegisterTile& tile
   const auto pass = std::max<Cycles>({accumulators * tile.unroll + 1, moves * tile.unroll + kLoopInstructions,
                                       latency.fma * tile.unroll}) +
                     config_.cpe.taken_branch;
-  const double passes = static_cast<double>(shape.depth / tile.unroll * shape.taps);
+  const std::int64_t whole_passes = shape.depth / tile.unroll * shape.taps;
+  const auto passes = static_cast<double>(whole_passes);
   // A round's senders received in the round before, and most CPEs' operands come over two buses in turn.
   const Cycles change_of_sender = shape.rounds > 1 ? 2 * config_.mesh.latency : 0;
   const double round = passes * pass + kRoundSetUp + latency.load + change_of_sender;

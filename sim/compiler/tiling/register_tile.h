@@ -32,7 +32,7 @@ struct ChunkShape {
   std::int64_t rounds = 1;
   int registers = 0;  ///< for accumulators and operands
 
-  auto operator<=>(const ChunkShape&) const = default;
+  auto operator<=>(const ChunkShape&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 /// Registers that the mesh product needs for its own counters and pointers.

@@ -28,7 +28,7 @@ void replace_batch_first(Draft& d) {
   inner.inputs = d.node.inputs;
   inner.attributes.erase("layout");
   for (std::string& name : inner.outputs) {
-    if (!name.empty()) name = d.builder.fresh_name(name + "/time_first");
+    if (!name.empty()) name = d.builder.fresh_name(name.append("/time_first"));
   }
   d.replacement = d.builder.add(inner);
   for (std::size_t i = 0; i < d.replacement.size(); ++i) {

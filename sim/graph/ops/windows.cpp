@@ -15,7 +15,7 @@ constexpr std::int64_t kMaxWindowStep = 1 << 20;
 
 /// An attribute with `count` entries, each `least` unless given.
 Ints window_list(Draft& d, const std::string& key, std::size_t count, std::int64_t least) {
-  const Ints list = d.node.has(key) ? d.node.integers(key) : Ints(count, least);
+  Ints list = d.node.has(key) ? d.node.integers(key) : Ints(count, least);
   if (list.size() != count) {
     d.fail(fmt::format("'{}' has {} entries, but {} needs {}", key, list.size(), d.describe(0), count));
   }
