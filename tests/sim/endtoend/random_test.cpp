@@ -32,18 +32,18 @@ std::string failure_of(const std::string& yaml, const Config& config, Fusion fus
   }
 }
 
-void check_every_level(const Settings& settings, unsigned count, unsigned offset) {
+void check_every_level(const Settings& settings, unsigned count, unsigned offset, int scale = 1) {
   const Config config = load_config("sw26010", settings);
   for (const unsigned number : seeds(count)) {
-    const unsigned seed = offset + number;
+    const auto graph = [&](int steps) { return random_graph(offset + number, steps, scale); };
     for (const Fusion fusion : kFusionLevels) {
-      if (failure_of(random_graph(seed), config, fusion).empty()) {
+      if (failure_of(graph(kAllSteps), config, fusion).empty()) {
         SUCCEED();
         continue;
       }
       int steps = 1;
-      while (failure_of(random_graph(seed, steps), config, fusion).empty()) ++steps;
-      const std::string shortest = random_graph(seed, steps);
+      while (failure_of(graph(steps), config, fusion).empty()) ++steps;
+      const std::string shortest = graph(steps);
       FAIL_CHECK("seed " << number << " at " << name_of(fusion) << ": "
                          << failure_of(shortest, config, fusion) << "\n"
                          << shortest);
@@ -72,6 +72,10 @@ TEST_CASE("random graphs pass the check on an oblong mesh with eight lanes") {
   check_every_level(kOddChip, 24, 2'000'000);
 }
 
+TEST_CASE("larger random graphs, of many tiles for each CPE, pass the check") {
+  check_every_level(kSmallChip, 6, 4'000'000, 2);
+}
+
 TEST_CASE("scans and windows that span more than an LDM are split") {
   const std::string op =
       GENERATE("{op: CumSum, inputs: [line], output: y, axis: 1, exclusive: 1, reverse: 1}",
@@ -80,14 +84,17 @@ TEST_CASE("scans and windows that span more than an LDM are split") {
   const std::string yaml =
       "inputs: {line: [3, 5003], image: [1, 4, 60, 61]}\nweights: {w: [4, 1, 3, 3]}\nops: [" + op + "]\n";
   CAPTURE(op);
-  for (const Fusion fusion : {Fusion::kNone, Fusion::kPrimitive})
-    CHECK(failure_of(yaml, load_config("sw26010", kSmallChip), fusion) == std::string());
+  for (const Fusion fusion : {Fusion::kNone, Fusion::kPrimitive}) {
+    const std::string failure = failure_of(yaml, load_config("sw26010", kSmallChip), fusion);
+    CAPTURE(failure);
+    CHECK(failure.empty());
+  }
 }
 
 TEST_CASE("fast agrees with exact, a trace replays, and no level is slower than the one below") {
   const Config config = load_config();
   for (const unsigned seed : seeds(18)) {
-    const std::string yaml = random_graph(3'000'000 + seed);
+    const std::string yaml = random_graph(3'000'000 + seed, kAllSteps, seed % 4 == 0 ? 3 : 1);
     const auto workload = open_yaml(yaml);
     Cycles below = 0;
     for (const Fusion fusion : kFusionLevels) {

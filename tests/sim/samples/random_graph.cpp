@@ -10,20 +10,24 @@
 namespace swsim::test {
 namespace {
 
-/// No step grows a tensor that has more elements than this.
+/// No step grows a tensor that has more elements than this, times the cube of the scale.
 constexpr std::int64_t kRoomy = 6000;
 
 /// Every draw is a statement of its own or stands in braces, so that all compilers draw in one order.
 class Generator {
  public:
-  explicit Generator(unsigned seed)
-      : random_(seed), style_(seed % 3), g_(seed / 3 % 2 == 0 ? DataType::kF32 : DataType::kF64) {}
+  Generator(unsigned seed, int scale)
+      : random_(seed),
+        scale_(scale),
+        roomy_(kRoomy * scale * scale * scale),
+        style_(seed % 3),
+        g_(seed / 3 % 2 == 0 ? DataType::kF32 : DataType::kF64) {}
 
   std::string run(int steps) {
     x_ = g_.input(first_shape());
     std::vector<ValueId> history{x_};
     const std::vector<Step> choices = repertoire();
-    for (steps = std::min<int>(steps, between(1, 8)); steps > 0; --steps) {
+    for (steps = std::min<int>(steps, between(1, kAllSteps)); steps > 0; --steps) {
       const ValueId before = x_;
       if (one_in(8)) x_ = history[between(0, history.size() - 1)];
       for (const ValueId start = x_; x_ == start;) (this->*choices[between(0, choices.size() - 1)])();
@@ -56,8 +60,9 @@ class Generator {
   }
 
   Shape first_shape() {
-    if (style_ == 1) return {between(1, 3), size(), pick({6, 8, 12, 20, 33, 48, 64})};
-    if (style_ == 0 && !one_in(5)) return {between(1, 3), size(), between(3, 19), between(3, 19)};
+    if (style_ == 1) return {between(1, 3), size(), scaled(pick({6, 8, 12, 20, 33, 48, 64}))};
+    if (style_ == 0 && !one_in(5))
+      return {between(1, 3), size(), scaled(between(3, 19)), scaled(between(3, 19))};
     Shape shape(between(style_ == 0 ? 3 : 1, 5));
     for (std::int64_t& extent : shape) extent = shape.size() < 4 ? size() : between(1, 9);
     if (shape.size() < 3 && one_in(3)) shape.back() = between(100, 3000 / shape.size() / shape.size());
@@ -70,16 +75,17 @@ class Generator {
   T pick(std::initializer_list<T> items) {
     return items.begin()[between(0, items.size() - 1)];
   }
-  std::int64_t size() { return pick({1, 2, 3, 4, 5, 7, 8, 12, 13, 16, 17, 24, 32, 37}); }
+  std::int64_t size() { return scaled(pick({1, 2, 3, 4, 5, 7, 8, 12, 13, 16, 17, 24, 32, 37})); }
+  std::int64_t scaled(std::int64_t size) { return size * scale_ - (scale_ > 1 && one_in(3) ? 1 : 0); }
   std::int64_t any_axis() { return between(0, rank() - 1); }
 
   Shape shape() const { return g_.shape(x_); }
   int rank() const { return static_cast<int>(shape().size()); }
   bool is_image() const { return rank() >= 3 && rank() <= 5; }
-  bool may_grow() const { return element_count(shape()) <= kRoomy; }
+  bool may_grow() const { return element_count(shape()) <= roomy_; }
   /// A size for `axis` that keeps the tensor small.
   std::int64_t new_size(int axis) {
-    return std::clamp<std::int64_t>(4 * kRoomy * shape()[axis] / element_count(shape()), 1, size());
+    return std::clamp<std::int64_t>(4 * roomy_ * shape()[axis] / element_count(shape()), 1, size());
   }
   ValueId operand(const Shape& shape) { return one_in(6) ? g_.input(shape) : g_.weight(shape); }
   Shape broadcast_shape() {
@@ -256,7 +262,7 @@ class Generator {
 
   void attention() {
     const Shape in = shape();
-    if (rank() != 3 || in[1] > 40 || !may_grow()) return;
+    if (rank() != 3 || in[1] > 40 * scale_ || !may_grow()) return;
     const std::int64_t heads = between(1, 3);
     const std::int64_t width = pick({3, 4, 8, 16});
     const auto project = [&](const Ints& order) {
@@ -385,6 +391,8 @@ class Generator {
   }
 
   std::mt19937 random_;
+  std::int64_t scale_;
+  std::int64_t roomy_;
   unsigned style_;
   Sketch g_;
   ValueId x_ = kAbsent;
@@ -392,8 +400,8 @@ class Generator {
 
 }  // namespace
 
-std::string random_graph(unsigned seed, int steps) {
-  return Generator(seed).run(steps);
+std::string random_graph(unsigned seed, int steps, int scale) {
+  return Generator(seed, scale).run(steps);
 }
 
 std::vector<unsigned> seeds(unsigned count) {
