@@ -18,10 +18,10 @@ void append_run(std::vector<Run>& runs, Run run) {
 }
 
 /// What a CPE sends alike to most of a bus becomes one broadcast.
-std::vector<BusTransfer> join_broadcasts(std::map<std::pair<int, int>, BusTransfer>&& puts,
+std::vector<BusTransfer> join_broadcasts(const std::map<std::pair<int, int>, BusTransfer>& puts,
                                          const Grid& grid) {
   std::map<std::tuple<int, Bus, std::vector<Run>>, std::vector<Delivery>> alike;
-  for (auto& [ends, put] : puts) alike[{put.from, put.bus, put.runs}].push_back(std::move(put.deliveries[0]));
+  for (const auto& [ends, put] : puts) alike[{put.from, put.bus, put.runs}].push_back(put.deliveries[0]);
   std::vector<BusTransfer> transfers;
   for (auto& [key, deliveries] : alike) {
     const auto& [from, bus, runs] = key;
@@ -190,7 +190,7 @@ std::vector<Round> BusSchedule::rounds(std::int64_t slice, bool from_own_slot) c
                  {hop.previous < 0 ? slot * slice + offset : arrival(hop.previous, slice), vectors});
       append_run(put.deliveries[0].runs, {arrival(static_cast<int>(h), slice), vectors});
     }
-    for (Round& round : match_transfers(join_broadcasts(std::move(puts), grid_), grid_))
+    for (Round& round : match_transfers(join_broadcasts(puts, grid_), grid_))
       rounds.push_back(std::move(round));
   }
   return join_rounds(std::move(rounds), grid_);

@@ -28,7 +28,9 @@ struct Run {
   std::int64_t start;
   std::int64_t vectors;
 
-  auto operator<=>(const Run&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  bool operator<(const Run& other) const {
+    return std::pair(start, vectors) < std::pair(other.start, other.vectors);
+  }
 };
 
 struct Delivery {

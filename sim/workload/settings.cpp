@@ -24,8 +24,10 @@ bool is_dimension_name(const std::string& text) {
 }
 
 void collect_dimensions(const YamlNode& node, std::set<std::string>& names) {
-  const bool word = std::find(kWordKeys.begin(), kWordKeys.end(), lower_case(node.key)) != kWordKeys.end();
-  if (word) return;
+  const std::string key = lower_case(node.key);
+  // A random tensor has sizes, and a collective's `steps` is a count.
+  const bool numbers = (key == "tensor" && node.is_map()) || (key == "steps" && node.is_scalar());
+  if (!numbers && std::find(kWordKeys.begin(), kWordKeys.end(), key) != kWordKeys.end()) return;
   if (is_dimension_name(node.scalar)) names.insert(node.scalar);
   for (const YamlNode& child : node.children) collect_dimensions(child, names);
 }

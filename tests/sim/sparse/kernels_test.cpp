@@ -4,6 +4,7 @@
 #include "sim/sparse/reference.h"
 #include "sim/sparse/stream.h"
 #include "sim/sparse/workloads.h"
+#include "sim/workload/settings.h"
 #include "tests/support/catch.h"
 #include "tests/support/move_data.h"
 #include "tests/support/paths.h"
@@ -150,6 +151,11 @@ TEST_CASE("CP-ALS through the chip gives GenTen's amino-acid weights") {
   CHECK(result.fit == Approx(0.974896).epsilon(0).margin(1e-6));
   CHECK_THAT(result.model.weights,
              Catch::Matchers::Approx(std::vector<double>{33588, 23382, 21188}).epsilon(0).margin(1));
+}
+
+TEST_CASE("a sweep finds the names of a random tensor's sizes") {
+  const WorkloadText text{"w", "", "mttkrp: {tensor: {shape: [I, 4], nonzeros: N}, rank: R, mapping: dma}"};
+  CHECK(WorkloadSettings::dimension_names(text) == std::vector<std::string>{"I", "N", "R"});
 }
 
 TEST_CASE("a faulty sparse workload is refused with its line") {
