@@ -47,7 +47,7 @@ memory:
   placement: interleaved
   interleave: 4 KiB
   crossbar: 45
-  remote_cycles: 13
+  remote_cycles: 14
   direct_latency: 62
   banks: 8
   row: 16 KiB
@@ -82,4 +82,4 @@ mpe:
     ways: 8
     latency: 13
 swdnn:
-  step_padding: 7
+  step_padding: 8

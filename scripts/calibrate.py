@@ -20,9 +20,9 @@ ROOT = Path(__file__).resolve().parent.parent
 # Each set's mean error counts in units of its target.
 TARGETS = {"swdnn_conv": 0.03, "swdnn_dma": 0.05, "swcaffe_relu": 0.05, "swcandle_copy": 0.10, "swcaffe_dma": 0.15}
 CONV_WORST_TARGET = 0.08
-# The rows to fit on: every so many. Of the jobs, only among those with the smallest image, which run fastest.
+# The rows and jobs to fit on: every so many.
 ROW_STRIDES = {"swcaffe_relu.csv": 4, "swcandle_copy.csv": 5, "swcaffe_dma.csv": 9}
-JOB_STRIDE = 3
+JOB_STRIDE = 11
 JOB_LOG = "swdnn_job_log.txt"
 # A move must gain this much, so that the search does not chase the noise of arbitration.
 LEAST_GAIN = 0.02
@@ -87,9 +87,7 @@ def write_training_files(silicon: Path, folder: Path) -> None:
         header, *rows = (silicon / name).read_text().splitlines()
         (folder / name).write_text("\n".join([header, *rows[::stride]]) + "\n")
     jobs = [job for job in re.split(r"(?=Job <)", (silicon / JOB_LOG).read_text()) if "Finish conv" in job]
-    rows_of = [int(re.findall(r"Ro=(\d+)", job)[0]) for job in jobs]
-    smallest = [job for job, rows in zip(jobs, rows_of) if rows == min(rows_of)]
-    (folder / JOB_LOG).write_text("".join(smallest[JOB_STRIDE - 1::JOB_STRIDE]))
+    (folder / JOB_LOG).write_text("".join(jobs[JOB_STRIDE // 2::JOB_STRIDE]))
 
 
 def loss(sets: list[Set]) -> float:
