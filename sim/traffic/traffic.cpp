@@ -148,7 +148,8 @@ double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int
                        traffic.transactions;
   const double shared =
       in_series(port, dram) * (1 + (controllers - 1) / (active_groups * std::max(1.0, turns)));
-  return std::max(group, shared);
+  // An engine cannot make up for the time that other groups make it wait.
+  return active_groups > 1 ? in_series(group, shared) : std::max(group, shared);
 }
 
 double dma_latency(const Config& config) {
