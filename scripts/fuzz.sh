@@ -13,7 +13,7 @@ flags=(-O0 -g1 -D_GLIBCXX_ASSERTIONS '-fsanitize=address,undefined,float-cast-ov
   '-fno-sanitize=vptr,null,alignment,pointer-overflow' --param=asan-instrumentation-with-call-threshold=0)
 cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_UNITY_BUILD=ON \
   -DCMAKE_CXX_FLAGS="${flags[*]}" >/dev/null
-cmake --build "$folder" --target swsim_fuzz --parallel "${SWSIM_JOBS:-$(nproc)}" >/dev/null
+cmake --build "$folder" --target swsim_fuzz --parallel "${SWSIM_JOBS:-$(nproc)}"
 
 rm -rf "$folder/inputs"
 mkdir "$folder/inputs"
