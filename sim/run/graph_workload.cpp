@@ -1,7 +1,9 @@
+#include "models/base/error.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/reference.h"
 #include "sim/graph/values.h"
 #include "sim/import/workload.h"
+#include "sim/kernels/swdnn.h"
 #include "sim/run/kinds.h"
 #include "sim/run/run.h"
 
@@ -29,6 +31,13 @@ class RunnableGraph final : public Runnable {
   std::vector<std::string> notices() const override { return loaded_.notices; }
 
   Compiled compile(const Config& config, const CompileOptions& options) override {
+    for (const Node& node : loaded_.graph.nodes) {
+      if (!pins_swdnn_plan(node)) continue;
+      if (!options.schedule.empty()) {
+        throw InputError(node.place, "this Conv pins a plan, so a schedule file cannot apply to it");
+      }
+      return compile_swdnn(loaded_.graph, node, values_, config);
+    }
     return swsim::compile(loaded_.graph, values_, config, options);
   }
 

@@ -11,6 +11,7 @@
 #include "sim/graph/values.h"
 #include "sim/import/workload.h"
 #include "sim/kernels/probes.h"
+#include "sim/run/run.h"
 #include "tests/support/catch.h"
 
 namespace swsim {
@@ -96,7 +97,8 @@ TEST_CASE("without a column block the widest that fits is used") {
   CHECK(compiled.kernels[0].tile.at("column_block") == 23);
   CHECK(compiled.kernels[0].macs == std::int64_t{128} * 128 * 128 * 64 * 64 * 9);
   for (const char* name : {"swdnn-batch-rows", "swdnn-batch", "swdnn-image"}) {
-    CHECK(compile_graph(load_workload(name).graph, load_config()).program.kernels[0].name == name);
+    CHECK(graph_workload(load_workload(name).graph)->compile(load_config(), {}).program.kernels[0].name ==
+          name);
   }
 }
 
