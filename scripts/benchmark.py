@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -80,15 +81,16 @@ class Benchmark:
 
 def main() -> None:
     bench = Benchmark(sys.argv[1], Path(sys.argv[2]))
-    parts = {
+    parts: dict[str, Callable[[], None]] = {
         "time": lambda: bench.costs(bench.models()),
         "batch": lambda: bench.costs([["resnet50", "--batch", batch] for batch in ("32", "320")]),
         "rate": lambda: bench.costs([["conv3x3", "--mode", "exact"]]),
         "check": lambda: bench.costs([["resnet50", "--check"]]),
         "modes": lambda: bench.differences([["resnet50"]] + [["resnet50", *chip] for chip in CHANGED_CHIPS]),
-        "modes-32": lambda: bench.differences([[name, "--batch", "32"] for name in ("mobilenetv2", "resnet50")]),
+        "modes-32": lambda: bench.differences([["mobilenetv2", "--batch", "32"]]),
+        "modes-32-resnet": lambda: bench.differences([["resnet50", "--batch", "32"]]),
     }
-    chosen = sys.argv[3:] or [name for name in parts if name != "modes-32"]
+    chosen = sys.argv[3:] or [name for name in parts if not name.startswith("modes-32")]
     for name in chosen:
         if name not in parts:
             sys.exit(f"No part is called '{name}'; there are {', '.join(parts)}")

@@ -16,6 +16,8 @@ constexpr double kRefreshesInWindow = 16;
 /// together. A loop that is cheaper than that is run in full.
 constexpr std::int64_t kEffortOfWindow = 500'000;
 constexpr std::int64_t kEffortOfLoop = 6'000'000;
+/// The first two windows are longer: core groups start in step, and the pace can change as they drift apart.
+constexpr std::int64_t kEffortOfFirstWindow = 2'500'000;
 constexpr double kAgreement = 0.01;
 constexpr double kMostDoubt = 0.04;
 
@@ -142,11 +144,11 @@ void SteadyLoops::complete_marks(Run& run) {
   if (run.complete_marks > before) consider(run);
 }
 
-const SteadyLoops::Mark* SteadyLoops::window_before(const Run& run, const Mark& end,
-                                                    std::int64_t iterations) const {
+const SteadyLoops::Mark* SteadyLoops::window_before(const Run& run, const Mark& end, std::int64_t iterations,
+                                                    std::int64_t effort) const {
   for (const Mark* start = &end; start != &run.marks[run.first_unused_mark];) {
     --start;
-    if (end.latest - start->latest >= shortest_window_ && end.effort - start->effort >= kEffortOfWindow &&
+    if (end.latest - start->latest >= shortest_window_ && end.effort - start->effort >= effort &&
         end.iteration - start->iteration >= iterations) {
       return start;
     }
@@ -164,17 +166,18 @@ void SteadyLoops::consider(Run& run) {
   if (last.iteration <= run.jump_from) return;
   // The first two windows grow with the loop, until the noise in them has evened out.
   const std::int64_t iterations = run.jumps_left ? 1 : ceil_div(last.iteration, 3);
-  const Mark* middle = window_before(run, last, iterations);
+  const std::int64_t effort = run.jumps_left ? kEffortOfWindow : kEffortOfFirstWindow;
+  const Mark* middle = window_before(run, last, iterations, effort);
   if (middle == nullptr) return;
   const Mark* first =
-      run.jumps_left ? &run.marks[run.first_unused_mark] : window_before(run, *middle, iterations);
+      run.jumps_left ? &run.marks[run.first_unused_mark] : window_before(run, *middle, iterations, effort);
   if (first == nullptr) return;
   for (int number = 0; number < cpes_; ++number) {
     if (last.counters[number].since(first->counters[number])[Counters::kIndexAccesses] != 0) return;
   }
   const Pace both = pace(run, *first, last);
   if (both.doubt > kMostDoubt) return;
-  const Mark& shortest = *window_before(run, last, 1);
+  const Mark& shortest = *window_before(run, last, 1, kEffortOfWindow);
   if (!run.jumps_left) {
     const double difference = pace(run, *first, *middle).cycles - pace(run, *middle, last).cycles;
     if (std::abs(difference) > kAgreement * both.cycles) return;

@@ -91,8 +91,9 @@ class SteadyLoops {
   void leave(int number, const Cpe& cpe);
   void complete_marks(Run& run);
   void consider(Run& run);
-  /// The latest mark that leaves a full window, of at least `iterations`, before `end`; or null.
-  const Mark* window_before(const Run& run, const Mark& end, std::int64_t iterations) const;
+  /// The latest mark that leaves a full window, of at least `iterations` and `effort`, before `end`; or null.
+  const Mark* window_before(const Run& run, const Mark& end, std::int64_t iterations,
+                            std::int64_t effort) const;
   Pace pace(const Run& run, const Mark& from, const Mark& to) const;
   void jump(Run& run, const Mark& from, const Mark& to, std::int64_t window);
   void account(const Run& run, const Mark& from, const Mark& to);

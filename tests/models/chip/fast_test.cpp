@@ -169,26 +169,26 @@ TEST_CASE("a steady loop's pointers step on over the iterations left out") {
 TEST_CASE("steady loops with DMA are extrapolated to within 1%") {
   const Config config = small_chip(4, 4, {"core_groups=2"});
   SECTION("bound by memory") {
-    check_close(config, streaming(2000, 2048, ""));
+    check_close(config, streaming(3000, 2048, ""));
   }
   SECTION("short iterations") {
-    check_close(config, streaming(12000, 64, "barrier.row"));
+    check_close(config, streaming(20000, 64, "barrier.row"));
   }
   SECTION("bound by compute") {
-    check_close(small_chip(2, 2, {"core_groups=2"}), streaming(4000, 4096, mesh_gemm(8, 2, 8)));
+    check_close(small_chip(2, 2, {"core_groups=2"}), streaming(6000, 4096, mesh_gemm(8, 2, 8)));
   }
   SECTION("one group has less to do") {
     check_close(
         config,
-        streaming(2000, 2048, "group r1\nbranch_zero r1, out\nloop r1, 400\nvadd r2, r2, r2\nnext\nout:"));
+        streaming(5000, 2048, "group r1\nbranch_zero r1, out\nloop r1, 400\nvadd r2, r2, r2\nnext\nout:"));
   }
 }
 
 TEST_CASE("steady loops nest") {
-  Program program = streaming(8000, 4096, "");
+  Program program = streaming(16000, 4096, "");
   std::vector<Instruction>& code = program.kernels[0].code;
   const auto inner = std::find_if(code.begin(), code.end(), [](const Instruction& in) { return in.steady; });
-  code.insert(inner, {.op = Opcode::kLoop, .d = 29, .b = kImmediate, .imm = 20, .steady = true});
+  code.insert(inner, {.op = Opcode::kLoop, .d = 29, .b = kImmediate, .imm = 12, .steady = true});
   code.push_back({.op = Opcode::kNext});
   check_close(small_chip(1, 2), program);
 }
@@ -201,15 +201,15 @@ TEST_CASE("a loop that reads index data is run in full") {
 
 TEST_CASE("a run with data has the cycles of one without, and does all the work") {
   Program program =
-      streaming(20000, 4096, "vload r5, [r30]\nvadd r6, r6, r5\narg r7, 0\nglobal_vstore r6, [r7 + 32]");
-  program.arrays[0].bytes = 20001 * 4096;
+      streaming(30000, 4096, "vload r5, [r30]\nvadd r6, r6, r5\narg r7, 0\nglobal_vstore r6, [r7 + 32]");
+  program.arrays[0].bytes = 30001 * 4096;
   HostMemory memory(program);
-  for (int block = 0; block < 20000; ++block) memory.as<double>(0)[block * 512] = 1;
+  for (int block = 0; block < 30000; ++block) memory.as<double>(0)[block * 512] = 1;
   const LaunchResult result =
       simulate(small_chip(1, 1), program, {.data = &memory, .timeline_spans = 100})[0];
   CHECK(is_extrapolated(result));
   CHECK(result.cycles == run_once(small_chip(1, 1), program, Mode::kFast).cycles);
-  CHECK(memory.as<double>(0)[4] == 20000);
+  CHECK(memory.as<double>(0)[4] == 30000);
 }
 
 TEST_CASE("equal launches take equal time, and progress is reported") {
@@ -231,7 +231,7 @@ TEST_CASE("a timeline covers each CPE's time within its budget") {
   const Mode mode = GENERATE(Mode::kExact, Mode::kFast);
   const Config config = small_chip(2, 2, {"mpe.launch=500"});
   const LaunchResult result =
-      simulate(config, streaming(6000, 4096, "loop r1, 150\nnext"), {.mode = mode, .timeline_spans = 120})[0];
+      simulate(config, streaming(9000, 4096, "loop r1, 150\nnext"), {.mode = mode, .timeline_spans = 120})[0];
   CHECK(is_extrapolated(result) == (mode == Mode::kFast));
   CHECK(result.timeline.size() <= 2 * 120);
   std::map<int, Cycles> ends{{0, 500}, {1, 500}, {2, 500}, {3, 500}};
