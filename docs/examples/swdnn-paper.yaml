@@ -1,5 +1,5 @@
-# An even sample of the swDNN paper's sweep, with each plan: B = 128 and a 64 x 64 output.
-workloads: [swdnn-image, swdnn-batch, swdnn-batch-rows]
+# An even sample of the swDNN paper's sweep, with its two plans: B = 128 and a 64 x 64 output.
+workloads: [swdnn-image, swdnn-batch]
 dims: {size: 66}
 together:
   - {dims: {Ni: 64, No: 192}}
