@@ -39,18 +39,46 @@ PrimitiveGraph lower_as_scheduled(const Graph& graph, LoweringOptions options,
   return options.cuts.size() == cuts ? lowered : lower(graph, options);
 }
 
+/// One way to divide a graph into kernels.
+struct Draft {
+  std::shared_ptr<const compiler::Dataflow> flow;
+  compiler::Schedule schedule;
+  compiler::Fuser fuser;
+};
+
 Compiled compile_lowered(const Graph& graph, const PrimitiveGraph& lowered, const ValueSource& values,
-                         const Config& config, const CompileOptions& options, compiler::Schedule schedule) {
+                         const Config& config, const CompileOptions& options,
+                         const compiler::Schedule& schedule) {
   using namespace compiler;
-  const auto flow = std::make_shared<const Dataflow>(make_dataflow(
-      graph, lowered, config,
-      {options.fusion == Fusion::kPrimitive, find_cuts(graph, options.cuts), schedule.whole_nodes()}));
   Tiler tiler(config);
-  Fuser fuser(graph, *flow, config, tiler);
-  fuser.fuse_within_nodes();
-  schedule.impose(*flow, fuser);
-  fuser.fuse_across_nodes(options.fusion);
-  return write_launches(graph, flow, values, config, tiler, fuser, schedule, options.fusion);
+  const auto draft = [&](bool fold_copies, Fusion level) {
+    const auto flow = std::make_shared<const Dataflow>(make_dataflow(
+        graph, lowered, config, {fold_copies, find_cuts(graph, options.cuts), schedule.whole_nodes()}));
+    auto result = std::make_unique<Draft>(Draft{flow, schedule, Fuser(graph, *flow, config, tiler)});
+    result->fuser.fuse_within_nodes();
+    result->schedule.impose(*flow, result->fuser);
+    result->fuser.fuse_across_nodes(level);
+    return result;
+  };
+  const bool primitive = options.fusion == Fusion::kPrimitive;
+  std::unique_ptr<Draft> best;
+  try {
+    best = draft(primitive, options.fusion);
+  } catch (const InputError&) {
+    // A strided view may not fit where its copy does, and a schedule may name a copy.
+    if (!primitive) throw;
+    best = draft(false, options.fusion);
+  }
+  // Copies are folded by rule and pairs are merged greedily, so the whole must still beat the level below.
+  if (primitive && options.schedule.empty()) {
+    for (const Fusion level : {Fusion::kOperator, Fusion::kPrimitive}) {
+      std::unique_ptr<Draft> other = draft(false, level);
+      if (other->fuser.predicted_cycles() >= best->fuser.predicted_cycles()) break;
+      best = std::move(other);
+    }
+  }
+  return write_launches(graph, best->flow, values, config, tiler, best->fuser, best->schedule,
+                        options.fusion);
 }
 
 }  // namespace

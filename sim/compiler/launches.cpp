@@ -38,14 +38,7 @@ class LaunchWriter {
         explainer_(graph, *flow, config) {}
 
   Compiled run(Fusion level) {
-    const auto order = partition_.order();
-    if (!order) throw std::logic_error("the fused kernels depend on each other");
-    std::vector<GroupId> batch;
-    for (const GroupId group : *order) {
-      if (!batch.empty() && !can_share_launch(batch, group)) write_launch(std::exchange(batch, {}));
-      batch.push_back(group);
-    }
-    if (!batch.empty()) write_launch(batch);
+    for (const std::vector<GroupId>& batch : partition_.launches()) write_launch(batch);
     compiled_.boundaries = explainer_.boundaries(fuser_, arrays_, level);
     for (const auto& pair : flow_.graph.folded) compiled_.folded.push_back(graph_.nodes[pair.first].name);
     arrays_.give_host_work_to(compiled_);
@@ -53,18 +46,6 @@ class LaunchWriter {
   }
 
  private:
-  /// The copies of one Concat or Split need no join between them.
-  bool can_share_launch(const std::vector<GroupId>& batch, GroupId next) const {
-    const auto is_copy_of_node = [&](GroupId id) {
-      const Members& members = partition_[id].members;
-      return members.size() == 1 && flow_.is_copy(members[0]) &&
-             flow_[members[0]].node == flow_[partition_[next].members[0]].node;
-    };
-    const std::vector<GroupId> producers = partition_.producers(next);
-    return is_copy_of_node(next) && is_copy_of_node(batch[0]) &&
-           std::find_first_of(batch.begin(), batch.end(), producers.begin(), producers.end()) == batch.end();
-  }
-
   void write_launch(const std::vector<GroupId>& batch) {
     Members members;
     for (const GroupId id : batch)

@@ -72,9 +72,9 @@ Expr Positions::origin(DimId id, const Counters& at) const {
 }
 
 Expr Positions::shift(DimId id, const Counters& at) const {
-  if (k_.dims[id].kind == Dim::Kind::kHalo && !t_.dims[id].shifts)
-    return code_.number(t_.dims[id].least_shift);
-  return origin(id, at) - nominal_origin(id, at);
+  const Expr shift = origin(id, at) - nominal_origin(id, at);
+  return k_.dims[id].kind == Dim::Kind::kHalo ? clamp(shift, t_.dims[id].least_shift, t_.dims[id].most_shift)
+                                              : shift;
 }
 
 Expr Positions::moves(const Site& site, const Counters& at) const {

@@ -19,10 +19,6 @@ constexpr std::size_t kMostMembers = 200;
 /// Of the other readers of a tensor, so many on either side are tried as siblings.
 constexpr std::ptrdiff_t kSiblingReach = 3;
 
-std::string no_rule(GroupId /*first*/, GroupId /*second*/) {
-  return {};
-}
-
 }  // namespace
 
 Price Fuser::price(const Members& members, const TileChoice& pinned) {
@@ -53,6 +49,15 @@ double Fuser::cycles_of(GroupId id) {
   const Node& node = graph_.nodes[flow_[members[0]].node];
   throw Infeasible(node.place,
                    fmt::format("{} '{}' does not fit this chip: {}", node.op, node.name, priced.refusal));
+}
+
+double Fuser::predicted_cycles() {
+  double cycles = 0;
+  for (const std::vector<GroupId>& launch : partition_.launches()) {
+    for (const GroupId id : launch) cycles += cycles_of(id);
+    cycles -= static_cast<double>((std::ssize(launch) - 1) * (config_.mpe.launch + config_.mpe.join));
+  }
+  return cycles;
 }
 
 void Fuser::fuse_within_nodes() {
@@ -98,7 +103,12 @@ void Fuser::fuse_across_nodes(Fusion level) {
       if (!flow_[input].constant) sharers_[flow_.viewed(input)].push_back(id);
     }
   }
-  merge_greedily(live_groups(), no_rule, true);
+  merge_greedily(
+      live_groups(),
+      [&](GroupId a, GroupId b) {
+        return partition_.are_copies_of_one_node(a, b) ? "they share a launch already" : "";
+      },
+      true);
 }
 
 void Fuser::merge_greedily(const std::vector<GroupId>& groups, const Rule& rule, bool siblings) {
@@ -165,13 +175,15 @@ std::string Fuser::why_apart(GroupId producer, GroupId consumer, Fusion level) {
       const auto& readers = flow_.readers[member];
       const bool crosses = std::any_of(readers.begin(), readers.end(),
                                        [&](PrimitiveId r) { return partition_.group_of(r) == b; });
-      if (crosses && flow_.is_cut[member]) return "the user cut it";
+      if (!crosses || !flow_.is_cut[member]) continue;
+      return flow_.places[member].owner == member ? "the user cut it"
+                                                  : "the user cut it or the concatenation that it is in";
     }
     if (node_of(a) == node_of(b) || level == Fusion::kPrimitive) return {};
     return level == Fusion::kNone ? "level none fuses nothing across nodes" : operator_rule(a, b);
   };
   const Verdict verdict = judge(producer, consumer, rule);
-  return verdict.refusal.empty() ? "it became possible only after other fusions were settled"
+  return verdict.refusal.empty() ? "the pair alone would gain, but the best whole plan found keeps it apart"
                                  : verdict.refusal;
 }
 

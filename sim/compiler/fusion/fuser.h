@@ -29,6 +29,8 @@ class Fuser {
   std::string why_apart(GroupId producer, GroupId consumer, Fusion level);
 
   Price price(const Members& members, const TileChoice& pinned = {});
+  /// Of the whole graph, as it is divided now.
+  double predicted_cycles();
   Partition& partition() { return partition_; }
 
  private:

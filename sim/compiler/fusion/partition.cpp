@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <stdexcept>
 
 namespace swsim::compiler {
 
@@ -91,6 +92,29 @@ std::optional<std::vector<GroupId>> Partition::order() const {
     }
   }
   return order.size() == count ? std::optional(order) : std::nullopt;
+}
+
+bool Partition::are_copies_of_one_node(GroupId a, GroupId b) const {
+  const Members members = joined(a, b);
+  return std::all_of(members.begin(), members.end(), [&](PrimitiveId member) {
+    return flow_.is_copy(member) && flow_[member].node == flow_[members[0]].node;
+  });
+}
+
+std::vector<std::vector<GroupId>> Partition::launches() const {
+  const auto groups = order();
+  if (!groups) throw std::logic_error("the fused kernels depend on each other");
+  std::vector<std::vector<GroupId>> launches;
+  for (const GroupId group : *groups) {
+    const std::vector<GroupId> needed = producers(group);
+    const auto can_join = [&](const std::vector<GroupId>& launch) {
+      return are_copies_of_one_node(launch[0], group) &&
+             std::find_first_of(launch.begin(), launch.end(), needed.begin(), needed.end()) == launch.end();
+    };
+    if (launches.empty() || !can_join(launches.back())) launches.emplace_back();
+    launches.back().push_back(group);
+  }
+  return launches;
 }
 
 }  // namespace swsim::compiler

@@ -41,6 +41,9 @@ class Partition {
 
   /// An order in which the groups can run, close to the graph's own. None if they need each other.
   std::optional<std::vector<GroupId>> order() const;
+  /// That order, cut into launches. The copies of one Concat or Split need no join between them.
+  std::vector<std::vector<GroupId>> launches() const;
+  bool are_copies_of_one_node(GroupId a, GroupId b) const;
 
  private:
   const Dataflow& flow_;

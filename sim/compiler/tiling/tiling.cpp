@@ -160,10 +160,14 @@ class Sizer {
         last_origin(dim.parent) * window.stride + last_origin(dim.tap) * window.dilation + first;
     DimTiling halo{.extent = std::min(dim.size, round_up(reach + dim.alignment - 1, dim.alignment))};
     const std::int64_t last_shift = std::clamp<std::int64_t>(last, 0, dim.size - halo.extent) - last;
-    halo.least_shift = first == last ? last_shift : std::min<std::int64_t>(last_shift, 1 - dim.alignment);
-    halo.shifts = halo.least_shift != window.pad;
+    // A tile that lies wholly outside the reach is never read, so it need not go any further out.
+    const std::int64_t least =
+        first == last ? last_shift : std::min<std::int64_t>(last_shift, 1 - dim.alignment);
+    halo.least_shift = std::clamp(least, -halo.extent, reach);
+    halo.most_shift = std::min(window.pad, reach);
+    halo.shifts = halo.least_shift != halo.most_shift;
     halo.margin = std::max<std::int64_t>(0, -halo.least_shift);
-    halo.length = halo.margin + std::max(reach, window.pad + halo.extent);
+    halo.length = halo.margin + std::max(reach, halo.most_shift + halo.extent);
     halo.pads = first < 0 || last + reach > dim.size;
     return halo;
   }

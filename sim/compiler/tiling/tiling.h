@@ -16,6 +16,7 @@ struct DimTiling {
   std::int64_t length = 1;
   std::int64_t margin = 0;
   std::int64_t least_shift = 0;
+  std::int64_t most_shift = 0;
   bool shifts = false;
   bool pads = false;
 };

@@ -116,6 +116,32 @@ TEST_CASE("every kind of fusion is right and saves its launches") {
   }
 }
 
+TEST_CASE("a widely dilated convolution fits a small LDM") {
+  const std::string workload = R"(
+inputs: {x: [1, 8, 33, 37]}
+weights: {w: [8, 8, 3, 3]}
+ops:
+  - {op: Conv, inputs: [x, w], output: y, dilations: [24, 36], pads: [24, 36, 24, 36]})";
+  CHECK(Trial{workload, {}, {"cpe.ldm=8KiB"}}.checked().launches() == 1);
+}
+
+TEST_CASE("folding data movement never makes the primitive level slower") {
+  const std::string split = R"(
+inputs: {x: [1, 16, 768]}
+ops:
+  - {op: Split, inputs: [x], outputs: [q, k, v], axis: 2, split: [512, 128, 128]})";
+  const std::string transposed = R"(
+inputs: {x: [3, 28, 128, 96]}
+ops:
+  - {op: Transpose, inputs: [x], output: t, perm: [3, 2, 0, 1]}
+  - {op: Softmax, inputs: [t], output: y, axis: 1})";
+  for (const std::string& workload : {split, transposed}) {
+    const Outcome fused = Trial{workload}.checked();
+    CHECK(fused.cycles <= 1.01 * Trial{workload, {Fusion::kOperator}}.timed().cycles);
+    CHECK(Trial{workload, {.schedule = fused.compiled.schedule}}.timed().cycles == fused.cycles);
+  }
+}
+
 TEST_CASE("fused kernels are right on other chips") {
   const std::vector<std::vector<std::string>> chips = {
       {"mesh.rows=4", "mesh.columns=4", "cpe.ldm=16KiB", "core_groups=1"},
