@@ -22,7 +22,8 @@ class Tutorial(CommandCase):
         gain = {(int(ldm), int(rate)): float(x) for ldm, rate, x in re.findall(r"(\d+) KiB +(\d+) MT/s (.*)x", table)}
         for rate in (533, 1066, 2133):
             self.assertGreater(gain[64, rate], gain[4, rate])
-        self.assertGreater(gain[64, 533], gain[64, 2133])
+        by_rate = [gain[64, rate] for rate in (533, 1066, 2133)]
+        self.assertLess(max(by_rate) - min(by_rate), min(by_rate) - gain[4, 2133])
 
 
 if __name__ == "__main__":
