@@ -100,9 +100,15 @@ class Chip::Parts : public ReplyListener {
     for (const Launch& launch : program.launches) {
       const Cycles called = time_.now();
       const auto key = pass.fast ? keys.of(launch) : std::nullopt;
-      const std::size_t original =
-          key ? first_alike.try_emplace(*key, results.size()).first->second : results.size();
-      results.push_back(original < results.size() ? results[original] : simulate_launch(pass, launch));
+      auto original = key ? first_alike.find(*key) : first_alike.end();
+      if (key && original == first_alike.end()) original = first_alike.find(keys.of_shape(launch));
+      results.push_back(original != first_alike.end() ? results[original->second]
+                                                      : simulate_launch(pass, launch));
+      if (key) {
+        const bool averages =
+            results.back().dram_read_bytes + results.back().dram_write_bytes >= LaunchKeys::kAveragingBytes;
+        first_alike.try_emplace(averages ? keys.of_shape(launch) : *key, results.size() - 1);
+      }
       // SystemC's 64 bits of picoseconds last little longer.
       constexpr double kMostSeconds = 1e6;
       if (static_cast<double>(called + results.back().cycles) > kMostSeconds * config_.clock) {

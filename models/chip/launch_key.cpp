@@ -51,4 +51,16 @@ std::optional<LaunchKeys::Key> LaunchKeys::of(const Launch& launch) const {
   return key;
 }
 
+LaunchKeys::Key LaunchKeys::of_shape(const Launch& launch) const {
+  Key key{-1 - first_alike_[launch.kernel], launch.groups};
+  std::unordered_map<int, std::size_t> numbers;
+  for (const Argument& argument : launch.arguments) {
+    const Array& array = program_.arrays[argument.array];
+    const auto number =
+        static_cast<std::int64_t>(numbers.try_emplace(argument.array, numbers.size()).first->second);
+    key.insert(key.end(), {number, argument.offset, array.bytes, array.home, array.misalignment});
+  }
+  return key;
+}
+
 }  // namespace swsim::cores
