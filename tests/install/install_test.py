@@ -1,6 +1,7 @@
 """Installs this build and uses it from an empty folder. scripts/check-install.sh also starts from a clone."""
 
 import json
+import re
 import shutil
 import unittest
 from pathlib import Path
@@ -19,8 +20,10 @@ class Install(CommandCase):
         self.assertIn("libsystemc", self.execute("dpkg-deb", "--field", package, "Depends").stdout)
         self.execute("dpkg-deb", "--extract", package, "root")
         program = self.folder / "root/usr/bin/swsim"
+        # A tree at /swsim is also the tail of lib/cmake/swsim, so only a whole path counts.
+        source_path = re.compile(rb"(?<![\w/])" + re.escape(f"{SOURCE}/".encode()))
         for path in [program, *self.folder.glob("root/**/*.cmake")]:
-            self.assertFalse(f"{SOURCE}/".encode() in path.read_bytes(), f"{path} names the source tree")
+            self.assertIsNone(source_path.search(path.read_bytes()), f"{path} names the source tree")
 
         (self.folder / "empty").mkdir()
         done = self.execute(str(program), "compare", "resnet50", "--json", "-", "--html", "page.html",
