@@ -29,7 +29,7 @@ include(scripts/cmake/component.cmake)
 include(scripts/cmake/embed.cmake)
 
 # Every folder under models/ and sim/ that has a CMakeLists.txt is one target.
-file(GLOB components CONFIGURE_DEPENDS models/*/CMakeLists.txt sim/*/CMakeLists.txt)
+file(GLOB_RECURSE components CONFIGURE_DEPENDS models/CMakeLists.txt sim/CMakeLists.txt)
 foreach(component IN LISTS components)
   cmake_path(GET component PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -29,7 +29,7 @@ function(swsim_command_test file)
     ENVIRONMENT "SWSIM=$<TARGET_FILE:swsim>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt */*/*/CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})

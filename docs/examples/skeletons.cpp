@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "sim/run/run.h"
-#include "sim/skeleton/skeleton.h"
+#include "sim/workloads/skeleton/skeleton.h"
 
 int main() {
   using namespace swsim;

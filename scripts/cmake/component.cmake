@@ -9,11 +9,17 @@ function(swsim_warnings target)
 endfunction()
 
 # swsim_component(NAME [PUBLIC libs...] [PRIVATE libs...]): the library swsim_NAME, from every source
-# below the current folder.
+# below the current folder that no inner component has.
 function(swsim_component name)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  file(GLOB inner_components */CMakeLists.txt)
+  foreach(inner IN LISTS inner_components)
+    cmake_path(GET inner PARENT_PATH folder)
+    file(GLOB_RECURSE inner_sources ${folder}/*.cpp)
+    list(REMOVE_ITEM sources ${inner_sources})
+  endforeach()
   add_library(swsim_${name} STATIC ${sources})
   target_include_directories(swsim_${name} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/swsim>)

@@ -8,11 +8,11 @@
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "sim/cli/parser.h"
-#include "sim/collective/workload.h"
 #include "sim/host/console.h"
 #include "sim/host/output.h"
 #include "sim/report/table.h"
 #include "sim/run/result.h"
+#include "sim/workloads/collective/workload.h"
 
 namespace swsim {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/workload/command.h"
+#include "sim/workloads/command.h"
 
 namespace swsim {
 

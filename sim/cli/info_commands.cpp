@@ -2,9 +2,9 @@
 #include "models/config/settings.h"
 #include "sim/cli/commands.h"
 #include "sim/cli/options.h"
+#include "sim/graph/import/workload.h"
 #include "sim/graph/operators.h"
 #include "sim/host/output.h"
-#include "sim/import/workload.h"
 #include "sim/report/json.h"
 #include "sim/report/table.h"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sim/run/result.h"
-#include "sim/workload/command.h"
+#include "sim/workloads/command.h"
 
 namespace swsim {
 

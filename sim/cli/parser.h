@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/workload/command.h"
+#include "sim/workloads/command.h"
 
 namespace swsim {
 

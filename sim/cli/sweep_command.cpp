@@ -6,8 +6,8 @@
 #include "sim/host/console.h"
 #include "sim/host/output.h"
 #include "sim/report/html.h"
-#include "sim/sweep/slurm.h"
-#include "sim/sweep/sweep.h"
+#include "sim/studies/sweep/slurm.h"
+#include "sim/studies/sweep/sweep.h"
 
 namespace swsim {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "models/config/config.h"
 #include "models/trace/instruction.h"
-#include "sim/primitive/primitive.h"
+#include "sim/compiler/primitive/primitive.h"
 
 namespace swsim {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/validate/validate.h"
+#include "sim/studies/validate/validate.h"
 
 namespace swsim {
 

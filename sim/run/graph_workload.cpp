@@ -1,11 +1,11 @@
 #include "models/base/error.h"
+#include "sim/graph/import/workload.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/reference.h"
 #include "sim/graph/values.h"
-#include "sim/import/workload.h"
-#include "sim/kernels/swdnn.h"
 #include "sim/run/kinds.h"
 #include "sim/run/run.h"
+#include "sim/workloads/swdnn/swdnn.h"
 
 namespace swsim {
 namespace {

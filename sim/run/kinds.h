@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "sim/workload/workload.h"
+#include "sim/workloads/workload.h"
 
 namespace swsim {
 

@@ -4,13 +4,13 @@
 
 #include "models/base/text.h"
 #include "models/base/yaml.h"
-#include "sim/collective/workload.h"
-#include "sim/import/workload.h"
+#include "sim/graph/import/workload.h"
 #include "sim/run/kinds.h"
 #include "sim/run/run.h"
-#include "sim/skeleton/skeleton.h"
-#include "sim/sparse/workloads.h"
-#include "sim/workload/settings.h"
+#include "sim/workloads/collective/workload.h"
+#include "sim/workloads/settings.h"
+#include "sim/workloads/skeleton/skeleton.h"
+#include "sim/workloads/sparse/workloads.h"
 
 namespace swsim {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "models/chip/simulate.h"
-#include "sim/workload/workload.h"
+#include "sim/workloads/workload.h"
 
 namespace swsim {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sim/primitive/primitive.h"
+#include "sim/compiler/primitive/primitive.h"
 
 namespace swsim::compiler {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/primitive/primitive.h"
+#include "sim/compiler/primitive/primitive.h"
 
 namespace swsim::compiler {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "sim/primitive/primitive.h"
+#include "sim/compiler/primitive/primitive.h"
 
 namespace swsim::compiler {
 

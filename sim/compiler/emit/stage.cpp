@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "sim/codegen/all_reduce.h"
 #include "sim/compiler/kernel/stages.h"
-#include "sim/exchange/all_reduce.h"
 
 namespace swsim::compiler {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/traffic/traffic.h"
+#include "sim/compiler/traffic/traffic.h"
 
 namespace swsim::compiler {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "sim/compiler/kernel/structure.h"
-#include "sim/traffic/traffic.h"
+#include "sim/compiler/traffic/traffic.h"
 
 namespace swsim::compiler {
 

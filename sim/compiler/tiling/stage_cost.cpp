@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "sim/codegen/all_reduce.h"
 #include "sim/compiler/kernel/stages.h"
-#include "sim/exchange/all_reduce.h"
 
 namespace swsim::compiler {
 namespace {

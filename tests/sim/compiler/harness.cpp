@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "models/chip/simulate.h"
+#include "sim/graph/import/workload.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/reference.h"
 #include "sim/graph/values.h"
-#include "sim/import/workload.h"
 #include "tests/support/catch.h"
 
 namespace swsim::test {

@@ -4,7 +4,7 @@
 
 #include "models/base/error.h"
 #include "models/trace/text.h"
-#include "sim/import/workload.h"
+#include "sim/graph/import/workload.h"
 #include "sim/run/check.h"
 #include "sim/run/run.h"
 #include "tests/sim/samples/random_graph.h"

@@ -9,7 +9,7 @@
 #include <set>
 #include <sstream>
 
-#include "sim/import/tensor_file.h"
+#include "sim/graph/import/tensor_file.h"
 #include "tests/support/paths.h"
 
 namespace swsim::test {

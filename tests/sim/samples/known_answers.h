@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/import/workload.h"
+#include "sim/graph/import/workload.h"
 
 namespace swsim::test {
 

@@ -1,1 +1,0 @@
-swsim_component(collective PUBLIC swsim_workload PRIVATE swsim_chip swsim_config swsim_exchange swsim_host)

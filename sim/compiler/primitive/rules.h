@@ -1,0 +1,62 @@
+// How each operator is written in primitives. A new operator is one more entry in one of these tables.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/compiler/primitive/terms.h"
+
+namespace swsim::lowering {
+
+/// A node with its inputs as terms.
+class Call {
+ public:
+  Call(const Graph& graph, const Node& node, Draft& draft, std::vector<PrimitiveId>& of_value)
+      : node(node), graph_(graph), draft_(draft), of_value_(of_value) {}
+
+  bool has(int input) const { return input < node.inputs.size() && node.inputs[input] != kAbsent; }
+  Term operator[](int input) const { return {draft_, of_value_[node.inputs[input]]}; }
+  std::vector<Term> inputs() const;
+  DataType input_type(int input) const { return graph_.type(node.inputs[input]); }
+
+  bool wants(int output) const { return output < node.outputs.size() && node.outputs[output] != kAbsent; }
+  const Shape& shape(int output = 0) const { return graph_.shape(node.outputs[output]); }
+  /// Defines an output, if it is wanted, as the elements of `term` in the output's own shape.
+  void define(int output, Term term) const;
+
+  const Node& node;
+
+ private:
+  const Graph& graph_;
+  Draft& draft_;
+  std::vector<PrimitiveId>& of_value_;
+};
+
+/// Returns the first output's elements, and defines any other output itself. It may return a literal when
+/// the first output is not wanted.
+using Rule = Term (*)(const Call&);
+using Rules = std::map<std::string, Rule>;
+
+Rules elementwise_rules();
+Rules contraction_rules();
+Rules pooling_rules();
+Rules reduction_rules();
+Rules movement_rules();
+Rules recurrent_rules();
+const Rules& all_rules();
+
+/// The window of a convolution or a pooling, for every axis of its input.
+std::vector<WindowAxis> spatial_window(const Node& node);
+
+/// [..., M, K] by [..., K, N], with the leading axes broadcast.
+Term matrix_product(Term a, Term b);
+
+/// Folds constant scales and shifts into the weights before them. `kept` primitives keep their values, and
+/// `of_value` follows the changes. Returns pairs of a node that lost a primitive and the node that took it.
+std::vector<std::pair<int, int>> fold_scales(Draft& draft, const std::vector<PrimitiveId>& kept,
+                                             std::vector<PrimitiveId>& of_value);
+
+}  // namespace swsim::lowering

@@ -1,0 +1,159 @@
+#include "sim/compiler/traffic/traffic.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace swsim {
+namespace {
+
+// These, and the norm below, make up for what the formulas assume. They were chosen against the simulator,
+// not silicon.
+/// Neighbouring CPEs work on neighbouring rows, whose banks differ, so they meet less often than at random.
+constexpr int kBankSpread = 2;
+/// Slots are freed in order, so only part of an engine's transactions in flight are still waiting.
+constexpr double kWaitingShare = 0.25;
+
+/// How many `unit`-aligned pieces a block touches, averaged over the starts that its alignment allows.
+double pieces_touched(Bytes block, Bytes alignment, Bytes unit) {
+  return 1 + static_cast<double>((block - 1) & -alignment) / static_cast<double>(unit);
+}
+
+/// How many of a put block's transactions cover part of a granule, and so are read first.
+double merges_per_block(const Config& config, Bytes block, Bytes alignment, double transactions) {
+  const Bytes granule = std::min(config.memory.write_granule, config.dma.transaction);
+  // The share of starts, and of ends, that miss a granule's edge.
+  const double ragged = alignment >= granule ? 0 : 1 - static_cast<double>(alignment) / granule;
+  const double ragged_end = (block & (std::min(alignment, granule) - 1)) != 0 ? 1 : ragged;
+  const double both = std::min(ragged, ragged_end);
+  const double in_one_transaction = std::max(0.0, 2 - transactions);
+  const double at_least = (block & (granule - 1)) != 0 ? 1 : 0;
+  return std::clamp(ragged + ragged_end - both * in_one_transaction, at_least, transactions);
+}
+
+double burst_cycles(const Config& config) {
+  return config.dma.transaction * config.clock / (config.memory.data_rate * config.memory.bus_width);
+}
+
+/// Mean cycles from one visit to a row to the next, when each takes a random bank, holds the pins for `busy`,
+/// and leaves its bank unusable for `recovery` more. A visit stalls if one of the last recovery / T had the
+/// same bank, so T = busy + recovery / banks x (recovery / T + 1) / 2.
+double visit_cycles(double busy, double recovery, int banks) {
+  const double linear = busy + recovery / (2 * banks);
+  return (linear + std::sqrt(linear * linear + 2 * recovery * recovery / banks)) / 2;
+}
+
+/// The time for which the traffic would hold a single controller.
+double controller_cycles(const Config& config, const Traffic& traffic, int bank_spread) {
+  const MemoryConfig& memory = config.memory;
+  const DramTimings& t = memory.timing;
+  const double burst = burst_cycles(config);
+  const double accesses = traffic.dram_bytes / config.dma.transaction;
+  const double writes = traffic.written_bytes / config.dma.transaction;
+  const double merges = std::max(0.0, accesses - traffic.transactions);
+
+  const double busy = (accesses * burst + merges * memory.merge) / traffic.row_visits;
+  const double after_read =
+      std::max((t.ras + t.rp) * config.clock - busy, (t.rtp + t.rp + t.rcd) * config.clock - burst);
+  const double after_write = (t.wr + t.rp + t.rcd + t.cwl) * config.clock;
+  const double recovery = after_read + (after_write - after_read) * writes / traffic.transactions;
+  const double rows = traffic.row_visits * visit_cycles(busy, recovery, bank_spread * memory.banks);
+  const double turnarounds = std::min(writes / memory.write_queue, accesses - writes);
+  return (rows + turnarounds * (memory.turnaround + t.wtr + t.cl) * config.clock) / (1 - t.rfc / t.refi);
+}
+
+/// From an engine to the DRAM and back, on an idle chip.
+double memory_round_trip(const Config& config) {
+  const DramTimings& t = config.memory.timing;
+  const DmaConfig& dma = config.dma;
+  return 2 * config.memory.crossbar + (t.rcd + t.cl) * config.clock + burst_cycles(config) +
+         std::max({dma.link_cycles, dma.bus_cycles, dma.port_cycles});
+}
+
+/// The busiest resource inside the core group.
+double group_cycles(const Config& config, const Traffic& traffic, int active_cpes, double columns) {
+  const DmaConfig& dma = config.dma;
+  if (columns == 0) columns = std::min(active_cpes, config.mesh.columns);
+  const double on_a_bus =
+      std::min<double>(1, static_cast<double>(ceil_div(config.mesh.columns, dma.buses)) / columns);
+  const double on_a_link = std::min<double>(
+      1, static_cast<double>(ceil_div(config.mesh.columns * dma.buses_per_link, dma.buses)) / columns);
+  return std::max({traffic.engine_cycles, traffic.ldm_bytes / dma.transaction * dma.port_cycles / active_cpes,
+                   traffic.transactions * on_a_bus * dma.bus_cycles,
+                   traffic.transactions * on_a_link * dma.link_cycles,
+                   traffic.transactions * memory_round_trip(config) / dma.outstanding});
+}
+
+/// Two resources in series starve each other when their loads are close, which a norm above the larger adds.
+double in_series(double a, double b) {
+  constexpr double kNorm = 6;
+  return std::pow(std::pow(a, kNorm) + std::pow(b, kNorm), 1 / kNorm);
+}
+
+}  // namespace
+
+void Traffic::add(const Config& config, const Transfer& transfer, double requests) {
+  if (transfer.block <= 0 || transfer.blocks <= 0) return;
+  const DmaConfig& dma = config.dma;
+  const Bytes alignment = std::clamp<Bytes>(transfer.alignment, 1, dma.transaction);
+  const double blocks = static_cast<double>(transfer.blocks) * requests;
+  const double per_block = pieces_touched(transfer.block, alignment, dma.transaction);
+  const double count = blocks * per_block;
+  const double merges =
+      transfer.put ? blocks * merges_per_block(config, transfer.block, alignment, per_block) : 0;
+  const double issue =
+      std::max(dma.issue_cycles, transfer.block < dma.transaction ? dma.small_block_cycles : 0);
+
+  transactions += count;
+  ldm_bytes += blocks * transfer.block;
+  dram_bytes += (count + merges) * dma.transaction;
+  if (transfer.put) written_bytes += count * dma.transaction;
+  engine_cycles += (count + merges) * issue + requests * dma.request_cycles;
+  // A turn's transactions are taken to share a row: the gaps between blocks usually belong to other CPEs.
+  // A merge visits its row twice, to read and later to write.
+  const double turns = requests * std::ceil(per_block * transfer.blocks / dma.grant);
+  row_visits += turns + std::min(turns, merges);
+}
+
+Traffic& Traffic::operator+=(const Traffic& other) {
+  dram_bytes += other.dram_bytes;
+  written_bytes += other.written_bytes;
+  ldm_bytes += other.ldm_bytes;
+  transactions += other.transactions;
+  engine_cycles += other.engine_cycles;
+  row_visits += other.row_visits;
+  return *this;
+}
+
+Traffic Traffic::operator*(double factor) const {
+  return {dram_bytes * factor,   written_bytes * factor, ldm_bytes * factor,
+          transactions * factor, engine_cycles * factor, row_visits * factor};
+}
+
+double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int active_cpes_per_group,
+                      int active_groups, Crowd crowd) {
+  const Traffic& traffic = of_busiest_group;
+  if (traffic.transactions <= 0) return 0;
+  const bool interleaved = config.memory.placement == Placement::kInterleaved;
+  const double controllers = interleaved ? config.core_groups : 1;
+  const int remote_groups = active_groups < controllers ? active_groups : active_groups - 1;
+  const double group = group_cycles(config, traffic, std::max(1, active_cpes_per_group), crowd.columns);
+  const double port = traffic.transactions * config.memory.remote_cycles * remote_groups / controllers;
+  const double dram = controller_cycles(config, traffic, crowd.adjacent ? 2 * kBankSpread : kBankSpread) *
+                      active_groups / controllers;
+
+  // Turns choose controllers at random and only so many are in flight, so a controller sometimes has none:
+  // the utilisation of n customers on m servers is n / (n + m - 1).
+  // Adjacent tiles take the controllers in turn, which evens that out.
+  const double turns = (crowd.adjacent ? 1 : kWaitingShare) * config.dma.outstanding * traffic.row_visits /
+                       traffic.transactions;
+  const double shared =
+      in_series(port, dram) * (1 + (controllers - 1) / (active_groups * std::max(1.0, turns)));
+  // An engine cannot make up for the time that other groups make it wait.
+  return active_groups > 1 ? in_series(group, shared) : std::max(group, shared);
+}
+
+double dma_latency(const Config& config) {
+  return config.dma.startup + config.dma.request_cycles + memory_round_trip(config) + config.dma.reply;
+}
+
+}  // namespace swsim

@@ -1,1 +1,0 @@
-swsim_component(exchange PUBLIC swsim_trace)

@@ -1,1 +1,0 @@
-swsim_component(kernels PUBLIC swsim_config swsim_trace swsim_graph)

@@ -1,0 +1,93 @@
+#include "sim/studies/sweep/point_file.h"
+
+#include <boost/json/parse.hpp>
+#include <filesystem>
+
+#include "models/base/error.h"
+#include "models/base/text.h"
+#include "sim/host/console.h"
+#include "sim/host/output.h"
+#include "sim/host/processes.h"
+#include "sim/report/json.h"
+#include "sim/run/run.h"
+
+namespace swsim {
+namespace {
+
+/// A result of changed inputs must not be stored under the digest of the old ones.
+void require_unchanged(const Point& point) {
+  for (const FileStamp& stamp : point.inputs) {
+    if (stamp_of(stamp.path) != stamp) throw InputError(stamp.path, "has changed since the sweep began");
+  }
+}
+
+/// Runs in the point's own process. Paths stay as the sweep file wrote them, so that results and messages do
+/// not depend on where the command was typed.
+std::string simulate_point(const Point& point, const ProgressCallback& progress) {
+  std::filesystem::current_path(point.folder);
+  RunResult result;
+  try {
+    result = run(point.request, {progress});
+  } catch (const Infeasible&) {
+    require_unchanged(point);
+    throw;
+  }
+  require_unchanged(point);
+  boost::json::object out;
+  out["status"] = result.check_failed() ? "failed" : "ok";
+  out["error"] = result.check_failed() ? "the check failed: " + result.check->worst : "";
+  for (const auto& member : run_json(result, false)) out.insert(member);
+  return json_text(out);
+}
+
+std::string point_text(const Point& point, const TaskOutcome& outcome) {
+  if (outcome.status == TaskOutcome::Status::kDone) return outcome.text;
+  return json_text({{"status", outcome.status == TaskOutcome::Status::kInfeasible ? "infeasible" : "failed"},
+                    {"error", outcome.text},
+                    {"format", kResultFormat},
+                    {"version", version()},
+                    {"workload", point.request.workload},
+                    {"fusion", name_of(point.request.compile.fusion)}});
+}
+
+std::string contents_or_nothing(const std::string& path) {
+  try {
+    return read_file(path, Bytes{1} << 31);
+  } catch (const InputError&) {
+    return "";
+  }
+}
+
+}  // namespace
+
+void run_points(const std::vector<Point>& points, const std::string& folder, int jobs,
+                const std::function<void(double)>& progress) {
+  run_tasks(
+      {.count = points.size(),
+       .jobs = jobs,
+       .work = [&](std::size_t i, const ProgressCallback& share) { return simulate_point(points[i], share); },
+       .finish =
+           [&](std::size_t i, const TaskOutcome& outcome) {
+             const std::string path = folder + "/" + points[i].file;
+             const std::string text = point_text(points[i], outcome);
+             if (text != contents_or_nothing(path)) write_output(path, text);
+           },
+       .progress = progress});
+}
+
+std::optional<boost::json::object> read_point(const std::string& path) {
+  boost::system::error_code error;
+  const boost::json::value file = boost::json::parse(contents_or_nothing(path), error);
+  if (error || !file.is_object()) return std::nullopt;
+  boost::json::object scalars;
+  for (const auto& member : file.get_object()) {
+    if (member.value().is_primitive()) scalars.insert(member);
+    if (member.key() != "check" || !member.value().is_object()) continue;
+    for (const auto& part : member.value().get_object())
+      scalars["check." + std::string(part.key())] = part.value();
+  }
+  if (!scalars["status"].is_string() || !scalars["error"].is_string()) return std::nullopt;
+  return scalars;
+}
+
+}  // namespace swsim

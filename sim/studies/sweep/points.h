@@ -1,0 +1,26 @@
+// From a sweep file to the runs that it asks for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/studies/sweep/digest.h"
+#include "sim/studies/sweep/sweep_file.h"
+
+namespace swsim {
+
+/// All that another process needs to run one point.
+struct Point {
+  /// The name of its result, which holds a digest of the request, of every file read, and of this program.
+  std::string file;
+  std::string label;   ///< for messages: the values of the swept keys
+  std::string folder;  ///< absolute; the request's paths start here
+  RunRequest request;
+  std::vector<FileStamp> inputs;  ///< as they were when the digest was taken
+};
+
+/// Opens every workload, configuration and schedule in every combination that the sweep uses, so that bad
+/// input is found before anything runs. Throws InputError.
+std::vector<Point> plan_points(const SweepFile& sweep);
+
+}  // namespace swsim

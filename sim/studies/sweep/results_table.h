@@ -1,0 +1,39 @@
+// A sweep's results, a row a point.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/studies/sweep/points.h"
+
+namespace swsim {
+
+class ResultsTable {
+ public:
+  explicit ResultsTable(const SweepFile& sweep);
+
+  /// Adds the next point, with what read_point gave for it.
+  void add(const Point& point, const boost::json::object& scalars);
+
+  std::string csv() const;
+  /// The axes, and each row with its place on them and its file.
+  std::string json() const;
+
+ private:
+  std::string column_of(const Assignment& assignment) const;
+  void add_column(std::string_view name);
+
+  const SweepFile& sweep_;
+  boost::json::object reserved_;  ///< a result's keys, which a dimension's column may not take
+  std::vector<std::string> columns_;
+  std::vector<std::string> parameters_;  ///< swept ones
+  std::vector<boost::json::object> rows_;
+  std::vector<std::string> files_;
+};
+
+/// Quoted as RFC 4180 says. Text that a spreadsheet would take for a formula gets a leading apostrophe.
+std::string csv_text(std::string_view text);
+
+}  // namespace swsim

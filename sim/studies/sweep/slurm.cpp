@@ -1,0 +1,197 @@
+#include "sim/studies/sweep/slurm.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <filesystem>
+#include <thread>
+
+#include "models/base/error.h"
+#include "models/base/text.h"
+#include "sim/host/archive.h"
+#include "sim/host/console.h"
+#include "sim/host/output.h"
+#include "sim/host/processes.h"
+#include "sim/studies/sweep/point_file.h"
+
+namespace swsim {
+namespace {
+
+/// Slurm's own default, and enough to fill most allocations. More would only load the scheduler.
+constexpr std::int64_t kMostTasks = 1001;
+
+std::string slurm_path(const std::string& folder, const std::string& name) {
+  return folder + "/slurm/" + name;
+}
+
+/// Tasks are raw structs, which only the program that wrote them may read.
+std::string own_digest() {
+  return digest_of_file("/proc/self/exe");
+}
+
+std::string shell_quoted(const std::string& text) {
+  std::string in_quotes = "'";
+  for (const char c : text) in_quotes += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return in_quotes + "'";
+}
+
+/// The number after `name`, as in "MaxArraySize = 1001" or "max_array_tasks=100".
+std::optional<std::int64_t> number_after(const std::string& text, std::string_view name) {
+  const std::size_t at = text.find(name);
+  if (at == std::string::npos) return std::nullopt;
+  const std::size_t start = std::min(text.find_first_not_of(" =", at + name.size()), text.size());
+  return parse_integer(text.substr(start, text.find_first_not_of("0123456789", start) - start));
+}
+
+/// Dealt out in turn, so that each task has some of every workload.
+void write_tasks(const std::vector<Point>& points, const std::string& folder, std::size_t tasks) {
+  const std::string program = own_digest();
+  for (std::size_t task = 0; task < tasks; ++task) {
+    std::vector<Point> share;
+    for (std::size_t i = task; i < points.size(); i += tasks) share.push_back(points[i]);
+    write_output(slurm_path(folder, fmt::format("task-{}", task)), program + to_bytes(share));
+  }
+}
+
+/// Slurm expands '%' in a log's whole path, and has no way to write a backslash in it.
+std::string log_pattern(const std::string& folder) {
+  if (folder.find('\\') != std::string::npos) {
+    throw InputError(folder, "Slurm cannot write logs to a folder with a backslash in its path");
+  }
+  std::string pattern;
+  for (const char c : folder) pattern.append(c == '%' ? 2 : 1, c);
+  return slurm_path(pattern, "task-%a.log");
+}
+
+ProgramOutput submit(const std::string& folder, std::size_t tasks, const SlurmOptions& options) {
+  std::vector<std::string> command = {"sbatch"};
+  command.insert(command.end(), options.arguments.begin(), options.arguments.end());
+  const std::string throttle = options.jobs ? fmt::format("%{}", *options.jobs) : "";
+  command.insert(command.end(), {"--parsable", fmt::format("--array=0-{}{}", tasks - 1, throttle),
+                                 "--output=" + log_pattern(folder), slurm_path(folder, "job.sh")});
+  return run_program(command);
+}
+
+/// sbatch --parsable ends with a line "ID" or "ID;CLUSTER"; warnings may come before it.
+std::string job_id(const std::string& sbatch_output) {
+  const std::string_view line = split(trim(sbatch_output), '\n').back();
+  std::string id(line.substr(0, line.find(';')));
+  if (!parse_integer(id)) throw InputError("sbatch", "gave no job number: " + sbatch_output);
+  return id;
+}
+
+/// A site may also limit a user's queued jobs, which only a refusal reveals; then fewer tasks are tried.
+std::string submit_within_limits(const std::vector<Point>& points, const std::string& folder,
+                                 const SlurmOptions& options) {
+  const ProgramOutput site = run_program({"scontrol", "show", "config"});
+  if (site.status != 0) throw InputError("scontrol", std::string(trim(site.text)));
+  const std::int64_t limit = slurm_array_limit(site.text);
+  if (limit == 0) throw InputError("Slurm", "this site does not allow job arrays: MaxArraySize is 0");
+  for (std::size_t tasks = std::min<std::size_t>(points.size(), limit);; tasks /= 2) {
+    write_tasks(points, folder, tasks);
+    const ProgramOutput answer = submit(folder, tasks, options);
+    if (answer.status == 0) {
+      std::string id = job_id(answer.text);
+      write_output(slurm_path(folder, "job-id"), id);
+      log_status(fmt::format(
+          "submitted {} points as Slurm job {}, in {} tasks; if this command is stopped the job goes on, "
+          "and the same command collects it",
+          points.size(), id, tasks));
+      return id;
+    }
+    if (tasks == 1 || answer.text.find("MaxSubmit") == std::string::npos) {
+      throw InputError("Slurm refused the job", std::string(trim(answer.text)));
+    }
+  }
+}
+
+/// A controller that is busy or restarting gives errors for a while; the job is then taken to be there still.
+void wait_for_job(const std::string& id, const std::function<bool()>& all_points_saved) {
+  using Clock = std::chrono::steady_clock;
+  using namespace std::chrono_literals;
+  const Clock::time_point start = Clock::now();
+  Clock::time_point answered = start;
+  for (Clock::time_point next = start;; std::this_thread::sleep_for(250ms)) {
+    const bool saved = all_points_saved();
+    if (Clock::now() < next) continue;
+    const ProgramOutput queue = run_program({"squeue", "--noheader", "--format=queued:%i", "--jobs=" + id});
+    const bool known = queue.status == 0 || queue.text.find("Invalid job id") != std::string::npos;
+    if (known && queue.text.find("queued:") == std::string::npos) return;
+    if (known) answered = Clock::now();
+    if (Clock::now() - answered > 15min) throw InputError("squeue", std::string(trim(queue.text)));
+    // Sites ask users not to poll the controller often.
+    next =
+        Clock::now() + std::clamp<Clock::duration>((Clock::now() - start) / (saved ? 100 : 10), 500ms, 60s);
+  }
+}
+
+}  // namespace
+
+std::string slurm_script(const std::string& program, const std::string& folder) {
+  return fmt::format(R"(#!/bin/sh
+#SBATCH --job-name=swsim
+#SBATCH --ntasks=1
+#SBATCH --cpus-per-task=1
+exec {} sweep-task {} "$SLURM_ARRAY_TASK_ID"
+)",
+                     shell_quoted(program), shell_quoted(folder));
+}
+
+std::int64_t slurm_array_limit(const std::string& configuration) {
+  std::int64_t limit = kMostTasks;
+  for (const std::string_view name : {"MaxArraySize", "max_array_tasks"}) {
+    limit = std::min(limit, number_after(configuration, name).value_or(limit));
+  }
+  // Each task counts as a job, and others use the cluster too.
+  if (const auto jobs = number_after(configuration, "MaxJobCount")) {
+    limit = std::min(limit, std::max<std::int64_t>(*jobs / 2, 1));
+  }
+  return limit;
+}
+
+void run_on_slurm(const std::vector<Point>& points, const std::string& folder, const SlurmOptions& options,
+                  const std::function<void(double)>& progress) {
+  const std::string absolute = std::filesystem::absolute(folder);
+  make_output_folder(slurm_path(absolute, ""));
+  write_output(slurm_path(absolute, "job.sh"),
+               slurm_script(std::filesystem::read_symlink("/proc/self/exe"), absolute));
+  const std::string id = submit_within_limits(points, absolute, options);
+
+  // A bounded number of files is looked for each time, since a shared file system is slow to answer.
+  std::deque<const Point*> waiting;
+  for (const Point& point : points) waiting.push_back(&point);
+  wait_for_job(id, [&] {
+    for (std::size_t turn = std::min<std::size_t>(waiting.size(), 200); turn > 0;
+         --turn, waiting.pop_front()) {
+      if (!std::filesystem::exists(absolute + "/points/" + waiting.front()->file))
+        waiting.push_back(waiting.front());
+    }
+    progress(static_cast<double>(points.size() - waiting.size()));
+    return waiting.empty();
+  });
+  std::filesystem::remove(slurm_path(absolute, "job-id"));
+}
+
+void wait_for_earlier_job(const std::string& folder) {
+  const std::string record = slurm_path(folder, "job-id");
+  if (!std::filesystem::exists(record)) return;
+  const std::string id = read_file(record, 100);
+  if (parse_integer(id)) {
+    log_status(fmt::format(
+        "waiting for Slurm job {}, which an earlier command submitted; `scancel {}` ends it", id, id));
+    wait_for_job(id, [] { return false; });
+  }
+  std::filesystem::remove(record);
+}
+
+void run_slurm_task(const std::string& folder, const std::string& task) {
+  const std::string path = slurm_path(folder, "task-" + task);
+  const std::string bytes = read_file(path, Bytes{1} << 32);
+  const std::string program = own_digest();
+  if (!bytes.starts_with(program)) throw InputError(path, "was written by another build of swsim");
+  run_points(from_bytes<std::vector<Point>>(bytes.substr(program.size())), folder + "/points", 1, {});
+}
+
+}  // namespace swsim

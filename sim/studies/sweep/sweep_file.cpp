@@ -1,0 +1,190 @@
+#include "sim/studies/sweep/sweep_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "models/base/error.h"
+#include "models/base/text.h"
+#include "models/base/yaml.h"
+
+namespace swsim {
+namespace {
+
+using Kind = Assignment::Kind;
+
+const std::map<std::string, Kind>& option_kinds() {
+  static const std::map<std::string, Kind> kinds = {
+      {"workload", Kind::kWorkload}, {"workloads", Kind::kWorkload}, {"fusion", Kind::kFusion},
+      {"config", Kind::kConfig},     {"batch", Kind::kBatch},        {"dtype", Kind::kDtype},
+      {"mode", Kind::kMode},         {"schedule", Kind::kSchedule}};
+  return kinds;
+}
+
+class SweepReader {
+ public:
+  explicit SweepReader(const YamlNode& root) : root_(root) {}
+
+  std::vector<Axis> read() {
+    for (const YamlNode& entry : root_.map()) {
+      const std::string key = lower_case(entry.key);
+      if (key == "set") {
+        for (const YamlNode& child : entry.map()) read_parameter(child, child.key);
+      } else if (key == "dims") {
+        for (const YamlNode& child : entry.map()) read_list(child, Kind::kDimension, child.key);
+      } else if (key == "together") {
+        read_together(entry);
+      } else if (key != "check") {
+        read_list(entry, option_kinds().at(key), key == "workloads" ? "workload" : key);
+      }
+    }
+    if (!swept_.contains({Kind::kWorkload, "workload"})) root_.fail("a sweep needs a list of 'workloads'");
+    if (!swept_.contains({Kind::kFusion, "fusion"})) {
+      const std::string highest = name_of(kFusionLevels.back());
+      axes_.push_back({{{Kind::kFusion, "fusion", highest, highest, root_.place()}}});
+    }
+    const auto rank = [](const Axis& axis) { return std::min(axis[0][0].kind, Kind::kConfig); };
+    std::stable_sort(axes_.begin(), axes_.end(),
+                     [&](const Axis& a, const Axis& b) { return rank(a) < rank(b); });
+    return std::move(axes_);
+  }
+
+ private:
+  using Key = std::pair<Kind, std::string>;
+
+  Assignment assign(Kind kind, const std::string& key, const YamlNode& node) {
+    const std::string text = kind == Kind::kSchedule && node.is_null() ? "" : node.text();
+    Assignment assignment{kind, key, text, text, node.place()};
+    const std::string& place = assignment.place;
+    if (kind == Kind::kFusion) assignment.value = name_of(parse_fusion(text, place));
+    if (kind == Kind::kDtype) assignment.value = name_of(parse_dtype(text, place));
+    if (kind == Kind::kMode) assignment.value = name_of(parse_mode(text, place));
+    if (kind == Kind::kBatch || kind == Kind::kDimension) assignment.value = parse_count(text, place);
+    if (kind == Kind::kParameter) {
+      Setting setting = apply_setting(scratch_, key, text, place);
+      assignment.key = std::move(setting.key);
+      assignment.value = std::move(setting.value);
+    }
+    return assignment;
+  }
+
+  /// A single value counts as a list of one.
+  void read_list(const YamlNode& node, Kind kind, const std::string& key) {
+    count_points(node, node.is_list() ? node.children.size() : 1);
+    Axis axis;
+    if (!node.is_list()) axis.push_back({assign(kind, key, node)});
+    for (const YamlNode& value : node.children) axis.push_back({assign(kind, key, value)});
+    add(std::move(axis));
+  }
+
+  void read_parameter(const YamlNode& node, const std::string& key) {
+    if (!node.is_map()) return read_list(node, Kind::kParameter, key);
+    for (const YamlNode& child : node.children) read_parameter(child, key + "." + child.key);
+  }
+
+  /// A list of mappings is one axis. A list of such lists is several.
+  void read_together(const YamlNode& node) {
+    const std::vector<YamlNode>& entries = node.list();
+    if (!entries.empty() && entries[0].is_list()) {
+      for (const YamlNode& entry : entries) read_together(entry);
+      return;
+    }
+    count_points(node, entries.size());
+    Axis axis;
+    for (const YamlNode& entry : entries) {
+      Choice& choice = axis.emplace_back();
+      for (const YamlNode& child : entry.map()) read_member(choice, child, child.key);
+      if (choice.empty()) entry.fail("this entry of 'together' sets nothing");
+    }
+    add(std::move(axis));
+  }
+
+  void read_member(Choice& choice, const YamlNode& node, const std::string& key) {
+    const std::string lower = lower_case(key);
+    if (node.is_map()) {
+      for (const YamlNode& child : node.children) {
+        read_member(choice, child, lower == "set" ? child.key : key + "." + child.key);
+      }
+    } else if (const auto option = option_kinds().find(lower); option != option_kinds().end()) {
+      choice.push_back(assign(option->second, lower == "workloads" ? "workload" : lower, node));
+    } else if (lower.starts_with("dims.")) {
+      choice.push_back(assign(Kind::kDimension, key.substr(key.find('.') + 1), node));
+    } else {
+      choice.push_back(assign(Kind::kParameter, key, node));
+    }
+  }
+
+  void count_points(const YamlNode& list, std::size_t values) {
+    if (values == 0) list.fail("this list is empty, so the sweep would have no points");
+    points_ *= static_cast<std::int64_t>(values);
+    if (points_ > kMaxSweepPoints) {
+      list.fail(fmt::format("with this list the sweep has {} points, and the limit is {}", points_,
+                            kMaxSweepPoints));
+    }
+  }
+
+  void add(Axis axis) {
+    std::set<Key> keys;
+    for (const Choice& choice : axis) {
+      std::set<Key> own;
+      for (const Assignment& assignment : choice) {
+        const Key key{assignment.kind, assignment.key};
+        if (swept_.contains(key) || !own.insert(key).second) {
+          throw InputError(assignment.place, quoted_text(assignment.key) + " is swept twice");
+        }
+      }
+      keys.insert(own.begin(), own.end());
+    }
+    const Key workload{Kind::kWorkload, "workload"};
+    for (const Choice& choice : axis) {
+      const auto names_workload = [](const Assignment& a) { return a.kind == Kind::kWorkload; };
+      if (keys.contains(workload) && std::none_of(choice.begin(), choice.end(), names_workload)) {
+        throw InputError(choice[0].place, "this entry of 'together' has no workload, but others have one");
+      }
+    }
+    swept_.insert(keys.begin(), keys.end());
+    axes_.push_back(std::move(axis));
+  }
+
+  const YamlNode& root_;
+  Config scratch_ = load_config();
+  std::vector<Axis> axes_;
+  std::set<Key> swept_;
+  std::int64_t points_ = 1;
+};
+
+}  // namespace
+
+std::size_t SweepFile::point_count() const {
+  std::size_t count = 1;
+  for (const Axis& axis : axes) count *= axis.size();
+  return count;
+}
+
+std::vector<std::size_t> SweepFile::coordinates(std::size_t point) const {
+  std::vector<std::size_t> at(axes.size());
+  for (std::size_t axis = axes.size(); axis-- > 0; point /= axes[axis].size())
+    at[axis] = point % axes[axis].size();
+  return at;
+}
+
+std::vector<const Assignment*> SweepFile::assignments(std::size_t point) const {
+  const std::vector<std::size_t> at = coordinates(point);
+  std::vector<const Assignment*> all;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    for (const Assignment& assignment : axes[axis][at[axis]]) all.push_back(&assignment);
+  }
+  return all;
+}
+
+SweepFile parse_sweep(const std::string& text, const std::string& path) {
+  const YamlNode root = parse_yaml(text, path);
+  root.allow_keys({"workloads", "fusion", "config", "batch", "dtype", "mode", "schedule", "dims", "set",
+                   "together", "check"});
+  const YamlNode* check = root.find("check");
+  return {.path = path, .axes = SweepReader(root).read(), .check = check != nullptr && check->boolean()};
+}
+
+}  // namespace swsim

@@ -1,2 +1,0 @@
-swsim_component(validate PUBLIC swsim_chip PRIVATE swsim_kernels swsim_host swsim_sparse)
-swsim_embed(swsim_validate embedded_figures ${CMAKE_CURRENT_SOURCE_DIR}/published.yaml)

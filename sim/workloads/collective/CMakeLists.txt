@@ -1,0 +1,1 @@
+swsim_component(collective PUBLIC swsim_workload PRIVATE swsim_chip swsim_config swsim_codegen swsim_host)

@@ -1,0 +1,63 @@
+#include "sim/workloads/sparse/tensor_source.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "models/base/text.h"
+
+namespace swsim::sparse {
+namespace {
+
+constexpr Bytes kMaxTensorFileBytes = Bytes{4} << 30;
+constexpr std::int64_t kMaxRandomIndices = 1'000'000'000;
+constexpr Bytes kSmallFileBytes = Bytes{4} << 20;
+constexpr std::int64_t kSmallNonzeros = 200'000;
+
+}  // namespace
+
+TensorSource::TensorSource(WorkloadSettings& settings) {
+  const YamlNode& tensor = settings.node().at("tensor");
+  const YamlNode* first = settings.find("first_index");
+  if (tensor.is_map()) {
+    if (first != nullptr) first->fail("first_index applies only to a tensor in a file");
+    read_random(settings, tensor);
+    return;
+  }
+  path_ = settings.path(tensor);
+  if (first == nullptr) return;
+  for (const YamlNode& entry : first->is_list() ? first->list() : std::vector<YamlNode>{*first}) {
+    first_index_.push_back(static_cast<int>(settings.number(entry, 0, 1)));
+  }
+}
+
+void TensorSource::read_random(WorkloadSettings& settings, const YamlNode& node) {
+  node.allow_keys({"shape", "nonzeros", "seed"});
+  for (const YamlNode& size : node.at("shape").list())
+    shape_.push_back(settings.number(size, 1, kMaxModeSize));
+  if (shape_.size() < 2 || shape_.size() > kMaxOrder) {
+    node.at("shape").fail(fmt::format("shape must have from 2 to {} sizes", kMaxOrder));
+  }
+  const auto most = std::min<std::int64_t>(kMaxNonzeros, kMaxRandomIndices / std::ssize(shape_));
+  nonzeros_ = settings.number(node.at("nonzeros"), 1, most);
+  if (const YamlNode* seed = node.find("seed")) seed_ = settings.number(*seed, 0, UINT32_MAX);
+}
+
+const std::shared_ptr<const SparseTensor>& TensorSource::get() {
+  if (tensor_) return tensor_;
+  if (path_.empty()) return tensor_ = std::make_shared<SparseTensor>(random_tensor(shape_, nonzeros_, seed_));
+  TensorFile file = parse_tensor(read_text_file(path_, kMaxTensorFileBytes), path_, first_index_);
+  notices_ = std::move(file.notices);
+  return tensor_ = std::make_shared<SparseTensor>(std::move(file.tensor));
+}
+
+bool TensorSource::small() const {
+  if (path_.empty()) return nonzeros_ <= kSmallNonzeros;
+  struct stat status {};
+  return stat(path_.c_str(), &status) != 0 || status.st_size <= kSmallFileBytes;
+}
+
+std::vector<std::string> TensorSource::files() const {
+  return path_.empty() ? std::vector<std::string>{} : std::vector{path_};
+}
+
+}  // namespace swsim::sparse

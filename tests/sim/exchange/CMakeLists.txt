@@ -1,1 +1,0 @@
-swsim_test(exchange swsim_exchange swsim_chip swsim_config)

@@ -1,1 +1,0 @@
-swsim_test(kernels swsim_kernels swsim_chip swsim_import swsim_run)

@@ -1,0 +1,80 @@
+#include <fstream>
+
+#include "sim/studies/validate/validate.h"
+#include "tests/support/catch.h"
+#include "tests/support/paths.h"
+
+namespace swsim {
+namespace {
+
+using test::contains;
+
+std::vector<ValidationSet> validate_text(const std::string& text,
+                                         const std::vector<std::string>& settings = {}) {
+  const std::string path = test::build_path("measured.dat");
+  std::ofstream(path) << text;
+  return validate_chip({path}, load_config("sw26010", settings));
+}
+
+TEST_CASE("a table is known by its columns, however it was saved") {
+  const ValidationSet clean = validate_text("m,k,n,gflops\n128,8,32,100\n128,16,32,150.5\n")[0];
+  const ValidationSet untidy = validate_text(
+      "\xEF\xBB\xBFMy runs\r\n\r\nGFLOPS;N;K;M;note\r\n100;32;8;128;x\r\n;;\r\n150,5;32;16;128\r\n")[0];
+  CHECK(clean.name == "ldm_gemm");
+  REQUIRE(untidy.points.size() == 2);
+  CHECK(untidy.points[1].measured == 150.5);
+  CHECK(untidy.mean_error == clean.mean_error);
+}
+
+TEST_CASE("the measured value gives only the error") {
+  const ValidationSet set = validate_text("elements,runs,median_seconds\n1000,1,1e-5\n1000,9,1\n")[0];
+  const double simulated = set.points[0].simulated;
+  CHECK(validate_text("elements,median_seconds\n1000,7\n")[0].points[0].simulated == simulated);
+  CHECK(set.worst_error == Approx(simulated / 1e-5 - 1));
+  CHECK(set.mean_error == Approx((simulated / 1e-5 - 1 + 1 - simulated) / 2));
+}
+
+TEST_CASE("a job log gives two sets, without its aborted jobs") {
+  const std::string shape = "B=128, Ni=8, No=32, Ri=2, Ci=3, Ro=1, Co=2, K=2\n";
+  const std::string finished =
+      "Costride is 1\nTotal Read Time:0.1s, bandwidth is :2.5 GBps\n"
+      "Finish conv_p_simd_rc on accelerator. Time: 0.25s FLOPS:1 GFLOPS\n";
+  const std::vector<ValidationSet> sets =
+      validate_text(shape + "Costride is -1\nJob <2> submitted\n" + shape + finished);
+  REQUIRE(sets.size() == 2);
+  REQUIRE(sets[0].points.size() == 1);
+  CHECK(sets[0].name == "swdnn_conv");
+  CHECK(sets[0].points[0].measured == 0.25);
+  CHECK(sets[1].name == "swdnn_dma");
+  CHECK(sets[1].points[0].measured == 2.5);
+  CHECK_THROWS_WITH(validate_text(shape + "Costride is 0\n"), contains("no job in this log finished"));
+  CHECK_THROWS_WITH(validate_text(finished + shape), contains("measured.dat:1: this line belongs to no job"));
+}
+
+TEST_CASE("doubtful rows are shown but not scored") {
+  const ValidationSet set =
+      validate_text("pattern,direction,cpes,bytes,gb_per_s\ncontiguous,get,8,128,0.001\n")[0];
+  CHECK(!set.points[0].scored);
+  CHECK(set.worst_error == 0);
+}
+
+TEST_CASE("a point that a changed chip cannot run is skipped with the reason") {
+  const ValidationSet set = validate_text("m,k,n,gflops\n128,8,32,1\n1024,256,32,1\n", {"cpe.ldm=16KiB"})[0];
+  CHECK(set.points.size() == 1);
+  CHECK_THAT(set.skipped.at(0), contains("cpe.ldm"));
+}
+
+TEST_CASE("a bad file is refused with its line") {
+  CHECK_THROWS_WITH(validate_text("a,b\n1,2\n"), contains("neither a swDNN job log nor a table"));
+  CHECK_THROWS_WITH(validate_text("m,k,n,gflop\n1,2,3,4\n"), contains("needs a column 'gflops'"));
+  CHECK_THROWS_WITH(validate_text("m,k,n,gflops\n"), contains("no rows"));
+  CHECK_THROWS_WITH(validate_text("m,k,n,gflops\n128,8,32,0\n"), contains(":2: gflops must be a positive"));
+  CHECK_THROWS_WITH(validate_text("m,k,n,gflops\n128,8,32,1,5\n"), contains(":2: this row has more cells"));
+  CHECK_THROWS_WITH(validate_text("pattern,direction,cpes,bytes,gb_per_s\nstrided,got,1,4,1\n"),
+                    contains("get or put"));
+  CHECK_THROWS_WITH(validate_text("request_bytes,block_bytes,gap_bytes,rounds,seconds\n12,8,0,1,1\n"),
+                    contains("multiple of block_bytes"));
+}
+
+}  // namespace
+}  // namespace swsim

@@ -1,0 +1,1 @@
+swsim_test(swdnn swsim_swdnn swsim_chip swsim_import swsim_run swsim_validate)

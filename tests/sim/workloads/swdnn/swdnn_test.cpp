@@ -1,0 +1,121 @@
+#include "sim/workloads/swdnn/swdnn.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/base/error.h"
+#include "models/chip/simulate.h"
+#include "sim/graph/import/workload.h"
+#include "sim/graph/reference.h"
+#include "sim/graph/values.h"
+#include "sim/run/run.h"
+#include "sim/studies/validate/probes.h"
+#include "tests/support/catch.h"
+
+namespace swsim {
+namespace {
+
+using test::contains;
+
+std::string conv_yaml(const std::string& input, const std::string& weights, const std::string& schedule,
+                      const std::string& more = "") {
+  return fmt::format(
+      "dtype: f64\ninputs: {{x: [{}]}}\nweights: {{w: [{}]}}\nops:\n"
+      "  - {{op: Conv, inputs: [x, w], output: y, schedule: {{{}}}{}}}\n",
+      input, weights, schedule, more);
+}
+
+Compiled compile_graph(const Graph& graph, const Config& config) {
+  return compile_swdnn(graph, graph.nodes[0], make_value_source(graph), config);
+}
+
+Compiled compile_yaml(const std::string& yaml, const std::vector<std::string>& settings = {}) {
+  return compile_graph(load_yaml_workload(yaml, "conv.yaml").graph, load_config("sw26010", settings));
+}
+
+void check_numbers(const std::string& yaml, const std::vector<std::string>& settings) {
+  CAPTURE(yaml, settings);
+  const Config config = load_config("sw26010", settings);
+  const Graph graph = load_yaml_workload(yaml, "conv.yaml").graph;
+  REQUIRE(pins_swdnn_plan(graph.nodes[0]));
+  const Compiled compiled = compile_graph(graph, config);
+  HostMemory memory(compiled.program);
+  compiled.pack(memory);
+  const Cycles fast = simulate(config, compiled.program, {.data = &memory})[0].cycles;
+  const Tensor got = compiled.unpack(memory)[0];
+  const Tensor wanted = evaluate_reference(graph, make_value_source(graph))[0];
+  REQUIRE(got.shape == wanted.shape);
+  double error = 0;
+  double largest = 0;
+  for (std::size_t i = 0; i < got.data.size(); ++i) {
+    error += std::abs(got.data[i] - wanted.data[i]);
+    largest = std::max(largest, std::abs(wanted.data[i]));
+  }
+  CHECK(error < 1e-10 * largest);
+  CHECK(fast == Approx(simulate(config, compiled.program, {.mode = Mode::kExact})[0].cycles).epsilon(0.01));
+}
+
+TEST_CASE("every plan and micro-kernel gives the right numbers") {
+  const std::vector<std::string> small = {"mesh.rows=2", "mesh.columns=2", "core_groups=2"};
+  for (const std::string plan : {"swdnn-batch-rows", "swdnn-batch", "swdnn-image"}) {
+    for (const char* kernel : {"released", "tuned"}) {
+      const auto schedule = [&](int block) {
+        return fmt::format("plan: {}, kernel: {}, column_block: {}", plan, kernel,
+                           plan == "swdnn-image" ? 4 * block : block);
+      };
+      // A narrower last block and uneven rows; one step and an idle group; two steps and a filter that is not
+      // square.
+      check_numbers(conv_yaml("64, 10, 5, 22", "16, 10, 3, 3", schedule(3)), small);
+      check_numbers(conv_yaml("32, 2, 1, 8", "8, 2, 1, 1", schedule(1)), small);
+      check_numbers(conv_yaml("16, 4, 9, 16", "8, 4, 2, 5", schedule(1)),
+                    {"mesh.rows=2", "mesh.columns=2", "cpe.vector_lanes=2"});
+    }
+  }
+}
+
+TEST_CASE("the plans give the right numbers on the SW26010's mesh") {
+  check_numbers(conv_yaml("128, 24, 2, 4", "32, 24, 2, 2", "plan: swdnn-batch-rows, column_block: 2"), {});
+  check_numbers(conv_yaml("128, 24, 2, 3", "32, 24, 2, 2", "plan: swdnn-batch, kernel: tuned"), {});
+  check_numbers(conv_yaml("32, 24, 2, 5", "32, 24, 2, 2", "plan: swdnn-image"), {});
+}
+
+TEST_CASE("the tuned step takes 16 cycles") {
+  const Config config = load_config();
+  const auto cycles = [&](std::int64_t k) {
+    return simulate(config, ldm_gemm_probe(config, 128, k, 32, ""))[0].cycles;
+  };
+  // Eight more of k are one more step in each of eight rounds.
+  CHECK(cycles(168) - cycles(160) == 8 * 16);
+}
+
+TEST_CASE("without a column block the widest that fits is used") {
+  // 128 B of words, two inputs and six weight matrices of 2 KiB leave room for 23 outputs of 2 KiB.
+  const Compiled compiled =
+      compile_yaml(conv_yaml("128, 128, 66, 66", "128, 128, 3, 3", "plan: swdnn-batch-rows"));
+  CHECK(compiled.kernels[0].tile.at("column_block") == 23);
+  CHECK(compiled.kernels[0].macs == std::int64_t{128} * 128 * 128 * 64 * 64 * 9);
+  for (const char* name : {"swdnn-batch-rows", "swdnn-batch", "swdnn-image"}) {
+    CHECK(graph_workload(load_workload(name).graph)->compile(load_config(), {}).program.kernels[0].name ==
+          name);
+  }
+}
+
+TEST_CASE("what a plan cannot do is refused with the reason") {
+  const std::string x = "128, 128, 66, 66";
+  const std::string w = "128, 128, 3, 3";
+  const std::string plan = "plan: swdnn-batch-rows";
+  CHECK_THROWS_WITH(compile_yaml(conv_yaml(x, w, "plan: swdnn-imag")), contains("'swdnn-image'"));
+  CHECK_THROWS_WITH(compile_yaml(conv_yaml(x, w, plan + ", column_block: 24")),
+                    contains("column_block of 23"));
+  CHECK_THROWS_WITH(compile_yaml(conv_yaml(x, w, plan, ", pads: [1, 1, 1, 1]")), contains("do not pad"));
+  CHECK_THROWS_WITH(compile_yaml(conv_yaml("32, 128, 66, 66", w, plan)), contains("multiple of 128, not 32"));
+  CHECK_THROWS_WITH(compile_yaml(conv_yaml(x, w, plan) + "  - {op: Relu, inputs: [y], output: z}"),
+                    contains("only node"));
+  CHECK_THROWS_AS(compile_yaml(conv_yaml(x, w, plan), {"cpe.ldm=16KiB"}), Infeasible);
+  CHECK_THROWS_AS(compile_yaml(conv_yaml(x, w, plan), {"mesh.rows=4"}), Infeasible);
+}
+
+}  // namespace
+}  // namespace swsim
