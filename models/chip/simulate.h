@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "models/chip/replacements.h"
 #include "models/config/config.h"
+#include "models/statistics/registry.h"
 #include "models/trace/host_memory.h"
 #include "models/trace/program.h"
 
@@ -54,6 +56,7 @@ struct LaunchResult {
   Bytes ldm_peak_bytes = 0;
   std::vector<Cycles> compute_cycles;  ///< for each CPE of the chip, by group, row and column
   std::vector<Span> timeline;          ///< if asked for
+  Statistics statistics;
 };
 
 struct SimulationOptions {
@@ -64,6 +67,8 @@ struct SimulationOptions {
   std::int64_t timeline_spans = 0;
   /// Called in the calling process with the share of the run that is done.
   std::function<void(double)> progress;
+  /// For simulate(). A Chip takes its own when it is made.
+  Replacements replacements;
 };
 
 /// Simulates from reset, in a child process because SystemC elaborates only once. One result a launch.

@@ -1,0 +1,1 @@
+swsim_component(statistics PUBLIC swsim_config)
