@@ -1,1 +1,1 @@
-swsim_component(codegen PUBLIC swsim_trace swsim_config)
+swsim_component(codegen PUBLIC swsim_trace swsim_config swsim_graph)

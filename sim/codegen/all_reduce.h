@@ -5,7 +5,8 @@
 
 #include "models/config/config.h"
 #include "models/trace/assembler.h"
-#include "sim/compiler/primitive/primitive.h"
+#include "sim/graph/arithmetic.h"
+#include "sim/graph/tensor.h"
 
 namespace swsim {
 

@@ -10,7 +10,8 @@
 
 #include "models/config/config.h"
 #include "models/trace/instruction.h"
-#include "sim/compiler/primitive/primitive.h"
+#include "sim/graph/arithmetic.h"
+#include "sim/graph/tensor.h"
 
 namespace swsim {
 

@@ -1,4 +1,5 @@
 #include "models/base/error.h"
+#include "sim/compiler/compile.h"
 #include "sim/graph/import/workload.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/reference.h"

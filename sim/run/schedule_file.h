@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/compiler/compile.h"
+#include "sim/codegen/compiled.h"
 
 namespace swsim {
 

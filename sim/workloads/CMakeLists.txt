@@ -1,1 +1,1 @@
-swsim_component(workload PUBLIC swsim_base PRIVATE swsim_config)
+swsim_component(workload PUBLIC swsim_base swsim_codegen PRIVATE swsim_config)

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/compiler/compile.h"
+#include "sim/codegen/compiled.h"
 
 namespace swsim {
 

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "sim/compiler/compile.h"
+#include "sim/codegen/compiled.h"
 
 namespace swsim {
 

@@ -111,10 +111,4 @@ PrimitiveGraph with_explicit_copies(const PrimitiveGraph& lowered) {
   return CopyInserter(lowered).run();
 }
 
-View identity_view(std::size_t rank) {
-  View view{.start = Shape(rank)};
-  for (int axis = 0; axis < rank; ++axis) view.axes.push_back({axis, 1});
-  return view;
-}
-
 }  // namespace swsim::compiler

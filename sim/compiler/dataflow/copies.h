@@ -9,7 +9,4 @@ namespace swsim::compiler {
 /// before each input of a Concat.
 PrimitiveGraph with_explicit_copies(const PrimitiveGraph& lowered);
 
-/// The view that changes nothing.
-View identity_view(std::size_t rank);
-
 }  // namespace swsim::compiler

@@ -226,8 +226,7 @@ class KernelEmitter {
     const Site& site = k_.sites[id];
     Expr address = code_.argument(first_argument_ + id) + t_.sites[id].memory_start;
     if (site.packed) {
-      Dims indices;
-      for (const DimId dim : site.dims) k_.add_indices(dim, indices);
+      const Dims indices = k_.indices_of(site.dims);
       Bytes step = t_.sites[id].stride;
       for (auto dim = indices.rbegin(); dim != indices.rend(); step *= t_.dims[*dim++].count) {
         address = address + clamp(e_.positions.index(*dim, at), 0, t_.dims[*dim].count - 1) * step;

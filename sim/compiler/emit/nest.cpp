@@ -351,16 +351,8 @@ void emit_fill(Code& code, Bytes base, Bytes bytes, double value, const CpeConfi
   emit_nest(code, nest, cpe, scratch);
 }
 
-double identity_of(Combine combine) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (combine == Combine::kMax) return -kInfinity;
-  if (combine == Combine::kMin) return kInfinity;
-  return combine == Combine::kProduct ? 1 : 0;
-}
-
 Var combine_values(Block& block, Combine combine, Var a, Var b) {
-  constexpr std::array kOperations = {MapOp::kAdd, MapOp::kMul, MapOp::kMax, MapOp::kMin};
-  return apply(block, kOperations[static_cast<int>(combine)], std::array{a, b}, DataType::kF64);
+  return apply(block, pairwise(combine), std::array{a, b}, DataType::kF64);
 }
 
 }  // namespace swsim::compiler

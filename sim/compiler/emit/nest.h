@@ -66,7 +66,6 @@ void emit_nest(Code& code, const Nest& nest, const CpeConfig& cpe, Scratch& scra
 /// Sets `bytes` of LDM, a whole number of vectors, to `value`.
 void emit_fill(Code& code, Bytes base, Bytes bytes, double value, const CpeConfig& cpe, Scratch& scratch);
 
-double identity_of(Combine combine);
 Var combine_values(Block& block, Combine combine, Var a, Var b);
 
 }  // namespace swsim::compiler

@@ -13,12 +13,6 @@ void write_element(double value, Element type, std::byte* to) {
   if (type == Element::kI64) put(static_cast<std::int64_t>(value));
 }
 
-Dims indices_of(const Structure& k, const Site& site) {
-  Dims indices;
-  for (const DimId dim : site.dims) k.add_indices(dim, indices);
-  return indices;
-}
-
 class TilePacker {
  public:
   TilePacker(const TiledKernel& kernel, int site)
@@ -26,7 +20,7 @@ class TilePacker {
         sizes_(kernel.tiling.dims),
         site_(kernel.structure.sites[site]),
         shape_(kernel.tiling.sites[site]),
-        indices_(indices_of(kernel.structure, site_)) {}
+        indices_(kernel.structure.indices_of(site_.dims)) {}
 
   void operator()(const Tensor& tensor, std::span<std::byte> array) const {
     const Shape strides = dense_layout(tensor.shape).strides;
@@ -79,7 +73,7 @@ class TilePacker {
 
 Bytes packed_bytes(const TiledKernel& kernel, int site) {
   Bytes bytes = kernel.tiling.sites[site].stride;
-  for (const DimId dim : indices_of(kernel.structure, kernel.structure.sites[site]))
+  for (const DimId dim : kernel.structure.indices_of(kernel.structure.sites[site].dims))
     bytes *= kernel.tiling.dims[dim].count;
   return bytes;
 }

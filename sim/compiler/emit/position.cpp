@@ -78,8 +78,7 @@ Expr Positions::shift(DimId id, const Counters& at) const {
 }
 
 Expr Positions::moves(const Site& site, const Counters& at) const {
-  Dims indices;
-  for (const DimId dim : site.dims) k_.add_indices(dim, indices);
+  const Dims indices = k_.indices_of(site.dims);
   Expr moves = code_.number(1);
   for (const Level position : {Level::kRow, Level::kColumn}) {
     const int loop = dealer_of(k_, t_, site.scope, position);

@@ -17,15 +17,20 @@ bool Structure::is_own_halo(int scope, DimId dim) const {
   return dims[dim].kind == Dim::Kind::kHalo && !contains(scopes[scopes[scope].parent].dims, dim);
 }
 
-void Structure::add_indices(DimId dim, Dims& indices) const {
-  if (dim == kNone) return;
-  if (dims[dim].kind == Dim::Kind::kHalo) {
-    add_indices(dims[dim].parent, indices);
-    add_indices(dims[dim].tap, indices);
-    return;
-  }
-  add_indices(dims[dim].segment, indices);
-  if (!contains(indices, dim)) indices.push_back(dim);
+Dims Structure::indices_of(const Dims& placed) const {
+  Dims indices;
+  const auto add = [&](const auto& self, DimId dim) -> void {
+    if (dim == kNone) return;
+    if (dims[dim].kind == Dim::Kind::kHalo) {
+      self(self, dims[dim].parent);
+      self(self, dims[dim].tap);
+      return;
+    }
+    self(self, dims[dim].segment);
+    if (!contains(indices, dim)) indices.push_back(dim);
+  };
+  for (const DimId dim : placed) add(add, dim);
+  return indices;
 }
 
 }  // namespace swsim::compiler

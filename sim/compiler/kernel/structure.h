@@ -183,8 +183,8 @@ struct Structure {
   DimId base_of(DimId dim) const;
   /// Whether `dim` is a halo of the window that reads this scope's result, not of one further out.
   bool is_own_halo(int scope, DimId dim) const;
-  /// Adds every tiled or twin dimension on whose tile index the origin of `dim` depends.
-  void add_indices(DimId dim, Dims& indices) const;
+  /// Every tiled or twin dimension on whose tile index the origin of one of `placed` depends.
+  Dims indices_of(const Dims& placed) const;
 };
 
 }  // namespace swsim::compiler

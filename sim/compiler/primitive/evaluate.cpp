@@ -204,16 +204,6 @@ struct Evaluator {
 
 }  // namespace
 
-double identity_of(Combine combine) {
-  constexpr std::array kIdentities{0.0, 1.0, -HUGE_VAL, HUGE_VAL};
-  return kIdentities[static_cast<int>(combine)];
-}
-
-MapOp pairwise(Combine combine) {
-  constexpr std::array kOps{MapOp::kAdd, MapOp::kMul, MapOp::kMax, MapOp::kMin};
-  return kOps[static_cast<int>(combine)];
-}
-
 double compute(MapOp op, double a, double b, double c) {
   // clang-format off
   switch (op) {

@@ -7,41 +7,12 @@
 #include <variant>
 #include <vector>
 
+#include "sim/graph/arithmetic.h"
 #include "sim/graph/graph.h"
 
 namespace swsim {
 
 using PrimitiveId = int;
-
-/// Booleans are 0.0 and 1.0. kMin and kMax are exact and need not propagate NaN.
-enum class MapOp {
-  kCopy,
-  kAdd,
-  kSub,
-  kMul,
-  kDiv,
-  kPow,
-  kMin,
-  kMax,
-  kNeg,
-  kAbs,
-  kRelu,
-  kSqrt,
-  kExp,
-  kLog,
-  kErf,
-  kTanh,
-  kSin,
-  kCos,
-  kFloor,
-  kTrunc,
-  kEqual,
-  kLess,
-  kLessOrEqual,
-  kSelect,  ///< first input != 0 ? second : third
-};
-
-enum class Combine { kSum, kProduct, kMax, kMin };
 
 /// A graph input or constant, or a table that lowering made (then `value` is kAbsent).
 struct Source {
@@ -70,6 +41,9 @@ struct View {
   std::vector<Axis> axes;  ///< one for each output axis
   Shape start;             ///< one for each input axis
 };
+
+/// The view that changes nothing.
+View identity_view(std::size_t rank);
 
 /// The same elements in the same row-major order.
 struct Reshape {};

@@ -106,9 +106,6 @@ Term window(Term x, Window how, const Shape& shape, std::optional<Term> weights 
 /// Keeps the reduced axes with size 1. A few long reductions take two stages, so that all CPEs share them.
 Term reduce(Combine combine, Term x, const Axes& axes);
 
-/// What changes nothing when it is combined with a value.
-double identity_of(Combine combine);
-MapOp pairwise(Combine combine);
 /// One element of a Map.
 double compute(MapOp op, double a, double b, double c);
 

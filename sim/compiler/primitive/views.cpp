@@ -4,18 +4,22 @@
 
 #include "sim/compiler/primitive/terms.h"
 
+namespace swsim {
+
+View identity_view(std::size_t rank) {
+  View view{.start = Shape(rank)};
+  for (int axis = 0; axis < rank; ++axis) view.axes.push_back({axis, 1});
+  return view;
+}
+
+}  // namespace swsim
+
 namespace swsim::lowering {
 namespace {
 
 Shape without_units(Shape shape) {
   std::erase(shape, 1);
   return shape;
-}
-
-View identity_view(int rank) {
-  View how{{}, Shape(rank, 0)};
-  for (int axis = 0; axis < rank; ++axis) how.axes.push_back({axis, 1});
-  return how;
 }
 
 Term input_of(Term x) {

@@ -223,8 +223,7 @@ class Sizer {
   }
 
   int home_of(const Dims& dims) const {
-    Dims indices;
-    for (const DimId dim : dims) k_.add_indices(dim, indices);
+    const Dims indices = k_.indices_of(dims);
     int home = kNone;
     for (const DimId index : indices) {
       const Dim& dim = k_.dims[k_.base_of(index)];

@@ -1,8 +1,8 @@
 // Collectives as traces: on the register buses of one core group, or through memory between core groups.
 #pragma once
 
-#include "sim/compiler/compile.h"
-#include "sim/compiler/primitive/primitive.h"
+#include "sim/codegen/compiled.h"
+#include "sim/graph/arithmetic.h"
 #include "sim/workloads/collective/topology.h"
 
 namespace swsim::collective {

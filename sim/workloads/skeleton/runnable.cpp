@@ -1,6 +1,7 @@
 #include "sim/workloads/skeleton/runnable.h"
 
 #include "models/base/error.h"
+#include "sim/compiler/compile.h"
 #include "sim/graph/reference.h"
 #include "sim/graph/values.h"
 

@@ -13,7 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "sim/compiler/primitive/primitive.h"
+#include "sim/graph/arithmetic.h"
+#include "sim/graph/graph.h"
 #include "sim/workloads/skeleton/formula.h"
 #include "sim/workloads/workload.h"
 

@@ -2,7 +2,7 @@
 // element-wise product of one row from each table.
 #pragma once
 
-#include "sim/compiler/compile.h"
+#include "sim/codegen/compiled.h"
 #include "sim/workloads/sparse/mapping.h"
 
 namespace swsim::sparse {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "sim/compiler/compile.h"
+#include "sim/codegen/compiled.h"
 #include "sim/workloads/sparse/mapping.h"
 
 namespace swsim::sparse {

@@ -1,1 +1,1 @@
-swsim_component(swdnn PUBLIC swsim_config swsim_trace swsim_graph)
+swsim_component(swdnn PUBLIC swsim_config swsim_trace swsim_graph swsim_workload)

@@ -1,7 +1,8 @@
 // A Conv that pins one of swDNN's plans with `schedule:`.
 #pragma once
 
-#include "sim/compiler/compile.h"
+#include "sim/codegen/compiled.h"
+#include "sim/graph/graph.h"
 
 namespace swsim {
 
