@@ -171,9 +171,9 @@ class Chip::Parts : public ReplyListener {
     times.started = mpe.spawned(times.called);
     memory_.reset(times.started);
 
-    std::vector<const Cpe*> cpes;
+    std::vector<const cores::Cpe*> cpes;
     for (int group = 0; group < groups; ++group) {
-      for (const Cpe& cpe : groups_[group].cpes()) cpes.push_back(&cpe);
+      for (const cores::Cpe& cpe : groups_[group].cpes()) cpes.push_back(&cpe);
     }
     std::optional<Timeline> timeline = make_timeline(pass, times.started);
     SteadyLoops steady_loops(config_, job, static_cast<int>(cpes.size()));

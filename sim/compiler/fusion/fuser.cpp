@@ -31,6 +31,7 @@ Price Fuser::price(const Members& members, const TileChoice& pinned) {
   } else if (members.size() == 1 && flow_[members[0]].is<Gather>()) {
     const auto plan = plan_gather(flow_, members[0], config_);
     if (plan && pinned.empty()) price.cycles = plan->estimate.cycles + launch;
+    price.lacks_ldm = !plan;
     price.refusal = plan ? "a gather has no tile to pin"
                          : fmt::format("no tile fits {} bytes of LDM (cpe.ldm)", config_.cpe.ldm);
   } else if (const auto structure =
@@ -38,6 +39,7 @@ Price Fuser::price(const Members& members, const TileChoice& pinned) {
     const Planned& planned = tiler_.plan(*structure, pinned);
     if (planned.plan) price.cycles = planned.plan->estimate.cycles + launch;
     price.refusal = planned.refusal;
+    price.lacks_ldm = planned.lacks_ldm;
   }
   return pinned.empty() ? prices_[members] = price : price;
 }

@@ -13,6 +13,7 @@ namespace swsim::compiler {
 struct Price {
   std::optional<double> cycles;  ///< with launch and join
   std::string refusal;
+  bool lacks_ldm = false;  ///< a larger LDM would lift the refusal
 };
 
 class Fuser {

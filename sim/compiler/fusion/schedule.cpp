@@ -108,7 +108,7 @@ void Schedule::impose(const Dataflow& flow, Fuser& fuser) {
     if (price.cycles) continue;
     const std::string cause = fmt::format("{} cannot run as one kernel{}: {}", fmt::join(entry.nodes, ", "),
                                           entry.tile.empty() ? "" : " with this tile", price.refusal);
-    if (price.refusal.find("cpe.ldm") != std::string::npos) throw Infeasible(entry.place, cause);
+    if (price.lacks_ldm) throw Infeasible(entry.place, cause);
     throw InputError(entry.place, cause);
   }
 }

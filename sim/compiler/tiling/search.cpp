@@ -260,7 +260,8 @@ Planned Tiler::search(const Structure& structure, const TileChoice& pinned, Byte
     const double cost = search.run();
     if (cost >= least) continue;
     least = cost;
-    if (cost < kDoesNotFit) {
+    result.lacks_ldm = cost >= kDoesNotFit;
+    if (!result.lacks_ldm) {
       result.plan = search.plan();
     } else if (search.holds_reductions()) {
       result.refusal = fmt::format("{} needs {} bytes of LDM, and cpe.ldm is {}",

@@ -23,6 +23,7 @@ struct Plan {
 struct Planned {
   std::optional<Plan> plan;
   std::string refusal;
+  bool lacks_ldm = false;  ///< a larger LDM would lift the refusal
 };
 
 /// A plan with all that the code generator needs.

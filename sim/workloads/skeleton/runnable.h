@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/graph/graph.h"
 #include "sim/workloads/workload.h"
 
 namespace swsim::skeleton {
