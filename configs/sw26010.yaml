@@ -14,6 +14,14 @@ cpe:
   vector_lanes: 4
   divide_interval: 30
   taken_branch: 0
+  mispredict: 5
+  icache: 16 KiB
+  ldm_port: 32 B
+  fetch:
+    line: 128 B
+    shared: 64 KiB
+    shared_latency: 22
+    memory_latency: 177
   latency:
     integer: 1
     multiply: 5

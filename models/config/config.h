@@ -1,6 +1,8 @@
 // The chip's parameters. Their values are in configs/; units, ranges and sources are in parameters.cpp.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -22,12 +24,44 @@ struct Latencies {
   Cycles get;             ///< register put and get
 };
 
+enum class Opcode : std::uint16_t;
+
+/// An instruction that the SW26010 lacks. models/isa/table.h lists them.
+struct OptionalInstruction {
+  bool present;
+  Cycles latency;
+};
+
+inline constexpr int kMostOptionalInstructions = 16;
+
+/// Its place in CpeConfig::optional, or -1 if every chip has it.
+int optional_instruction_number(Opcode op);
+
+/// The instruction caches are direct-mapped, and fetch nothing ahead.
+struct FetchConfig {
+  Bytes line;
+  Bytes shared;           ///< the second level, which a core group shares
+  Cycles shared_latency;  ///< of a miss that hits there
+  Cycles memory_latency;  ///< of one that does not
+};
+
 struct CpeConfig {
   Bytes ldm;
   int vector_lanes;  ///< a power of two, at most kMaxLanes
   Latencies latency;
   Cycles divide_interval;  ///< between two divides or square roots
-  Cycles taken_branch;     ///< empty cycles after a taken branch
+  Cycles taken_branch;     ///< empty cycles after a taken branch that was guessed right
+  Cycles mispredict;       ///< empty cycles after a wrong guess
+  Bytes icache;
+  FetchConfig fetch;
+  Bytes ldm_port;  ///< bytes a cycle that DMA moves through the LDM's port
+  std::array<OptionalInstruction, kMostOptionalInstructions> optional;
+
+  /// Whether this CPE has a real instruction, and the cycles from its issue until a dependent one may issue.
+  bool has(Opcode op) const;
+  Cycles latency_of(Opcode op) const;
+  /// Addresses below this are the LDM's, and all others main memory's.
+  Bytes ldm_window() const;
 };
 
 struct MeshConfig {

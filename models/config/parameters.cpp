@@ -1,7 +1,7 @@
 // Every parameter, declared once. docs/memory.md gives the sources in full.
 #include "models/config/parameters.h"
 
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 
 namespace swsim {
 namespace {
@@ -27,6 +27,15 @@ constexpr Provenance kJedec = assumed("JEDEC DDR3-2133, 4 Gb x8 devices");
 
 // A parameter's key is the path to its member of Config.
 #define SWSIM_KEY(member) #member, [](Config & config) -> Parameter::Field { return &config.member; }
+// clang-format off
+#define SWSIM_OPTION_KEY(mnemonic, key, member) key, [](Config& config) -> Parameter::Field { \
+  return &config.cpe.optional[optional_instruction_number(Opcode::mnemonic)].member; }
+#define SWSIM_OPTION_KEYS(mnemonic, name, cycles, what) \
+  {SWSIM_OPTION_KEY(mnemonic, "cpe." name "_instruction", present), kChoice, 0, 1, \
+   "Whether there is an instruction for " what, assumed("no source lists one")}, \
+  {SWSIM_OPTION_KEY(mnemonic, "cpe." name "_latency", latency), kCycles, 1, 1000, "Its latency", \
+   assumed("no chip has been built with it")},
+// clang-format on
 
 const std::vector<Parameter>& parameters() {
   using enum Unit;
@@ -51,8 +60,22 @@ const std::vector<Parameter>& parameters() {
      published("swDNN, TACO"), kPowerOfTwo},
     {SWSIM_KEY(cpe.divide_interval), kCycles, 1, 1000, "Between two divides or square roots",
      assumed("Monster says only that they are partly pipelined")},
-    {SWSIM_KEY(cpe.taken_branch), kCycles, 0, 100, "Empty cycles after a taken branch",
+    {SWSIM_KEY(cpe.taken_branch), kCycles, 0, 100, "Empty cycles after a taken branch that was guessed right",
      assumed("the 16-cycle GEMM step of Thesis p47 includes one")},
+    {SWSIM_KEY(cpe.mispredict), kCycles, 0, 1000, "Empty cycles after a wrong guess",
+     assumed("inferred from 33 timings of swCandle's routing probe")},
+    {SWSIM_KEY(cpe.icache), kBytes, 256, 16 * kMiB, "Instruction cache", published("swDNN"), kPowerOfTwo},
+    {SWSIM_KEY(cpe.ldm_port), kBytes, 1, 4 * kKiB, "Bytes of DMA that take the LDM for one cycle",
+     published("swDNN")},
+    SWSIM_OPTIONS(SWSIM_OPTION_KEYS)
+    {SWSIM_KEY(cpe.fetch.line), kBytes, 16, 256, "Line of both instruction caches",
+     assumed("one memory transaction"), kPowerOfTwo},
+    {SWSIM_KEY(cpe.fetch.shared), kBytes, 256, 64 * kMiB, "Second-level instruction cache of a core group",
+     published("swDNN"), kPowerOfTwo},
+    {SWSIM_KEY(cpe.fetch.shared_latency), kCycles, 0, 1e4, "A miss that hits in the second level",
+     assumed("across the mesh and back, at a register bus's latency")},
+    {SWSIM_KEY(cpe.fetch.memory_latency), kCycles, 0, 1e5, "A miss in both levels",
+     assumed("as a direct load, 177 cycles in Thesis p25")},
     {SWSIM_KEY(cpe.latency.integer), kCycles, 1, 100, "Scalar add, compare, shift, logic and select",
      published("Thesis Table 3.2")},
     {SWSIM_KEY(cpe.latency.multiply), kCycles, 1, 100, "Integer multiply", published("Thesis Table 3.2")},

@@ -19,7 +19,7 @@ struct Provenance {
 };
 
 struct Parameter {
-  using Field = std::variant<int*, std::int64_t*, double*, Placement*>;
+  using Field = std::variant<int*, std::int64_t*, double*, bool*, Placement*>;
 
   std::string_view key;
   Field (*field)(Config&);

@@ -14,6 +14,7 @@ namespace swsim {
 namespace {
 
 constexpr std::string_view kPlacementNames[] = {"interleaved", "private"};
+constexpr std::string_view kTruthNames[] = {"false", "true"};
 
 Setting read_setting(const Parameter& parameter, Config& config) {
   Setting setting{.key = std::string(parameter.key), .unit = std::string(unit_symbol(parameter.unit))};
@@ -22,6 +23,9 @@ Setting read_setting(const Parameter& parameter, Config& config) {
         if constexpr (std::is_enum_v<T>) {
           setting.text = kPlacementNames[static_cast<int>(*field)];
           setting.value = setting.text;
+        } else if constexpr (std::is_same_v<T, bool>) {
+          setting.text = kTruthNames[*field ? 1 : 0];
+          setting.value = *field;
         } else {
           setting.value = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>{*field};
           setting.text = format_quantity(static_cast<double>(*field), parameter.unit);
@@ -57,11 +61,17 @@ const Parameter& find_parameter(std::string_view key, const std::string& place) 
   throw InputError(place, unknown_word("key", trim(key), keys_to_suggest(wanted)));
 }
 
-double parse_setting(const Parameter& parameter, std::string_view text, bool whole,
-                     const std::string& place) {
+template <class T>
+double parse_setting(const Parameter& parameter, std::string_view text, const std::string& place) {
   const auto refuse = [&](const std::string& wanted) {
     return InputError(place, fmt::format("{} must be {}, not {}", parameter.key, wanted, quoted_text(text)));
   };
+  if (std::is_same_v<T, bool>) {
+    const std::string word = lower_case(text);
+    if (word == "true" || word == "yes" || word == "on" || word == "1") return 1;
+    if (word == "false" || word == "no" || word == "off" || word == "0") return 0;
+    throw refuse("true or false");
+  }
   if (parameter.unit == Unit::kChoice) {
     const auto* name = std::find(std::begin(kPlacementNames), std::end(kPlacementNames), lower_case(text));
     if (name == std::end(kPlacementNames)) throw refuse("interleaved or private");
@@ -73,7 +83,7 @@ double parse_setting(const Parameter& parameter, std::string_view text, bool who
                              format_quantity(parameter.max, parameter.unit),
                              parameter.unit == Unit::kCycles ? " cycles" : ""));
   }
-  if (whole && *value != std::floor(*value)) throw refuse("a whole number");
+  if (std::is_integral_v<T> && *value != std::floor(*value)) throw refuse("a whole number");
   if (parameter.power_of_two && !std::has_single_bit(static_cast<std::uint64_t>(*value))) {
     throw refuse("a power of two");
   }
@@ -109,7 +119,7 @@ Setting apply_setting(Config& config, std::string_view key, std::string_view val
   const Parameter& parameter = find_parameter(key, place);
   std::visit(
       [&]<class T>(T* field) {
-        const double number = parse_setting(parameter, trim(value), std::is_integral_v<T>, place);
+        const double number = parse_setting<T>(parameter, trim(value), place);
         if constexpr (std::is_enum_v<T>) {
           *field = static_cast<T>(static_cast<int>(number));
         } else {

@@ -13,7 +13,7 @@ namespace swsim {
 
 /// One parameter's value.
 struct Setting {
-  using Value = std::variant<std::int64_t, double, std::string>;
+  using Value = std::variant<std::int64_t, double, std::string, bool>;
 
   std::string key;   ///< such as "cpe.ldm"
   Value value;       ///< in base units: 65536

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 
 namespace swsim::cores {
 

@@ -1,6 +1,6 @@
 #include "models/cpe/ldm.h"
 
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 
 namespace swsim::cores {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "models/isa/instruction.h"
 #include "models/mesh/register_bus.h"
-#include "models/trace/instruction.h"
 
 namespace swsim::cores {
 

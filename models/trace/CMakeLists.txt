@@ -1,1 +1,1 @@
-swsim_component(trace PUBLIC swsim_base)
+swsim_component(trace PUBLIC swsim_base swsim_config swsim_isa)

@@ -3,11 +3,12 @@
 #include <functional>
 #include <vector>
 
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 
 namespace swsim {
 
-/// Builds a kernel's code. It allocates no registers and reorders nothing.
+/// Builds a kernel's code from format 1's macros; Emitter writes real instructions. It allocates no registers
+/// and reorders nothing.
 class Assembler {
  public:
   using Body = std::function<void()>;
@@ -42,9 +43,5 @@ class Assembler {
  private:
   std::vector<Instruction> code_;
 };
-
-constexpr bool is_branch(Opcode op) {
-  return op >= Opcode::kBranchZero && op <= Opcode::kJump;
-}
 
 }  // namespace swsim

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 
 namespace swsim {
 

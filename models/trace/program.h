@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/base/units.h"
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 
 namespace swsim {
 
@@ -35,6 +35,13 @@ struct Kernel {
   Bytes ldm_bytes = 0;  ///< LDM that it uses; an access beyond faults
   std::vector<Instruction> code;
   int line = 0;  ///< in the trace file, or 0
+  /// Where in LDM a launch leaves the number of the core group and then its arguments' addresses, 64 bits
+  /// each, or kNoParameters. The macros `group` and `arg` do not need them.
+  Bytes parameters = kNoParameters;
+
+  static constexpr Bytes kNoParameters = -1;
+  static constexpr Bytes kGroupOffset = 0;
+  static constexpr Bytes argument_offset(std::int64_t number) { return 8 + 8 * number; }
 };
 
 struct Argument {
@@ -49,6 +56,9 @@ struct Launch {
   std::vector<Argument> arguments;
   int groups = 0;  ///< the first so many core groups; 0 for all
   int line = 0;    ///< in the trace file, or 0
+  /// The instruction caches hold the kernel, as in a benchmark's later rounds. They also do if the launch
+  /// before ran the same kernel.
+  bool warm = false;
 };
 
 struct Program {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 
 namespace swsim {
 

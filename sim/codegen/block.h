@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "models/config/config.h"
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 #include "sim/graph/arithmetic.h"
 #include "sim/graph/tensor.h"
 

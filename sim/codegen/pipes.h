@@ -4,7 +4,7 @@
 #include <span>
 
 #include "models/config/config.h"
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 
 namespace swsim::codegen {
 

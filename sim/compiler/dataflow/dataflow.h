@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/config/config.h"
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 #include "sim/compiler/dataflow/layout.h"
 
 namespace swsim::compiler {

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "models/trace/instruction.h"
+#include "models/isa/instruction.h"
 #include "sim/compiler/dataflow/layout.h"
 
 namespace swsim::compiler {

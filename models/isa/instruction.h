@@ -1,21 +1,25 @@
-// The instruction set that the MPE and the CPEs share.
-//
-// A register holds either a 64-bit integer or a vector of FP64 lanes; r0 reads as zero in both senses.
-// FP32 exists in memory only: loads widen and stores narrow, at the same speed as FP64.
+// One instruction of a kernel: a real one of table.h, a macro of the trace's format 1, or a note.
 #pragma once
 
 #include <cstdint>
 
+#include "models/isa/table.h"
+
 namespace swsim {
 
+/// Register 0 reads as zero. Assembly calls it $31, and register n + 1 $n; format 1 calls register n rn.
 using Reg = std::uint8_t;
 inline constexpr int kRegisters = 32;
+/// Macros also use hidden registers, which follow the chip's own.
+inline constexpr int kAllRegisters = 63;
 inline constexpr int kMaxLanes = 16;
 inline constexpr Reg kZero = 0;
 /// As operand `b` of a scalar operation, or as a loop's count: use `imm` instead of a register.
 inline constexpr Reg kImmediate = 0xFF;
 
-enum class Opcode : std::uint8_t {
+enum class Opcode : std::uint16_t {
+  // Format 1's macros. For them a register holds an integer or a vector of FP64 lanes.
+
   // Scalar integers, on either pipe (kMul on P0): d = a OP b.
   kAdd,
   kSub,
@@ -66,7 +70,7 @@ enum class Opcode : std::uint8_t {
   kStore,           ///< an integer
   kVLoad,           ///< a vector, aligned to its own size
   kVStore,          ///< a vector, aligned to its own size
-  kVLoadUnaligned,  ///< aligned to an element only; holds P1 for two cycles
+  kVLoadUnaligned,  ///< aligned to an element only
   kVStoreUnaligned,
   kVLoadSplat,  ///< one element into every lane
   kVStoreLane,  ///< lane 0 only
@@ -102,10 +106,40 @@ enum class Opcode : std::uint8_t {
   kBranchNotNegative,
   kJump,
   /// Runs the code up to the matching kNext b times (register or imm; not at all if b <= 0), with d
-  /// counting from 0. The body must not write d. Issues as one integer instruction.
+  /// counting from 0. The body must not write d.
   kLoop,
-  kNext,  ///< issues as an integer add on the counter, then a branch that depends on it
+  kNext,
+
+  /// Notes take no time and no room. They tell `fast` mode of a loop: it begins after kLoopNote, and ends
+  /// with
+  /// the branch before kEndNote. Each iteration adds `step` to register a, and the last one makes that equal
+  /// to b (register or imm). With the zero register for a, the code between them runs once.
+  kLoopNote,
+  kEndNote,
+
+// The real instructions, by their mnemonics. Sources are a, b and c in the assembler's order, except that an
+// address is always a + imm and a store's value b. A branch goes to instruction number imm.
+#define SWSIM_MNEMONIC(mnemonic, ...) mnemonic,
+  SWSIM_INSTRUCTIONS(SWSIM_MNEMONIC)
+#undef SWSIM_MNEMONIC
 };
+
+constexpr bool is_macro(Opcode op) {
+  return op <= Opcode::kNext;
+}
+
+constexpr bool is_real(Opcode op) {
+  return op > Opcode::kEndNote;
+}
+
+/// Whether `imm` is the number of an instruction to go to.
+constexpr bool is_branch(Opcode op) {
+  return (op >= Opcode::kBranchZero && op <= Opcode::kJump) || (op >= Opcode::beq && op <= Opcode::bsr);
+}
+
+/// Where a real load or store is meant to go. The address alone decides where it does go, and with kLdm or
+/// kMemory the other place is a fault. `fast` mode extrapolates loops only around accesses marked kMemory.
+enum class Space : std::uint8_t { kAny, kLdm, kMemory };
 
 enum class Element : std::uint8_t { kF64, kF32, kI64, kI32 };
 enum class Bus : std::uint8_t { kRow, kColumn };
@@ -133,12 +167,17 @@ struct Instruction {
   std::int64_t imm = 0;
   Element type = Element::kF64;
   Bus bus = Bus::kRow;
-  /// kLoop: the program's promise that iterations are alike and take their addresses from the counter
+  /// Of a loop: the program's promise that iterations are alike and take their addresses from the counter
   /// alone, with the same count on every CPE. It stays a valid program if all CPEs leave out the same
   /// even number of iterations, other than the first and the last two. `fast` mode may then do so.
   bool steady = false;
   DmaOperands dma;
-  int line = 0;  ///< in the trace file, or 0
+  int line = 0;           ///< in the trace file, or 0
+  std::int32_t step = 0;  ///< kLoopNote
+  Space space = Space::kAny;
+  /// A real put or request that stands for a macro keeps format 1's meaning: no position broadcasts, the
+  /// reply word has 64 bits, and the registers in `dma` count in full.
+  bool format1 = false;
 
   bool operator==(const Instruction&) const = default;
 };

@@ -1,0 +1,1 @@
+swsim_component(isa PUBLIC swsim_base)
