@@ -11,12 +11,15 @@ namespace swsim {
 
 using Address = std::int64_t;
 
-/// The address space is cut into segments. Segment 0 is interleaved over all controllers, and segment
-/// 1 + g is private to core group g.
+/// The address space is cut into segments. Segment 0 is not main memory, so a CPE tells its LDM by the
+/// address alone. Segment 1 is interleaved over all controllers, and segment 2 + g is private to core group
+/// g.
 inline constexpr int kSegmentBits = 44;
+inline constexpr Address kInterleavedSegment = Address{1} << kSegmentBits;
 
+/// An offset from here is the address that the group's controller sees.
 constexpr Address private_segment(int group) {
-  return Address{group + 1} << kSegmentBits;
+  return Address{group + 2} << kSegmentBits;
 }
 
 /// A hash of `number` in [0, count).
@@ -26,8 +29,9 @@ constexpr std::uint64_t scatter(std::uint64_t number, std::uint64_t count) {
   return ((mixed ^ mixed >> 32) * kGoldenRatio >> 32) * count >> 32;
 }
 
-/// The address of each array's first byte; none is 0. Arrays follow each other in their segment, on pages
-/// of their own. Under `memory.placement: private`, an array without a home belongs to core group 0.
+/// The address of each array's first byte, at or above kInterleavedSegment. Arrays follow each other in their
+/// segment, on pages of their own. Each controller holds its share of the interleaved arrays first, and its
+/// group's private ones after them. Under `memory.placement: private`, an array without a home is group 0's.
 /// Throws InputError for a home that the chip lacks or an array that no segment holds.
 std::vector<Address> lay_out(const Config& config, const std::vector<Array>& arrays);
 

@@ -26,12 +26,15 @@ void Crossbar::reset() {
 }
 
 Crossbar::Stripe Crossbar::locate(std::uint64_t stripe) const {
-  const std::uint64_t segment = stripe >> (kSegmentBits - interleave_bits_);
+  const int stripe_bits = kSegmentBits - interleave_bits_;
+  const std::uint64_t segment = stripe >> stripe_bits;
   const std::uint64_t count = exits_.size();
-  if (segment != 0) return {stripe, segment - 1, 0};
+  if (segment == 0) return {stripe, count, 0};
+  if (segment > 1) return {stripe, segment - 2, segment << kSegmentBits};
   // Each round of stripes starts at a hashed controller, or streams a power of two apart would share one.
-  const auto round = (count & (count - 1)) == 0 ? stripe >> std::countr_zero(count) : stripe / count;
-  const std::uint64_t turn = stripe - round * count + scatter(round, count);
+  const std::uint64_t index = stripe - (segment << stripe_bits);
+  const auto round = (count & (count - 1)) == 0 ? index >> std::countr_zero(count) : index / count;
+  const std::uint64_t turn = index - round * count + scatter(round, count);
   return {stripe, turn < count ? turn : turn - count, (stripe - round) << interleave_bits_};
 }
 

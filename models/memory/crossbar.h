@@ -33,8 +33,8 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
   /// `memory.interleave` contiguous bytes.
   struct Stripe {
     std::uint64_t number;
-    std::uint64_t controller;
-    std::uint64_t elsewhere;  ///< bytes below it that other controllers hold
+    std::uint64_t controller;  ///< none of the chip's if the stripe is not main memory
+    std::uint64_t elsewhere;   ///< addresses below it that are not this controller's
   };
 
   Stripe locate(std::uint64_t stripe) const;

@@ -137,8 +137,8 @@ TEST_CASE("another group's memory is reached through one port") {
 
 TEST_CASE("interleaved memory uses every controller") {
   for (const int groups : {3, 4, 16}) {
-    CHECK(run({{get(0, groups * 128)}}, {"core_groups=" + std::to_string(groups)}).total.row_misses ==
-          groups);
+    CHECK(run({{get(kInterleavedSegment, groups * 128)}}, {"core_groups=" + std::to_string(groups)})
+              .total.row_misses == groups);
   }
 }
 
@@ -177,7 +177,8 @@ TEST_CASE("random traffic is all delivered, below the pin rate, and alike after 
     BenchScripts scripts(config.cpes());
     Bytes bytes = 0;
     for (int count = pick(1, 20); count > 0; --count) {
-      BenchStep step = get(4 * pick(0, 1 << 20), 4 * pick(0, 3000), 4 * pick(0, 100), 4 * pick(0, 100));
+      BenchStep step = get(kInterleavedSegment + 4 * pick(0, 1 << 20), 4 * pick(0, 3000), 4 * pick(0, 100),
+                           4 * pick(0, 100));
       step.request.kind = static_cast<Kind>(pick(0, 2));
       step.request.rows = 1;
       bytes += step.request.size;

@@ -101,13 +101,15 @@ TEST_CASE("a stream of reads gets the pin rate less the refreshes") {
 }
 
 TEST_CASE("arrays lie apart, in their home's segment") {
+  constexpr Bytes kRowOfBanks = 8 * 16384;
   const std::vector<Array> arrays = {{.name = "a", .bytes = 8192},
                                      {.name = "b", .bytes = 8, .misalignment = 16},
                                      {.name = "c", .bytes = 8, .home = 2}};
-  CHECK(lay_out(load_config(), arrays) ==
-        std::vector<Address>{8192, 3 * 8192 + 16, private_segment(2) + 8192});
+  CHECK(lay_out(load_config(), arrays) == std::vector<Address>{kInterleavedSegment + 8192,
+                                                               kInterleavedSegment + 3 * 8192 + 16,
+                                                               private_segment(2) + kRowOfBanks + 8192});
   CHECK(lay_out(load_config("sw26010", {"memory.placement=private"}), arrays)[0] ==
-        private_segment(0) + 8192);
+        private_segment(0) + kRowOfBanks + 8192);
   CHECK_THROWS_WITH(lay_out(load_config("sw26010", {"core_groups=2"}), arrays), test::contains("array 'c'"));
 }
 

@@ -106,7 +106,7 @@ TEST_CASE("the estimate follows the simulator on other chips") {
 
 TEST_CASE("the latency is that of a lone request") {
   const Config config = load_config();
-  const BenchScripts lone = {{{BenchStep::Kind::kDma, {.address = 8192, .size = 128}}}};
+  const BenchScripts lone = {{{BenchStep::Kind::kDma, {.address = kInterleavedSegment + 8192, .size = 128}}}};
   CHECK(dma_latency(config) == Approx(test::run_bench(config, {lone})[0].cycles).margin(1));
 }
 
