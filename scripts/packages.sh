@@ -4,7 +4,7 @@
 set -euo pipefail
 
 # "a|b" is satisfied by either, and the first that the distribution has is installed.
-build=(g++ make cmake pkg-config libsystemc-dev libyaml-cpp-dev libspdlog-dev libfmt-dev
+build=(g++ make ninja-build ccache cmake pkg-config libsystemc-dev libcereal-dev libyaml-cpp-dev libspdlog-dev libfmt-dev
   'libboost-json1.81-dev|libboost-json1.83-dev|libboost-json-dev'
   'libboost-program-options1.81-dev|libboost-program-options1.83-dev|libboost-program-options-dev'
   libonnx-dev libprotobuf-dev libeigen3-dev coinor-cbc libjs-vega)

@@ -1,1 +1,1 @@
-swsim_component(base PUBLIC fmt::fmt PRIVATE yaml-cpp)
+swsim_component(base PUBLIC fmt::fmt PRIVATE yaml-cpp Boost::headers)

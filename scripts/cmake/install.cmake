@@ -37,6 +37,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS coinor-cbc)
 # Needed only to build against the CMake package.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pkg-config, libsystemc-dev, libfmt-dev, libspdlog-dev, libyaml-cpp-dev, \
-libboost-json${boost}-dev, libboost-program-options${boost}-dev, libonnx-dev, libprotobuf-dev")
+libcereal-dev, libboost-json${boost}-dev, libboost-program-options${boost}-dev, libonnx-dev, libprotobuf-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
 include(CPack)

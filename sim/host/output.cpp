@@ -12,7 +12,7 @@
 #include <random>
 
 #include "models/base/error.h"
-#include "sim/host/descriptor.h"
+#include "models/process/descriptor.h"
 
 namespace swsim {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "models/base/error.h"
-#include "sim/host/archive.h"
+#include "models/process/archive.h"
 #include "sim/host/processes.h"
 #include "sim/run/check.h"
 
@@ -175,6 +175,8 @@ std::vector<RunResult> run_every_level(Runnable& workload, const RunRequest& req
              .finish =
                  [&](std::size_t task, const TaskOutcome& outcome) {
                    results[level(task)] = from_bytes<RunResult>(outcome.value());
+                   // Functions do not cross between processes, and a request may hold some.
+                   results[level(task)].request = at_level(request, kFusionLevels[level(task)]);
                    tell(results[level(task)].notices);
                  },
              .progress =

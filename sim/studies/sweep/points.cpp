@@ -11,7 +11,7 @@
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "models/base/yaml.h"
-#include "sim/host/archive.h"
+#include "models/process/archive.h"
 #include "sim/host/console.h"
 #include "sim/run/run.h"
 #include "sim/run/schedule_file.h"

@@ -10,7 +10,7 @@
 
 #include "models/base/error.h"
 #include "models/base/text.h"
-#include "sim/host/archive.h"
+#include "models/process/archive.h"
 #include "sim/host/console.h"
 #include "sim/host/output.h"
 #include "sim/host/processes.h"

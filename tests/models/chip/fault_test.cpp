@@ -129,7 +129,7 @@ TEST_CASE("a child that dies is a fault, not a hang") {
     std::raise(SIGKILL);
     return std::vector<LaunchResult>{};
   };
-  CHECK_THROWS_WITH(run_in_child(killed, {}), contains("ended early"));
+  CHECK_THROWS_WITH(run_in_child(killed, {}), contains("ended with signal 9"));
 }
 
 }  // namespace swsim::test

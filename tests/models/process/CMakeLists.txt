@@ -1,0 +1,1 @@
+swsim_test(process swsim_process)
