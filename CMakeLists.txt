@@ -34,6 +34,7 @@ foreach(component IN LISTS components)
   cmake_path(GET component PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+swsim_enforce_layers()
 
 include(scripts/cmake/install.cmake)
 

@@ -27,4 +27,33 @@ function(swsim_component name)
   target_link_libraries(swsim_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   swsim_warnings(swsim_${name})
   set_property(GLOBAL APPEND PROPERTY SWSIM_COMPONENTS swsim_${name})
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  set_target_properties(swsim_${name} PROPERTIES
+    SWSIM_FOLDER ${folder} SWSIM_PUBLIC "${ARG_PUBLIC}" SWSIM_PRIVATE "${ARG_PRIVATE}")
+endfunction()
+
+# Call after the last component. All share one include path, so the compiler cannot tell their headers apart:
+# check_layers.cmake does, before any of them is built.
+function(swsim_enforce_layers)
+  set(layers ${PROJECT_BINARY_DIR}/layers.cmake)
+  add_custom_target(swsim_layers VERBATIM COMMENT "Checking the layers" COMMAND ${CMAKE_COMMAND}
+    -DROOT=${PROJECT_SOURCE_DIR} -DLAYERS=${layers} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_layers.cmake)
+  file(WRITE ${layers} "")
+  get_property(components GLOBAL PROPERTY SWSIM_COMPONENTS)
+  foreach(component IN LISTS components)
+    add_dependencies(${component} swsim_layers)
+    get_target_property(folder ${component} SWSIM_FOLDER)
+    get_target_property(public ${component} SWSIM_PUBLIC)
+    get_target_property(private ${component} SWSIM_PRIVATE)
+    foreach(linked IN LISTS public private)
+      if(folder MATCHES "^models/" AND linked IN_LIST components)
+        get_target_property(linked_folder ${linked} SWSIM_FOLDER)
+        if(linked_folder MATCHES "^sim/")
+          message(FATAL_ERROR " ${folder} links ${linked}, but models/ may use nothing of sim/")
+        endif()
+      endif()
+    endforeach()
+    file(APPEND ${layers} "list(APPEND folders ${folder})\nset(component_in_${folder} ${component})\n"
+      "set(public_of_${component} \"${public}\")\nset(private_of_${component} \"${private}\")\n")
+  endforeach()
 endfunction()

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/graph/graph.h"
+#include "sim/compiler/compile.h"
 #include "sim/run/result.h"
 
 namespace swsim {

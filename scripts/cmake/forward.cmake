@@ -1,0 +1,35 @@
+# Turns the table in moved.cmake into forwarding headers, and into `moved_targets` for the package's config file.
+set(forwarding_folder ${PROJECT_BINARY_DIR}/forwarding)
+file(REMOVE_RECURSE ${forwarding_folder})
+set(moved_targets "")
+
+function(swsim_moved_header old)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${old})
+    message(FATAL_ERROR "scripts/cmake/moved.cmake forwards ${old}, which is still there")
+  endif()
+  set(text "// This header has moved.\n#pragma once\n\n")
+  foreach(new IN LISTS ARGN)
+    if(NOT EXISTS ${PROJECT_SOURCE_DIR}/${new})
+      message(FATAL_ERROR "scripts/cmake/moved.cmake forwards ${old} to ${new}, which does not exist")
+    endif()
+    string(APPEND text "#include \"${new}\"\n")
+  endforeach()
+  file(WRITE ${forwarding_folder}/${old} "${text}")
+endfunction()
+
+function(swsim_moved_folder old new)
+  file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${new} ${PROJECT_SOURCE_DIR}/${new}/*.h)
+  foreach(header IN LISTS headers)
+    swsim_moved_header(${old}/${header} ${new}/${header})
+  endforeach()
+endfunction()
+
+function(swsim_moved_target old)
+  list(TRANSFORM ARGN PREPEND swsim::)
+  list(JOIN ARGN " " new)
+  string(APPEND moved_targets "if(NOT TARGET swsim::${old})\n  add_library(swsim::${old} INTERFACE IMPORTED)\n"
+    "  target_link_libraries(swsim::${old} INTERFACE ${new})\nendif()\n")
+  return(PROPAGATE moved_targets)
+endfunction()
+
+include(${CMAKE_CURRENT_LIST_DIR}/moved.cmake)
