@@ -6,29 +6,12 @@
 #include <cmath>
 #include <limits>
 
+#include "sim/graph/tensor_error.h"
+
 namespace swsim {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-/// The reference computes in double, so a value that overflows FP32 may still be finite in it.
-double representable(double value, DataType type) {
-  const bool overflows = type == DataType::kF32 && std::abs(value) > std::numeric_limits<float>::max();
-  return overflows ? std::copysign(kInfinity, value) : value;
-}
-
-double largest_finite_magnitude(const Tensor& tensor) {
-  double largest = 0;
-  for (const double value : tensor.data) {
-    if (std::isfinite(representable(value, tensor.type))) largest = std::max(largest, std::abs(value));
-  }
-  return largest;
-}
-
-double distance(double got, double expected) {
-  if (got == expected || (std::isnan(got) && std::isnan(expected))) return 0;
-  return std::isfinite(got) && std::isfinite(expected) ? std::abs(got - expected) : kInfinity;
-}
 
 void note_error(CheckResult& result, double error, bool allowed, const std::string& where) {
   if (!allowed && (result.passed || error > result.max_error)) result.worst = where;
@@ -43,17 +26,8 @@ void check_output(CheckResult& result, std::size_t index, const Tensor& got, con
                            fmt::join(got.shape, ", "), fmt::join(expected.shape, ", ")));
     return;
   }
-  double worst = 0;
-  std::size_t worst_at = 0;
-  for (std::size_t i = 0; i < got.data.size(); ++i) {
-    const double apart = distance(got.data[i], representable(expected.data[i], expected.type));
-    if (apart > worst) {
-      worst = apart;
-      worst_at = i;
-    }
-  }
+  const auto [worst, worst_at, scale] = tensor_error(got, expected);
   if (worst == 0) return;
-  const double scale = largest_finite_magnitude(expected);
   const double error = scale > 0 ? worst / scale : worst;
   note_error(result, error, is_floating(expected.type) && error <= result.limit,
              fmt::format("element {} of output {} is {}, and the reference gives {}", worst_at, index,

@@ -54,6 +54,11 @@ class CommandCase(unittest.TestCase):
         print(f"SKIPPED: {reason}", flush=True)
         raise unittest.SkipTest(reason)
 
+    def shared(self, relative: str) -> Path:
+        """A path below ../shared, which holds other people's files. Skips the test where it is absent."""
+        path = SOURCE.parent / "shared" / relative
+        return path if path.exists() else self.skip(f"../shared/{relative} is absent")
+
     def write(self, name: str, text: str) -> Path:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

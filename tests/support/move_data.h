@@ -1,12 +1,11 @@
 // Runs a handwritten trace with real data.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "models/chip/simulate.h"
-#include "sim/compiler/compile.h"
+#include "sim/codegen/compiled.h"
+#include "sim/graph/tensor_error.h"
 
 namespace swsim::test {
 
@@ -23,17 +22,10 @@ inline Cycles total_cycles(const Config& config, const Program& program, Mode mo
   return cycles;
 }
 
-/// Relative to the largest magnitude in `expected`.
+/// Not below any limit if `expected` is all zero, since agreeing with that proves nothing.
 inline double relative_error(const Tensor& got, const Tensor& expected) {
-  if (got.shape != expected.shape) return std::numeric_limits<double>::infinity();
-  double error = 0;
-  double largest = 0;
-  for (std::size_t i = 0; i < expected.data.size(); ++i) {
-    if (!std::isfinite(got.data[i])) return std::numeric_limits<double>::infinity();
-    error = std::max(error, std::abs(got.data[i] - expected.data[i]));
-    largest = std::max(largest, std::abs(expected.data[i]));
-  }
-  return error / largest;
+  const TensorError error = tensor_error(got, expected);
+  return error.scale > 0 ? error.absolute / error.scale : HUGE_VAL;
 }
 
 }  // namespace swsim::test

@@ -18,6 +18,7 @@ TEST_CASE("text is the same however it was saved") {
   CHECK(clean_text("\xEF\xBB\xBFx\r\ny\rz\xC2\xA0", "f") == "x\ny\nz ");
   CHECK(clean_text("\xFF\xFEx\0\r\0\n\0\xE9\0"s, "f") == "x\n\xC3\xA9");
   CHECK(clean_text("\xFE\xFF\0x\xD8\x3D\xDE\x00"s, "f") == "x\xF0\x9F\x98\x80");
+  CHECK_THROWS_WITH(clean_text("\xFE\xFF\xD8\x3D\0x"s, "f"), contains("f: this UTF-16 text holds half"));
   CHECK_THROWS_WITH(clean_text("a\0b"s, "f"), contains("f: this is binary"));
 }
 

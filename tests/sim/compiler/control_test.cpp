@@ -81,6 +81,9 @@ TEST_CASE("a schedule that cannot be obeyed is refused with the reason") {
   CHECK_THROWS_WITH(refusal({{"conv"}, {{"d2", 13}}}), contains("from 1 to 12"));
   CHECK_THROWS_WITH(refusal({{"conv"}, {{"d1", 6}}}), contains("multiple of 4"));
   CHECK_THROWS_WITH(refusal({{"conv"}, {{"rows", 2}}}), contains("no 'rows'"));
+  CHECK_THROWS_MATCHES(refusal({{"conv"}, {{"cpe.ldm", 2}}}), InputError,
+                       Catch::Matchers::Predicate<InputError>(
+                           [](const InputError& error) { return typeid(error) != typeid(Infeasible); }));
   CHECK_THROWS_AS(refusal({{"conv"}, {{"d1", 16}, {"d2", 12}, {"d3", 12}, {"k0", 16}, {"t0", 3}, {"t1", 3}}}),
                   Infeasible);
 }

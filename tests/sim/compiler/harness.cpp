@@ -9,6 +9,7 @@
 #include "sim/graph/reference.h"
 #include "sim/graph/values.h"
 #include "tests/support/catch.h"
+#include "tests/support/move_data.h"
 
 namespace swsim::test {
 namespace {
@@ -20,19 +21,6 @@ Graph graph_of(const Trial& trial) {
   return (is_text ? load_yaml_workload(trial.workload, "test.yaml", options)
                   : load_workload(trial.workload, options))
       .graph;
-}
-
-double relative_error(const Tensor& got, const Tensor& wanted) {
-  REQUIRE(got.data.size() == wanted.data.size());
-  double largest = 0;
-  double error = 0;
-  for (std::size_t i = 0; i < got.data.size(); ++i) {
-    largest = std::max(largest, std::abs(wanted.data[i]));
-    const double difference = std::abs(got.data[i] - wanted.data[i]);
-    error = std::isnan(difference) ? INFINITY : std::max(error, difference);
-  }
-  REQUIRE(largest > 0);
-  return error / largest;
 }
 
 Outcome run_trial(const Trial& trial, bool with_data) {

@@ -6,6 +6,7 @@
 #include "models/base/error.h"
 #include "sim/run/run.h"
 #include "tests/support/catch.h"
+#include "tests/support/paths.h"
 
 namespace swsim::test {
 namespace {
@@ -36,6 +37,7 @@ Verdict judge(const KnownAnswer& answer, const Config& config, Fusion fusion) {
 }  // namespace
 
 TEST_CASE("each of ONNX's tests is right through the chip, or is refused") {
+  if (!onnx_test_data()) return;
   const Config config = load_config();
   int right = 0;
   for (const std::string suite : {"node", "pytorch-converted", "pytorch-operator", "simple"}) {
@@ -55,7 +57,9 @@ TEST_CASE("each of ONNX's tests is right through the chip, or is refused") {
 
 TEST_CASE("the PyTorch exports give PyTorch's outputs at every level") {
   const Config config = load_config();
-  for (const KnownAnswer& model : pytorch_exports()) {
+  const std::vector<KnownAnswer> models = pytorch_exports();
+  CHECK((skipped() || models.size() >= 4));
+  for (const KnownAnswer& model : models) {
     CAPTURE(model.name);
     for (const Fusion fusion : kFusionLevels) CHECK(judge(model, config, fusion) == Verdict::kRight);
   }

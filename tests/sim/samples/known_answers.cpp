@@ -56,7 +56,8 @@ std::string KnownAnswer::difference(const std::vector<Tensor>& outputs) const {
 
 std::vector<KnownAnswer> onnx_tests(const std::string& suite) {
   std::vector<KnownAnswer> tests;
-  for (const fs::path& folder : entries_of(fs::path("/usr/share/libonnx-testdata/data") / suite)) {
+  const auto data = onnx_test_data();
+  for (const fs::path& folder : entries_of(data ? *data + suite : "")) {
     if (fs::exists(folder / "model.onnx")) tests.push_back(onnx_test(folder));
   }
   return tests;

@@ -8,6 +8,7 @@
 #include "tests/sim/samples/known_answers.h"
 #include "tests/sim/samples/random_graph.h"
 #include "tests/support/catch.h"
+#include "tests/support/paths.h"
 
 namespace swsim::test {
 namespace {
@@ -76,11 +77,9 @@ TEST_CASE("long reductions keep their values in two stages") {
   CHECK(difference_from_reference(b.finish(), false).empty());
 }
 
-TEST_CASE("ONNX's tests and the PyTorch exports give their outputs when lowered") {
-  std::vector<KnownAnswer> answers = pytorch_exports();
-  for (const char* suite : {"node", "pytorch-converted", "pytorch-operator", "simple"}) {
-    for (KnownAnswer& answer : onnx_tests(suite)) answers.push_back(std::move(answer));
-  }
+/// Returns how many were not refused.
+static int check_lowered(const std::vector<KnownAnswer>& answers) {
+  int checked = 0;
   for (const KnownAnswer& answer : answers) {
     Workload workload;
     try {
@@ -91,7 +90,22 @@ TEST_CASE("ONNX's tests and the PyTorch exports give their outputs when lowered"
     const std::string difference = answer.difference(lowered_outputs(workload.graph, true));
     INFO(answer.name << ": " << difference);
     CHECK(difference.empty());
+    ++checked;
   }
+  return checked;
+}
+
+TEST_CASE("ONNX's tests give their outputs when lowered") {
+  if (!onnx_test_data()) return;
+  int checked = 0;
+  for (const char* suite : {"node", "pytorch-converted", "pytorch-operator", "simple"})
+    checked += check_lowered(onnx_tests(suite));
+  CHECK(checked >= 573);
+}
+
+TEST_CASE("the PyTorch exports give their outputs when lowered") {
+  if (!shared_path("workloads/pytorch")) return;
+  CHECK(check_lowered(pytorch_exports()) >= 4);
 }
 
 }  // namespace swsim::test

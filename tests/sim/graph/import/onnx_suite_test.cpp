@@ -1,11 +1,11 @@
 // The front end and the reference evaluation against outputs that other people computed.
-#include <cmath>
 #include <filesystem>
 
 #include "models/base/error.h"
 #include "sim/graph/import/onnx_file.h"
 #include "sim/graph/import/tensor_file.h"
 #include "sim/graph/reference.h"
+#include "sim/graph/tensor_error.h"
 #include "sim/graph/values.h"
 #include "tests/support/catch.h"
 #include "tests/support/paths.h"
@@ -13,24 +13,10 @@
 namespace swsim {
 namespace {
 
-/// Relative to the largest expected magnitude; infinite for another shape or a misplaced NaN or infinity.
-double relative_error(const Tensor& actual, const Tensor& expected) {
-  if (actual.shape != expected.shape || is_floating(actual.type) != is_floating(expected.type))
-    return HUGE_VAL;
-  double largest = 1e-30;
-  double worst = 0;
-  for (std::size_t i = 0; i < expected.data.size(); ++i) {
-    const double a = actual.data[i];
-    const double e = expected.data[i];
-    if (a == e || (std::isnan(a) && std::isnan(e))) {
-      if (std::isfinite(e)) largest = std::max(largest, std::abs(e));
-      continue;
-    }
-    if (!std::isfinite(a) || !std::isfinite(e)) return HUGE_VAL;
-    largest = std::max(largest, std::abs(e));
-    worst = std::max(worst, std::abs(a - e));
-  }
-  return worst / largest;
+void check_close(const Tensor& actual, const Tensor& expected, double limit) {
+  CHECK(is_floating(actual.type) == is_floating(expected.type));
+  const TensorError error = tensor_error(actual, expected);
+  CHECK(error.absolute <= limit * error.scale);
 }
 
 std::vector<Tensor> reference_outputs(const std::string& model, const LoadOptions& options) {
@@ -66,7 +52,7 @@ int count_right(const std::string& suite) {
       const Tensor expected =
           read_tensor_file(folder + "/test_data_set_0/output_" + std::to_string(i) + ".pb");
       INFO(folder << " output " << i);
-      CHECK(relative_error((*outputs)[i], expected) < 1e-4);
+      check_close((*outputs)[i], expected, 1e-4);
       floating = floating && is_floating(expected.type);
     }
     right += floating;
@@ -75,15 +61,12 @@ int count_right(const std::string& suite) {
 }
 
 TEST_CASE("ONNX's own tests are right or refused") {
-  const std::string data = "/usr/share/libonnx-testdata/data/";
-  if (!std::filesystem::exists(data)) {
-    WARN("skipped: libonnx-testdata is not installed");
-    return;
-  }
-  CHECK(count_right(data + "node") >= 460);
-  CHECK(count_right(data + "pytorch-converted") >= 82);
-  CHECK(count_right(data + "pytorch-operator") >= 34);
-  CHECK(count_right(data + "simple") >= 7);
+  const auto data = test::onnx_test_data();
+  if (!data) return;
+  CHECK(count_right(*data + "node") >= 460);
+  CHECK(count_right(*data + "pytorch-converted") >= 82);
+  CHECK(count_right(*data + "pytorch-operator") >= 34);
+  CHECK(count_right(*data + "simple") >= 7);
 }
 
 TEST_CASE("PyTorch's exports give PyTorch's outputs") {
@@ -96,8 +79,8 @@ TEST_CASE("PyTorch's exports give PyTorch's outputs") {
     if (std::filesystem::exists(file)) options.inputs[input] = file;
   }
   INFO(name);
-  CHECK(relative_error(reference_outputs(*folder + "/model.onnx", options)[0],
-                       read_tensor_file(*folder + "/output_0.npy")) < 1e-5);
+  check_close(reference_outputs(*folder + "/model.onnx", options)[0],
+              read_tensor_file(*folder + "/output_0.npy"), 1e-5);
 }
 
 }  // namespace
