@@ -36,7 +36,9 @@ include(\"${PROJECT_SOURCE_DIR}/tests/support/python_cases.cmake\")
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${cases})
 endfunction()
 
-file(GLOB_RECURSE suites CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB_RECURSE suites CONFIGURE_DEPENDS CMakeLists.txt)
+# Projects below install/ are built against the installed package.
+list(FILTER suites EXCLUDE REGEX "/tests/(install/.+/)?CMakeLists.txt$")
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -12,6 +12,12 @@ BUILD = Path(SWSIM).parent
 
 
 class Install(CommandCase):
+    def build_against_package(self, project: Path) -> None:
+        self.execute("cmake", "--install", str(BUILD), "--prefix", "first")
+        prefix = (self.folder / "first").rename(self.folder / "moved")
+        self.execute("cmake", "-S", str(project), "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.execute("cmake", "--build", "build")
+
     def test_the_debian_package_needs_no_source_tree(self) -> None:
         if not shutil.which("dpkg-shlibdeps"):
             self.skip("dpkg-dev is not installed")
@@ -33,17 +39,21 @@ class Install(CommandCase):
         self.assertLess(runs["primitive"]["cycles"], runs["none"]["cycles"])
 
     def test_an_example_outside_the_tree_links_the_chip(self) -> None:
-        self.execute("cmake", "--install", str(BUILD), "--prefix", "first")
-        prefix = (self.folder / "first").rename(self.folder / "moved")
-        self.execute("cmake", "-S", str(prefix / "share/doc/swsim/docs/examples/own_model"), "-B", "build",
-                     f"-DCMAKE_PREFIX_PATH={prefix}")
-        self.execute("cmake", "--build", "build")
+        self.build_against_package(self.folder / "moved/share/doc/swsim/docs/examples/own_model")
         lines = [line.split() for line in self.execute("build/own_model").stdout.splitlines() if "frame" in line]
 
         self.write("work.trace", "kernel work ldm=1KiB\nloop r1, 1000\nvfma r2, r3, r4, r2\nnext\nend\nlaunch work\n")
         run = self.result("run", "work.trace", "--set", "core_groups=1")
         self.assertEqual([int(line[3]) for line in lines], [run["cycles"]] * 3)
         self.assertAlmostEqual(float(lines[2][-2]), 300 + run["seconds"] * 1e6, places=1)
+
+    def test_the_released_program_builds_and_is_right(self) -> None:
+        self.build_against_package(self.shared("released/e100a99/program"))
+        self.assertEqual(self.execute("build/released").stdout.splitlines()[-1], "ok")
+
+    def test_every_released_header_and_target_is_there(self) -> None:
+        """For one that has moved, add a line to scripts/cmake/moved.cmake."""
+        self.build_against_package(SOURCE / "tests/install/released_names")
 
 
 if __name__ == "__main__":
