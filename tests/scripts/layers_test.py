@@ -16,9 +16,10 @@ swsim_enforce_layers()
 """
 LINKS = {"models/low": "", "sim/middle/inner": "", "sim/middle": "PUBLIC swsim_low PRIVATE swsim_inner",
          "sim/top": "PRIVATE swsim_middle"}
-LAWFUL = {"sim/middle/middle.h": ["models/low/low.h", "sim/middle/part.h"], "sim/middle/part.h": [],
-          "sim/middle/own.h": ["sim/middle/inner/inner.h"], "sim/middle/middle.cpp": ["sim/middle/own.h"],
-          "sim/top/top.cpp": ["sim/middle/middle.h", "models/low/low.h"]}
+LAWFUL: dict[str, list[str]] = {
+    "sim/middle/middle.h": ["models/low/low.h", "sim/middle/part.h"], "sim/middle/part.h": [],
+    "sim/middle/own.h": ["sim/middle/inner/inner.h"], "sim/middle/middle.cpp": ["sim/middle/own.h"],
+    "sim/top/top.cpp": ["sim/middle/middle.h", "models/low/low.h"]}
 
 
 class Layers(CommandCase):

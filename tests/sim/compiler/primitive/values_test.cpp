@@ -5,10 +5,10 @@
 #include "sim/graph/builder.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/reference.h"
-#include "tests/sim/samples/known_answers.h"
-#include "tests/sim/samples/random_graph.h"
 #include "tests/support/catch.h"
 #include "tests/support/paths.h"
+#include "tests/support/samples/known_answers.h"
+#include "tests/support/samples/random_graph.h"
 
 namespace swsim::test {
 namespace {

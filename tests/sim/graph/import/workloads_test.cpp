@@ -1,6 +1,7 @@
 // Built-in and shared workloads.
 #include <cmath>
 
+#include "sim/graph/tensor_error.h"
 #include "tests/sim/graph/import/helpers.h"
 #include "tests/support/paths.h"
 
@@ -60,10 +61,8 @@ TEST_CASE("an operator written as separate nodes gives the same result") {
     };
     const Tensor expected = evaluate_reference(whole.graph, values)[0];
     const Tensor actual = evaluate_reference(parts.graph, same_values)[0];
-    double worst = 0;
-    for (std::size_t i = 0; i < expected.data.size(); ++i)
-      worst = std::max(worst, std::abs(actual.data[i] - expected.data[i]));
-    CHECK(worst < 1e-12);
+    CHECK(std::ranges::all_of(expected.data, [](double x) { return std::isfinite(x); }));
+    CHECK(tensor_error(actual, expected).absolute < 1e-12);
   }
 }
 

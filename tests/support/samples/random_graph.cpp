@@ -1,11 +1,11 @@
-#include "tests/sim/samples/random_graph.h"
+#include "tests/support/samples/random_graph.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
 #include <random>
 
-#include "tests/sim/samples/sketch.h"
+#include "tests/support/samples/sketch.h"
 
 namespace swsim::test {
 namespace {

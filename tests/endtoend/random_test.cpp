@@ -7,8 +7,8 @@
 #include "sim/graph/import/workload.h"
 #include "sim/run/check.h"
 #include "sim/run/run.h"
-#include "tests/sim/samples/random_graph.h"
 #include "tests/support/catch.h"
+#include "tests/support/samples/random_graph.h"
 
 namespace swsim::test {
 namespace {

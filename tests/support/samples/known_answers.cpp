@@ -1,4 +1,4 @@
-#include "tests/sim/samples/known_answers.h"
+#include "tests/support/samples/known_answers.h"
 
 #include <onnx/onnx_pb.h>
 

@@ -1,5 +1,5 @@
 // Other people's models through the chip, against the outputs that came with them.
-#include "tests/sim/samples/known_answers.h"
+#include "tests/support/samples/known_answers.h"
 
 #include <iostream>
 
