@@ -3,11 +3,10 @@
 #include <unistd.h>
 
 #include "models/process/archive.h"
-#include "models/process/tasks.h"
 
 namespace swsim {
 
-std::vector<LaunchResult> run_in_child(const Simulation& simulation, const Progress& progress) {
+std::vector<LaunchResult> run_in_child(const Simulation& simulation, const ProgressCallback& progress) {
   std::vector<LaunchResult> results;
   run_tasks({.count = 1,
              .work =

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "models/chip/simulate.h"
+#include "models/process/tasks.h"
 
 namespace swsim {
 
-using Progress = std::function<void(double)>;
-using Simulation = std::function<std::vector<LaunchResult>(const Progress&)>;
+using Simulation = std::function<std::vector<LaunchResult>(const ProgressCallback&)>;
 
 /// Calls `progress` in this process. Throws what `simulation` throws, and SimulationFault if the child dies.
-std::vector<LaunchResult> run_in_child(const Simulation& simulation, const Progress& progress);
+std::vector<LaunchResult> run_in_child(const Simulation& simulation, const ProgressCallback& progress);
 
 }  // namespace swsim

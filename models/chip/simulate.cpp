@@ -48,7 +48,7 @@ class TestBench : public sc_core::sc_module {
 
 std::vector<LaunchResult> simulate(const Config& config, const Program& program,
                                    const SimulationOptions& options) {
-  const auto simulation = [&](const Progress& progress) {
+  const auto simulation = [&](const ProgressCallback& progress) {
     // The caller may have a SystemC model of its own, which the child must not run.
     sc_core::sc_curr_simcontext = sc_core::sc_default_global_context = new sc_core::sc_simcontext;
     SimulationOptions in_child = options;

@@ -125,7 +125,7 @@ TEST_CASE("a program that needs another chip is refused") {
 }
 
 TEST_CASE("a child that dies is a fault, not a hang") {
-  const auto killed = [](const Progress&) {
+  const auto killed = [](const ProgressCallback&) {
     std::raise(SIGKILL);
     return std::vector<LaunchResult>{};
   };
