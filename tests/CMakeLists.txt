@@ -12,6 +12,7 @@ set_target_properties(swsim_test_support PROPERTIES UNITY_BUILD OFF)
 
 # swsim_test(NAME libs...): the program test_NAME, from every source in the current folder.
 # Each case is a test of its own for ctest, "NAME.CASE", so that one can be skipped beside others that pass.
+# Its name is then an argument, so it may not start with a dash or hold a semicolon.
 function(swsim_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})

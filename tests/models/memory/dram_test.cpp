@@ -57,7 +57,7 @@ TEST_CASE("banks open side by side, tRRD apart and four in tFAW") {
   CHECK(dram.read(4 * kRow, 0) == (40 + 25) * kNs);
 }
 
-TEST_CASE("reads pass a queued write until the queue fills; then the pins turn round twice") {
+TEST_CASE("reads pass a queued write until the queue fills, and then the pins turn round twice") {
   Dram dram = round_dram();
   CHECK(dram.read(0, 0) == 25 * kNs);
   CHECK(dram.write(128, 128, 0) == 29 * kNs);

@@ -78,7 +78,7 @@ TEST_CASE("everything unsupported is named in one message") {
              contains("TopK") && contains("mode = wrap") && contains("mode = cubic") && contains("NonZero"));
 }
 
-TEST_CASE("--dim binds named sizes") {
+TEST_CASE("the option --dim binds named sizes") {
   const std::string text = on_input("[N, 2*C]", reshape_to("[N, C, 2]"));
   CHECK(output_shape(from_yaml(text, {.dims = {{"N", 3}, {"C", 5}}})) == Shape{3, 5, 2});
   CHECK(output_shape(from_yaml("dims: {C: 4}\n" + text, {.batch = 6})) == Shape{6, 4, 2});
@@ -87,7 +87,7 @@ TEST_CASE("--dim binds named sizes") {
   CHECK_THAT(yaml_refusal(text, {.batch = 2, .dims = {{"N", 3}}}), contains("disagree"));
 }
 
-TEST_CASE("--batch changes Reshape constants that start with the batch") {
+TEST_CASE("the option --batch changes Reshape constants that start with the batch") {
   const auto at_batch_4 = [](const std::string& text) { return output_shape(from_yaml(text, {.batch = 4})); };
   CHECK(at_batch_4(on_input("[1, 2, 3]", reshape_to("[1, 6]"))) == Shape{4, 6});
   CHECK(at_batch_4(on_input("[1, 2, 3]", reshape_to("[1, -1]"))) == Shape{4, 6});
@@ -103,7 +103,7 @@ TEST_CASE("--batch changes Reshape constants that start with the batch") {
                    "ops: [{op: RNN, inputs: [x, w, r], output: y}]") == Shape{5, 1, 4, 2});
 }
 
-TEST_CASE("--batch refuses constants that would mix or drop samples") {
+TEST_CASE("the option --batch refuses constants that would mix or drop samples") {
   const std::string transposed = "{op: Transpose, inputs: x, output: t},";
   const std::string text =
       GENERATE_COPY(on_input("[1, 6]", reshape_to("[2, 3]")), on_input("[1, 6]", reshape_to("[2, -1]")),
@@ -115,7 +115,7 @@ TEST_CASE("--batch refuses constants that would mix or drop samples") {
   CHECK_THAT(yaml_refusal(text, {.batch = 4}), contains("node 'y'") && contains("--batch"));
 }
 
-TEST_CASE("--input gives data at run time and shapes at compile time") {
+TEST_CASE("the option --input gives data at run time and shapes at compile time") {
   const ImportFolder folder;
   const std::string x = folder.write("x.npy", to_npy({DataType::kF32, {2, 2}, {1, -2, 3, -4}}));
   const std::string s = folder.write("s.npy", to_npy({DataType::kInt, {2}, {4, 1}}));
