@@ -54,8 +54,8 @@ void check_fit(const Config& config, const Program& program) {
 
 class Chip::Parts : public ReplyListener {
  public:
-  Parts(const Config& config, const ControllerFactory& make_controller)
-      : config_(config), time_(config), memory_("memory", config_, *this, make_controller) {
+  Parts(const Config& config, const Replacements& replacements)
+      : config_(config), time_(config), memory_("memory", config_, *this, replacements.controller) {
     for (int group = 0; group < config.core_groups; ++group) {
       groups_.emplace_back(fmt::format("group{}", group).c_str(), config_, group, join_).memory(memory_);
     }
@@ -74,7 +74,8 @@ class Chip::Parts : public ReplyListener {
         if (options.progress) options.progress(from + (to - from) * done);
       });
     };
-    const bool fast = options.mode == Mode::kFast;
+    memory_.trace(options.memory_trace, time_.now());
+    const bool fast = options.mode == Mode::kFast && !options.memory_trace;
     if (!fast || options.data == nullptr)
       return pass(fast, options.data != nullptr, options.timeline_spans, 0, 1);
     constexpr double kTimingShare = 0.05;
@@ -88,6 +89,9 @@ class Chip::Parts : public ReplyListener {
   }
   void access_done(const DirectAccess& access, Cycles time) override {
     groups_[access.group].access_done(access, time);
+  }
+  void memory_failed(const std::exception_ptr& error) override {
+    join_.guard([&] { std::rethrow_exception(error); });
   }
 
  private:
@@ -139,6 +143,7 @@ class Chip::Parts : public ReplyListener {
       if (!memory_.drained())
         throw SimulationFault("an end-of-run invariant broke: the memory system is not drained");
       check_invariants(config_, result, memory_statistics());
+      memory_.flush_trace();
       return result;
     } catch (const SimulationFault& fault) {
       const char* separator = std::strchr(fault.what(), '\n') != nullptr ? "\n  " : " ";
@@ -194,17 +199,7 @@ class Chip::Parts : public ReplyListener {
     return result;
   }
 
-  MemoryStatistics memory_statistics() const {
-    MemoryStatistics total;
-    for (int group = 0; group < config_.core_groups; ++group) {
-      const MemoryStatistics part = memory_.statistics(group);
-      total.dma_requested_bytes += part.dma_requested_bytes;
-      total.dma_delivered_bytes += part.dma_delivered_bytes;
-      total.dram_read_bytes += part.dram_read_bytes;
-      total.dram_write_bytes += part.dram_write_bytes;
-    }
-    return total;
-  }
+  MemoryStatistics memory_statistics() const { return memory_.statistics(); }
 
   Config config_;
   Timebase time_;
@@ -215,7 +210,10 @@ class Chip::Parts : public ReplyListener {
 
 Chip::Chip(const sc_core::sc_module_name& name, const Config& config,
            const ControllerFactory& make_controller)
-    : sc_module(name), parts_(std::make_unique<Parts>(config, make_controller)) {}
+    : Chip(name, config, Replacements{.controller = make_controller}) {}
+
+Chip::Chip(const sc_core::sc_module_name& name, const Config& config, const Replacements& replacements)
+    : sc_module(name), parts_(std::make_unique<Parts>(config, replacements)) {}
 
 Chip::~Chip() = default;
 

@@ -15,6 +15,7 @@ class Chip : public sc_core::sc_module {
   /// `make_controller` replaces the DDR3 controllers with another DRAM model.
   Chip(const sc_core::sc_module_name& name, const Config& config,
        const ControllerFactory& make_controller = {});
+  Chip(const sc_core::sc_module_name& name, const Config& config, const Replacements& replacements);
   ~Chip() override;
 
   /// Call it from one SC_THREAD at a time. It returns when the program has ended, and SystemC's time has then

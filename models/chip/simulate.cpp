@@ -12,7 +12,7 @@ class TestBench : public sc_core::sc_module {
  public:
   TestBench(const sc_core::sc_module_name& name, const Config& config, const Program& program,
             const SimulationOptions& options)
-      : sc_module(name), chip_("chip", config), program_(program), options_(options) {
+      : sc_module(name), chip_("chip", config, options.replacements), program_(program), options_(options) {
     constexpr std::size_t kStackBytes = 1 << 20;
     SC_HAS_PROCESS(TestBench);
     SC_THREAD(run);

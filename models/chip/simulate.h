@@ -3,11 +3,13 @@
 
 #include <array>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "models/chip/replacements.h"
 #include "models/config/config.h"
+#include "models/dma/requests.h"
 #include "models/statistics/registry.h"
 #include "models/trace/host_memory.h"
 #include "models/trace/program.h"
@@ -69,11 +71,17 @@ struct SimulationOptions {
   std::function<void(double)> progress;
   /// For simulate(). A Chip takes its own when it is made.
   Replacements replacements;
+  /// Takes every DRAM transaction, with cycles from the start of the program, and implies `exact` mode.
+  /// simulate() calls it in its child process, so it should write to a descriptor.
+  MemoryTrace memory_trace;
 };
 
 /// Simulates from reset, in a child process because SystemC elaborates only once. One result a launch.
 /// Throws InputError for a malformed program and SimulationFault for one that faults.
 std::vector<LaunchResult> simulate(const Config& config, const Program& program,
                                    const SimulationOptions& options = {});
+
+/// The full names of the SystemC modules of a chip called `chip`, each before those inside it.
+std::vector<std::string> module_names(const Config& config, const Replacements& replacements = {});
 
 }  // namespace swsim

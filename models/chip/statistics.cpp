@@ -35,11 +35,15 @@ Breakdown mean_of(const Breakdown& sums, int cpes) {
   return mean;
 }
 
-/// Iterations that were left out move as many bytes over the pins for each requested one as the others.
-Bytes with_skipped(Bytes pins, Bytes requested, Bytes skipped) {
-  if (skipped == 0) return pins;
-  return pins + std::llround(static_cast<double>(pins) * static_cast<double>(skipped) /
-                             static_cast<double>(requested));
+/// Iterations that were left out cost the memory system as much for each requested byte as the others.
+std::int64_t with_skipped(std::int64_t counted, Bytes requested, Bytes skipped) {
+  if (skipped == 0) return counted;
+  return counted + std::llround(static_cast<double>(counted) * static_cast<double>(skipped) /
+                                static_cast<double>(requested));
+}
+
+Bytes requested_bytes(const Counters& counters) {
+  return counters[Counters::kBytesRead] + counters[Counters::kBytesWritten];
 }
 
 void add_to(Breakdown& sums, const Breakdown& part) {
@@ -91,6 +95,10 @@ LaunchResult summarise_cpes(const Config& config, std::span<const Cpe* const> cp
                                         skipped.counters[Counters::kBytesRead]);
   result.dram_write_bytes = with_skipped(memory.dram_write_bytes, counters[Counters::kBytesWritten],
                                          skipped.counters[Counters::kBytesWritten]);
+  result.statistics.memory = memory.counts;
+  for (std::int64_t& value : result.statistics.memory.values) {
+    value = with_skipped(value, requested_bytes(counters), requested_bytes(skipped.counters));
+  }
   return result;
 }
 
@@ -100,6 +108,7 @@ LaunchResult summarise_mpe(const Config& config, Cycles cycles, const MemoryStat
                       .dram_write_bytes = memory.dram_write_bytes,
                       .compute_cycles = std::vector<Cycles>(config.cpes())};
   share(result.breakdown, Cause::kMpe) = cycles;
+  result.statistics.memory = memory.counts;
   return result;
 }
 
@@ -112,8 +121,8 @@ void check_invariants(const Config& config, const LaunchResult& result, const Me
   require(*std::max_element(result.compute_cycles.begin(), result.compute_cycles.end()) <= result.cycles,
           "the launch is faster than the compute roofline");
   const double seconds = static_cast<double>(result.cycles) / config.clock;
-  require(static_cast<double>(result.dram_read_bytes + result.dram_write_bytes) <=
-              seconds * config.peak_dram_bytes_per_second(),
+  require(memory.replaced || static_cast<double>(result.dram_read_bytes + result.dram_write_bytes) <=
+                                 seconds * config.peak_dram_bytes_per_second(),
           "the launch is faster than the memory roofline");
 }
 

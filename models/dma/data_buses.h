@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/memory/clock.h"
+#include "models/statistics/registry.h"
 
 namespace swsim {
 
@@ -15,6 +16,10 @@ class DataBuses {
 
   void reset();
   int bus_of(int cpe) const { return ports_[cpe].bus; }
+  int link_of(int cpe) const { return ports_[cpe].link; }
+  int links() const { return static_cast<int>(links_.size()); }
+  /// Since the last reset.
+  MemoryCounts counts() const;
 
   /// Moves `bytes` to or from one CPE, starting no earlier than `ready`. Returns when they have arrived.
   Ticks carry(int cpe, Bytes bytes, Ticks ready) {
@@ -26,6 +31,8 @@ class DataBuses {
     buses_[port.bus] = on_bus + bus_time_;
     port.free = std::max({on_bus, port.free, row.broadcast_end}) + port_time(bytes);
     row.all_free = std::max(row.all_free, port.free);
+    ++carried_;
+    ports_busy_ += port_time(bytes);
     return std::max({on_link + link_time_, on_bus + bus_time_, port.free});
   }
 
@@ -47,6 +54,7 @@ class DataBuses {
 
   Ticks port_time(Bytes bytes) const { return bytes * port_time_ >> transaction_bits_; }
 
+  Clock clock_;
   Ticks link_time_;
   Ticks bus_time_;
   Ticks port_time_;
@@ -55,6 +63,10 @@ class DataBuses {
   std::vector<Ticks> buses_;
   std::vector<Port> ports_;
   std::vector<Row> rows_;
+  int columns_;
+  std::int64_t carried_ = 0;  ///< transactions for one CPE
+  Ticks ports_busy_ = 0;
+  MemoryCounts counts_;
 };
 
 }  // namespace swsim

@@ -1,10 +1,26 @@
 #include "models/dma/engine.h"
 
+#include <algorithm>
+#include <memory>
 #include <tuple>
 
-#include "models/base/error.h"
-
 namespace swsim {
+namespace {
+
+const MemoryStatistic kRequests("dma.requests", "requests",
+                                "Gets, puts and broadcasts that reached an engine");
+const MemoryStatistic kTransactions("dma.transactions", "transactions",
+                                    "What the engines cut the requests into");
+const MemoryStatistic kRequestedBytes("dma.bytes", "bytes",
+                                      "Asked for by the requests; a broadcast counts once");
+const MemoryStatistic kDirectAccesses("dma.direct_accesses", "accesses",
+                                      "Loads, stores and cache lines that went to main memory without DMA");
+const MemoryStatistic kEngineBusy("dma.engine_busy", "cycles",
+                                  "A DMA engine took up a request or issued a transaction",
+                                  {"dma_engine",
+                                   [](const Config& config) -> double { return config.core_groups; }});
+
+}  // namespace
 
 bool DmaEngine::Direct::operator>(const Direct& other) const {
   return std::tie(access.time, access.cpe, order) >
@@ -21,14 +37,12 @@ DmaEngine::DmaEngine(const sc_core::sc_module_name& name, const Config& config, 
       issue_time_(clock_.from_cycles(config_.issue_cycles)),
       small_block_time_(std::max(issue_time_, clock_.from_cycles(config_.small_block_cycles))),
       listener_(listener),
-      no_data_(config_.transaction),
+      initiator_(config),
       buses_(config),
       queues_(config.cpes_per_group()),
       admissions_(config_.buses),
       slots_(config_.outstanding) {
   socket.bind(*this);
-  payload_.set_data_ptr(no_data_.data());
-  payload_.set_streaming_width(config_.transaction);
 }
 
 void DmaEngine::reset() {
@@ -40,12 +54,24 @@ void DmaEngine::reset() {
   directs_ = {};
   last_freed_ = free_ = 0;
   next_step_ = kNever;
-  requested_ = delivered_ = 0;
+  requested_ = delivered_ = busy_ = 0;
+  counts_ = {};
+}
+
+MemoryCounts DmaEngine::counts() const {
+  MemoryCounts counts = counts_;
+  counts.add(buses_.counts());
+  counts[kRequestedBytes] = requested_;
+  counts[kEngineBusy] = clock_.cycles(busy_);
+  return counts;
 }
 
 void DmaEngine::submit(const DmaRequest& request) {
   Queue& queue = queues_[request.cpe];
-  if (request.size == 0 && queue.requests.empty()) {
+  ++counts_[kRequests];
+  const auto of_this_cpe = [&](const InFlight& other) { return other.request.cpe == request.cpe; };
+  if (request.size == 0 && queue.requests.empty() &&
+      std::none_of(in_flight_.begin(), in_flight_.end(), of_this_cpe)) {
     const Cycles last_reply = queue.done == 0 ? 0 : clock_.cycles(queue.done) + config_.reply;
     listener_.dma_done(request, std::max(request.time + 1, last_reply));
     return;
@@ -58,6 +84,7 @@ void DmaEngine::submit(const DmaRequest& request) {
 }
 
 void DmaEngine::submit(const DirectAccess& access) {
+  ++counts_[kDirectAccesses];
   directs_.push({access, directs_submitted_++});
   find_next_step();
 }
@@ -86,22 +113,11 @@ void DmaEngine::find_next_step() {
 }
 
 Ticks DmaEngine::step() {
-  const Ticks reply = direct_start() == next_step_ ? serve_direct() : take_turn();
+  const Ticks replied = direct_start() == next_step_ ? serve_direct() : take_turn();
+  // A request that is not admitted takes no time.
+  busy_ += std::max<Ticks>(free_ - next_step_, 0);
   find_next_step();
-  return reply;
-}
-
-inline Ticks DmaEngine::transport(bool write, Address address, Bytes bytes, Ticks time) {
-  const Ticks now = to_ticks(simcontext()->time_stamp());
-  sc_core::sc_time delay = to_sc_time(time - now);
-  payload_.set_command(write ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
-  payload_.set_address(address);
-  payload_.set_data_length(bytes);
-  payload_.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
-  crossbar_->b_transport(payload_, delay);
-  if (payload_.is_response_error())
-    throw SimulationFault("main memory answered " + payload_.get_response_string());
-  return now + to_ticks(delay);
+  return replied;
 }
 
 bool DmaEngine::admit(int cpe) {
@@ -141,10 +157,28 @@ Ticks DmaEngine::take_turn() {
   queue.requests.erase(queue.requests.begin());
   release(cpe);
   if (!queue.requests.empty()) start_oldest(cpe);
-  queue.done = std::max(queue.done, free_);
-  const Cycles reply = clock_.cycles(queue.done) + config_.reply;
-  listener_.dma_done(request, reply);
-  return clock_.ticks(reply);
+  if (couriers_ == nullptr) return reply(request, free_);
+  in_flight_.push_back({.request = request, .ready = free_});
+  deliver_answered();
+  return kNever;
+}
+
+Ticks DmaEngine::reply(const DmaRequest& request, Ticks turn_end) {
+  Ticks& done = queues_[request.cpe].done;
+  done = std::max(done, turn_end);
+  const Cycles time = clock_.cycles(done) + config_.reply;
+  listener_.dma_done(request, time);
+  return clock_.ticks(time);
+}
+
+/// Takes a transaction's data over the buses. Returns when its CPE's last byte so far has arrived.
+inline Ticks DmaEngine::deliver(const DmaRequest& request, Bytes bytes, Ticks answered) {
+  const Ticks arrived = request.kind == DmaRequest::Kind::kBroadcast
+                            ? buses_.broadcast(request.rows, bytes, answered)
+                            : buses_.carry(request.cpe, bytes, answered);
+  delivered_ += bytes;
+  Ticks& done = queues_[request.cpe].done;
+  return done = std::max(done, arrived);
 }
 
 /// A put's data crosses the buses when the controller asks for it, so both directions take the same course.
@@ -158,17 +192,17 @@ void DmaEngine::issue_grant(int cpe, Ticks start) {
   for (int count = std::min(config_.grant, config_.outstanding); count > 0 && queue.left > 0; --count) {
     const Bytes room = config_.transaction - (queue.address & (config_.transaction - 1));
     const Bytes bytes = std::min(room, queue.left_in_block);
-    const Ticks answered = transport(put, queue.address, bytes, time);
-    const Ticks arrived = request.kind == DmaRequest::Kind::kBroadcast
-                              ? buses_.broadcast(request.rows, bytes, answered)
-                              : buses_.carry(cpe, bytes, answered);
-    queue.done = std::max(queue.done, arrived);
-    slots_[next_slot_] = last_freed_ = std::max(last_freed_, queue.done);
+    const Transaction transaction{put, queue.address, bytes, time};
+    if (couriers_ == nullptr) {
+      free_slot(next_slot_, deliver(request, bytes, initiator_.send(*crossbar_, transaction)));
+    } else {
+      post(request, transaction);
+    }
     if (++next_slot_ == slots_.size()) next_slot_ = 0;
     const bool merges = put && ((queue.address | bytes) & (granule_ - 1)) != 0;
     time += merges ? 2 * issue_time : issue_time;
 
-    delivered_ += bytes;
+    ++counts_[kTransactions];
     queue.address += bytes;
     queue.left -= bytes;
     queue.left_in_block -= bytes;
@@ -184,17 +218,84 @@ Ticks DmaEngine::serve_direct() {
   const DirectAccess access = directs_.top().access;
   directs_.pop();
   free_ = next_step_;
-  Ticks done = free_ + 1;
+  direct_parts_.clear();
   for (Address address = access.address, end = address + access.size; address < end;) {
     const Bytes bytes = std::min(config_.transaction - (address & (config_.transaction - 1)), end - address);
-    done = std::max(done, transport(access.write, address, bytes, free_));
+    direct_parts_.push_back({access.write, address, bytes, free_});
     const bool merges = access.write && ((address | bytes) & (granule_ - 1)) != 0;
     free_ += merges ? 2 * issue_time_ : issue_time_;
     address += bytes;
   }
-  const Cycles reply = clock_.cycles(done);
-  listener_.access_done(access, reply);
-  return clock_.ticks(reply);
+  if (couriers_ != nullptr && !direct_parts_.empty()) {
+    post(access, direct_parts_);
+    return kNever;
+  }
+  Ticks done = next_step_ + 1;
+  for (const Transaction& part : direct_parts_) done = std::max(done, initiator_.send(*crossbar_, part));
+  return reply(access, done);
+}
+
+Ticks DmaEngine::reply(const DirectAccess& access, Ticks done) {
+  const Cycles time = clock_.cycles(done);
+  listener_.access_done(access, time);
+  return clock_.ticks(time);
+}
+
+void DmaEngine::post_to(Couriers& couriers, std::function<void()> answered) {
+  couriers_ = &couriers;
+  answered_ = std::move(answered);
+}
+
+void DmaEngine::post(const DmaRequest& request, const Transaction& transaction) {
+  InFlight& posted = in_flight_.emplace_back(InFlight{request, transaction.bytes, next_slot_});
+  slots_[next_slot_] = kNever;
+  couriers_->post(*crossbar_, transaction, [this, &posted](Ticks answered) {
+    posted.ready = answered;
+    deliver_answered();
+    find_next_step();
+    answered_();
+  });
+}
+
+/// Answers come in any order, but each link carries its transactions in order of issue, a broadcast needs all
+/// links, and slots are freed in order.
+void DmaEngine::deliver_answered() {
+  const Ticks now = to_ticks(sc_core::sc_time_stamp());
+  std::vector<bool> held_up(buses_.links());
+  int open_links = buses_.links();
+  for (auto next = in_flight_.begin(); next != in_flight_.end() && open_links > 0; ++next) {
+    if (next->done != kNever) continue;
+    const int link = buses_.link_of(next->request.cpe);
+    const bool broadcast = next->request.kind == DmaRequest::Kind::kBroadcast;
+    if (next->ready == kNever || held_up[link] || (broadcast && open_links < buses_.links())) {
+      open_links -= broadcast ? open_links : held_up[link] ? 0 : 1;
+      held_up[link] = true;
+    } else if (next->bytes > 0) {
+      next->done = deliver(next->request, next->bytes, next->ready);
+    } else {
+      next->done = reply(next->request, std::max(next->ready, now));
+    }
+  }
+  for (; !in_flight_.empty() && in_flight_.front().done != kNever; in_flight_.pop_front()) {
+    if (in_flight_.front().bytes > 0) free_slot(in_flight_.front().slot, in_flight_.front().done);
+  }
+}
+
+void DmaEngine::post(const DirectAccess& access, const std::vector<Transaction>& transactions) {
+  struct Answers {
+    std::size_t missing;
+    Ticks last;
+  };
+  const auto answers = std::make_shared<Answers>(Answers{transactions.size(), 0});
+  ++directs_in_flight_;
+  for (const Transaction& transaction : transactions) {
+    couriers_->post(*crossbar_, transaction, [this, access, answers](Ticks answered) {
+      answers->last = std::max(answers->last, answered);
+      if (--answers->missing > 0) return;
+      --directs_in_flight_;
+      reply(access, answers->last);
+    });
+  }
 }
 
 }  // namespace swsim

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <limits>
 #include <queue>
 #include <vector>
 
+#include "models/dma/couriers.h"
 #include "models/dma/data_buses.h"
 #include "models/dma/requests.h"
 #include "models/memory/blocking.h"
@@ -25,11 +27,18 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   void submit(const DirectAccess& access);
   void reset();
 
-  /// When the next turn or direct access starts, or kNever.
+  /// For controllers that may wait: posts each transaction instead of sending it, and calls `answered` once
+  /// an answer has been dealt with. The times are the same.
+  void post_to(Couriers& couriers, std::function<void()> answered);
+
+  /// When the next turn or direct access starts; kNever without one, or until an answer frees a slot.
   Ticks next_step() const { return next_step_; }
-  /// Takes that step. Returns the time of the reply that it gave, or kNever.
+  /// Takes that step, from a thread. Returns the time of the reply that it gave, or kNever.
   Ticks step();
 
+  bool drained() const { return next_step_ == kNever && in_flight_.empty() && directs_in_flight_ == 0; }
+  /// Since the last reset.
+  MemoryCounts counts() const;
   Bytes requested_bytes() const { return requested_; }
   Bytes delivered_bytes() const { return delivered_; }
 
@@ -61,6 +70,14 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
     std::uint64_t order;
     bool operator>(const Direct& other) const;
   };
+  /// A posted transaction of a request, or with no bytes the request's end.
+  struct InFlight {
+    DmaRequest request;
+    Bytes bytes = 0;
+    std::size_t slot = 0;
+    Ticks ready = kNever;  ///< when its answer is back; or when the request's last turn ended
+    Ticks done = kNever;   ///< its CPE's last byte so far, once it has crossed the buses
+  };
   template <class T>
   using EarliestFirst = std::priority_queue<T, std::vector<T>, std::greater<>>;
 
@@ -69,8 +86,14 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   void release(int cpe);
   Ticks take_turn();
   void issue_grant(int cpe, Ticks start);
+  Ticks deliver(const DmaRequest& request, Bytes bytes, Ticks answered);
+  void free_slot(std::size_t slot, Ticks done) { slots_[slot] = last_freed_ = std::max(last_freed_, done); }
+  Ticks reply(const DmaRequest& request, Ticks turn_end);
+  void post(const DmaRequest& request, const Transaction& transaction);
+  void deliver_answered();
   Ticks serve_direct();
-  Ticks transport(bool write, Address address, Bytes bytes, Ticks time);
+  void post(const DirectAccess& access, const std::vector<Transaction>& transactions);
+  Ticks reply(const DirectAccess& access, Ticks done);
   Ticks direct_start() const;
   void find_next_step();
   void end_of_elaboration() override { crossbar_ = socket[0]; }
@@ -84,8 +107,13 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   const Ticks small_block_time_;
   ReplyListener& listener_;
   tlm::tlm_fw_transport_if<>* crossbar_ = nullptr;
-  tlm::tlm_generic_payload payload_;
-  std::vector<unsigned char> no_data_;
+  Initiator initiator_;
+
+  Couriers* couriers_ = nullptr;
+  std::function<void()> answered_;
+  std::deque<InFlight> in_flight_;  ///< in order of issue
+  int directs_in_flight_ = 0;
+  std::vector<Transaction> direct_parts_;  ///< kept for its room
 
   DataBuses buses_;
   std::vector<Queue> queues_;
@@ -101,6 +129,8 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   Ticks next_step_ = kNever;
   Bytes requested_ = 0;
   Bytes delivered_ = 0;
+  Ticks busy_ = 0;
+  MemoryCounts counts_;
 };
 
 }  // namespace swsim

@@ -28,7 +28,7 @@ using ControllerFactory = std::function<std::unique_ptr<MemoryController>(const 
 
 class MemorySystem : public sc_core::sc_module, public MemoryPort {
  public:
-  /// Without a factory, the controllers are Ddr3Controllers.
+  /// Where there is no factory, or it gives null, a controller is a Ddr3Controller.
   MemorySystem(const sc_core::sc_module_name& name, const Config& config, ReplyListener& listener,
                const ControllerFactory& make_controller = {});
   ~MemorySystem() override;
@@ -43,10 +43,21 @@ class MemorySystem : public sc_core::sc_module, public MemoryPort {
   bool drained() const;
   /// Counts a transaction when it is scheduled, a little ahead of SystemC's time.
   MemoryStatistics statistics(int group) const;
+  /// The same for the whole chip.
+  MemoryStatistics statistics() const;
+
+  /// From now on gives every DRAM transaction to `sink`, with cycles since `origin`. An empty one ends that.
+  void trace(const MemoryTrace& sink, Cycles origin);
+  /// Hands over the transactions that are still held back. Call it once the memory system is drained.
+  void flush_trace();
 
  private:
   struct Parts;
+  [[noreturn]] void run();
   void serve();
+  void guard(const std::function<void()>& work);
+  template <class Request>
+  void pass_to_engine(const Request& request);
   void wake_for(Ticks step);
 
   std::unique_ptr<Parts> parts_;

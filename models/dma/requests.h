@@ -3,9 +3,13 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
+#include <functional>
+#include <span>
 
 #include "models/base/units.h"
 #include "models/memory/address.h"
+#include "models/statistics/registry.h"
 
 namespace swsim {
 
@@ -45,9 +49,22 @@ class ReplyListener {
   virtual void dma_done(const DmaRequest& request, Cycles time) = 0;
   /// A load's value can be used, or a store has been accepted, at `time`.
   virtual void access_done(const DirectAccess& access, Cycles time) = 0;
+  /// A controller refused a transaction, or something threw. The memory system does nothing more.
+  virtual void memory_failed(const std::exception_ptr& error) { std::rethrow_exception(error); }
 };
 
-/// Counted since the last reset, for one core group's DMA engine and its memory controller.
+/// One line of a memory trace.
+struct DramTransaction {
+  Cycles cycle = 0;  ///< when it reaches the controller
+  int controller = 0;
+  bool write = false;
+  Address address = 0;  ///< the controller's own, of the transaction's first byte
+};
+
+/// Takes the next transactions, in order of time.
+using MemoryTrace = std::function<void(std::span<const DramTransaction>)>;
+
+/// Counted since the last reset, for one core group's DMA engine and memory controller, or for all.
 struct MemoryStatistics {
   Bytes dma_requested_bytes = 0;
   Bytes dma_delivered_bytes = 0;  ///< a broadcast counts once
@@ -56,6 +73,8 @@ struct MemoryStatistics {
   std::int64_t row_misses = 0;
   std::int64_t turnarounds = 0;  ///< changes between reading and writing
   std::int64_t refreshes = 0;
+  MemoryCounts counts;    ///< everything that is registered
+  bool replaced = false;  ///< a controller is not the stock one, so the configured pins do not bind it
 };
 
 }  // namespace swsim

@@ -1,5 +1,5 @@
-// The memory path uses TLM-2.0's blocking transport with timing annotation only: a target adds its latency
-// to the delay and never calls wait(). These bases fill in the rest of TLM's interfaces.
+// The memory path uses TLM-2.0's blocking transport, from threads. These bases fill in the rest of TLM's
+// interfaces.
 #pragma once
 
 #include <systemc>
@@ -19,12 +19,18 @@ inline Ticks to_ticks(const sc_core::sc_time& time) {
 
 class BlockingTarget : public tlm::tlm_fw_transport_if<> {
  public:
+  /// Refuses, since b_transport may wait and this may not. No initiator of the chip calls it.
   tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase&,
-                                     sc_core::sc_time& delay) override {
-    b_transport(payload, delay);
+                                     sc_core::sc_time&) override {
+    payload.set_response_status(tlm::TLM_GENERIC_ERROR_RESPONSE);
     return tlm::TLM_COMPLETED;
   }
-  bool get_direct_mem_ptr(tlm::tlm_generic_payload&, tlm::tlm_dmi&) override { return false; }
+  /// No address allows direct access.
+  bool get_direct_mem_ptr(tlm::tlm_generic_payload&, tlm::tlm_dmi& range) override {
+    range.init();
+    range.allow_read_write();
+    return false;
+  }
   unsigned transport_dbg(tlm::tlm_generic_payload&) override { return 0; }
 };
 

@@ -5,37 +5,40 @@
 
 namespace swsim {
 
-/// A core group's memory controller. To use another DRAM model, derive from this and give MemorySystem a
-/// factory. A payload lies within one transaction, has the controller's own address, and carries no real
-/// data.
+/// A core group's memory controller. To use another DRAM model, derive from this and name a factory in
+/// Replacements. A payload lies within one transaction, has the controller's own address, and carries no real
+/// data. b_transport may add to the delay or call wait(); while it waits, other threads call it too.
 class MemoryController : public sc_core::sc_module, public BlockingTarget {
  public:
   tlm::tlm_target_socket<> socket{"socket"};
 
   explicit MemoryController(const sc_core::sc_module_name& name) : sc_module(name) { socket.bind(*this); }
 
+  /// Before each launch, which starts at `now`. Everything is counted from here.
   virtual void reset(Ticks now) = 0;
   virtual DramStatistics statistics() const = 0;
+  /// Statistics that this kind of controller has registered for itself.
+  virtual MemoryCounts counts() const { return {}; }
+  /// Whether this write reads its transaction first, which a memory trace then shows.
+  virtual bool merges(Address /*address*/, Bytes /*size*/) const { return false; }
 };
+
+/// A controller's own counts, and its DramStatistics under their registered names.
+MemoryCounts all_counts(const MemoryController& controller, const Clock& clock);
 
 class Ddr3Controller final : public MemoryController {
  public:
   Ddr3Controller(const sc_core::sc_module_name& name, const Config& config)
-      : MemoryController(name), dram_(config) {}
+      : MemoryController(name), transaction_(config.dma.transaction), dram_(config) {}
 
-  void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override {
-    const Ticks now = to_ticks(simcontext()->time_stamp());
-    const Ticks arrival = now + to_ticks(delay);
-    const auto address = static_cast<Address>(payload.get_address());
-    const Ticks done = payload.is_write() ? dram_.write(address, payload.get_data_length(), arrival)
-                                          : dram_.read(address, arrival);
-    delay = to_sc_time(done - now);
-    payload.set_response_status(tlm::TLM_OK_RESPONSE);
-  }
+  void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
   void reset(Ticks now) override { dram_.reset(now); }
   DramStatistics statistics() const override { return dram_.statistics(); }
+  MemoryCounts counts() const override { return dram_.counts(); }
+  bool merges(Address address, Bytes size) const override { return dram_.merges(address, size); }
 
  private:
+  Bytes transaction_;
   Dram dram_;
 };
 

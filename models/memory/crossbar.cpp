@@ -3,14 +3,27 @@
 #include <algorithm>
 #include <bit>
 
+#include "models/base/error.h"
+
 namespace swsim {
+namespace {
+
+const MemoryStatistic kRemoteTransactions("crossbar.remote_transactions", "transactions",
+                                          "Went to another core group's controller");
+const MemoryStatistic kRemotePortBusy("crossbar.port_busy", "cycles",
+                                      "A controller's port for other core groups was held",
+                                      {"crossbar",
+                                       [](const Config& config) -> double { return config.core_groups; }});
+
+}  // namespace
 
 Crossbar::Crossbar(const sc_core::sc_module_name& name, const Config& config)
     : sc_module(name),
       groups("group", config.core_groups),
       controllers("controller", config.core_groups),
-      latency_(to_sc_time(Clock(config).ticks(config.memory.crossbar))),
-      remote_time_(Clock(config).from_cycles(config.memory.remote_cycles)),
+      clock_(config),
+      latency_(to_sc_time(clock_.ticks(config.memory.crossbar))),
+      remote_time_(clock_.from_cycles(config.memory.remote_cycles)),
       interleave_bits_(std::countr_zero(static_cast<std::uint64_t>(config.memory.interleave))) {
   for (auto& socket : groups) socket.bind(entrances_.emplace_back(*this, entrances_.size()));
   for (auto& socket : controllers) socket.bind(*this);
@@ -22,7 +35,13 @@ void Crossbar::end_of_elaboration() {
 }
 
 void Crossbar::reset() {
-  for (Exit& exit : exits_) exit.port_free = 0;
+  for (Exit& exit : exits_) exit = {exit.controller};
+}
+
+MemoryCounts Crossbar::counts(int controller) const {
+  MemoryCounts counts = exits_[controller].counts;
+  counts[kRemotePortBusy] = clock_.cycles(counts[kRemoteTransactions] * remote_time_);
+  return counts;
 }
 
 Crossbar::Stripe Crossbar::locate(std::uint64_t stripe) const {
@@ -45,17 +64,27 @@ inline void Crossbar::route(std::uint64_t group, tlm::tlm_generic_payload& paylo
     payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
     return;
   }
-  Exit& exit = exits_[last_.controller];
+  // Other threads change `last_` while the controller waits.
+  const std::uint64_t controller = last_.controller;
+  Exit& exit = exits_[controller];
   payload.set_address(address - last_.elsewhere);
   delay += latency_;
+  const Ticks arrival = to_ticks(simcontext()->time_stamp()) + to_ticks(delay);
+  if (observer_) observer_(static_cast<int>(controller), payload, arrival);
   exit.controller->b_transport(payload, delay);
-  if (last_.controller != group) {
-    const Ticks now = to_ticks(simcontext()->time_stamp());
-    const Ticks start = std::max(now + to_ticks(delay), exit.port_free);
-    exit.port_free = start + remote_time_;
-    delay = to_sc_time(start - now);
+  if (payload.is_response_error()) return;
+  const Ticks now = to_ticks(simcontext()->time_stamp());
+  Ticks answer = now + to_ticks(delay);
+  if (answer < arrival) {
+    throw SimulationFault(
+        "a memory controller answered before it was asked: it must add to the delay, or wait for it");
   }
-  delay += latency_;
+  if (controller != group) {
+    answer = std::max(answer, exit.port_free);
+    exit.port_free = answer + remote_time_;
+    ++exit.counts[kRemoteTransactions];
+  }
+  delay = to_sc_time(answer - now + to_ticks(latency_));
 }
 
 void Crossbar::Entrance::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <vector>
 
 #include "models/memory/address.h"
 #include "models/memory/blocking.h"
+#include "models/statistics/registry.h"
 
 namespace swsim {
 
@@ -17,7 +19,13 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
 
   Crossbar(const sc_core::sc_module_name& name, const Config& config);
 
+  /// Sees each payload as it will reach a controller, with the time of its arrival.
+  using Observer = std::function<void(int controller, const tlm::tlm_generic_payload&, Ticks arrival)>;
+
   void reset();
+  void observe(Observer observer) { observer_ = std::move(observer); }
+  /// Since the last reset, on the way to one controller.
+  MemoryCounts counts(int controller) const;
 
  private:
   struct Entrance final : BlockingTarget {
@@ -29,6 +37,7 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
   struct Exit {
     tlm::tlm_fw_transport_if<>* controller;
     Ticks port_free = 0;
+    MemoryCounts counts;
   };
   /// `memory.interleave` contiguous bytes.
   struct Stripe {
@@ -41,11 +50,13 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
   void route(std::uint64_t group, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   void end_of_elaboration() override;
 
+  Clock clock_;
   sc_core::sc_time latency_;
   Ticks remote_time_;
   int interleave_bits_;
   std::deque<Entrance> entrances_;
   std::vector<Exit> exits_;
+  Observer observer_;
   Stripe last_{};  ///< the next transaction is usually in it too
 };
 

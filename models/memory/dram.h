@@ -6,6 +6,7 @@
 
 #include "models/memory/address.h"
 #include "models/memory/clock.h"
+#include "models/statistics/registry.h"
 
 namespace swsim {
 
@@ -15,6 +16,8 @@ struct DramStatistics {
   std::int64_t row_misses = 0;
   std::int64_t turnarounds = 0;
   std::int64_t refreshes = 0;
+  std::int64_t row_hits = 0;
+  Ticks busy = 0;  ///< how long the pins were held, which gives the utilisation of `dram`
 };
 
 /// Reads use the pins in order of arrival. Writes wait in a queue until it fills or the pins fall idle. Rows
@@ -29,7 +32,11 @@ class Dram {
   Ticks read(Address address, Ticks arrival);
   /// Returns when the controller asks for the data: once the pins could have served all that came before.
   Ticks write(Address address, Bytes size, Ticks arrival);
+  /// Whether such a write reads its transaction first.
+  bool merges(Address address, Bytes size) const { return ((address | size) & (granule_ - 1)) != 0; }
+
   const DramStatistics& statistics() const { return statistics_; }
+  const MemoryCounts& counts() const { return counts_; }
 
  private:
   struct Timings {
@@ -51,7 +58,7 @@ class Dram {
   void drain_all();
   void drain_while_idle(Ticks now);
 
-  Timings t_;
+  Timings timings_;
   Bytes transaction_;
   Bytes granule_;
   int row_bits_;
@@ -70,6 +77,7 @@ class Dram {
   Address merging_ = 0;  ///< the transaction that was last read in order to be written
   Ticks merged_ = 0;
   DramStatistics statistics_;
+  MemoryCounts counts_;
 };
 
 }  // namespace swsim

@@ -36,18 +36,7 @@ class Bench : public sc_core::sc_module, public ReplyListener {
     for (std::size_t core = 0; core < cores_.size(); ++core) woken_.push_back(core);
     wake_.notify(sc_core::SC_ZERO_TIME);
     sc_core::sc_start();
-    BenchResult result{.cycles = memory_.drained() ? end_ - start : -1};
-    for (int group = 0; group < config_.core_groups; ++group) {
-      const MemoryStatistics counted = memory_.statistics(group);
-      result.total.dma_requested_bytes += counted.dma_requested_bytes;
-      result.total.dma_delivered_bytes += counted.dma_delivered_bytes;
-      result.total.dram_read_bytes += counted.dram_read_bytes;
-      result.total.dram_write_bytes += counted.dram_write_bytes;
-      result.total.row_misses += counted.row_misses;
-      result.total.turnarounds += counted.turnarounds;
-      result.total.refreshes += counted.refreshes;
-    }
-    return result;
+    return {memory_.drained() ? end_ - start : -1, memory_.statistics()};
   }
 
  private:

@@ -151,6 +151,32 @@ TEST_CASE("a direct load") {
         Approx(177 + config.memory.timing.rcd * config.clock).margin(2));
 }
 
+TEST_CASE("each stage counts what it did, and for how long") {
+  const BenchStep broadcast = {BenchStep::Kind::kDma,
+                               {.kind = Kind::kBroadcast, .address = kOwn, .size = 256, .rows = 3}};
+  const BenchStep load = {BenchStep::Kind::kDirect, {.address = kOwn, .size = 8}};
+  const Statistics counted{
+      .memory = run({{get(private_segment(1), 1280)}, {broadcast}, {load}, {put(private_segment(2), 32)}})
+                    .total.counts};
+  CHECK(counted["dma.requests"] == 3);
+  CHECK(counted["dma.transactions"] == 10 + 2 + 1);
+  CHECK(counted["dma.bytes"] == 1280 + 256 + 32);
+  CHECK(counted["dma.direct_accesses"] == 1);
+  CHECK(counted["dma.broadcast_transactions"] == 2);
+  // The put is issued twice over, since it is merged.
+  CHECK(counted["dma.engine_busy"] == 3 * 3 + (10 + 2 + 1 + 2) * 5);
+  CHECK(counted["dma.link_busy"] == (11 + 2 * 2) * 6);
+  CHECK(counted["dma.bus_busy"] == (11 + 2 * 4) * 8);
+  CHECK(counted["dma.port_busy"] == 10 * 16 + 2 * 16 * 16 + 4);
+  CHECK(counted["crossbar.remote_transactions"] == 11);
+  CHECK(counted["crossbar.port_busy"] == 11 * 20);
+  CHECK(counted["dram.merges"] == 1);
+  CHECK(counted["dram.pins_busy"] == (10 + 2 + 1 + 2) * 4 + 7);
+  // One row on each of three controllers. The write is still in its queue.
+  CHECK(counted["dram.row_misses"] == 3);
+  CHECK(counted["dram.row_hits"] == 9 + 2);
+}
+
 TEST_CASE("another DRAM model can be plugged in") {
   struct Constant final : MemoryController {
     explicit Constant(const sc_core::sc_module_name& name) : MemoryController(name) {}
