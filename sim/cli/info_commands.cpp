@@ -1,4 +1,7 @@
 // config and list.
+#include <fmt/format.h>
+
+#include "models/chip/simulate.h"
 #include "models/config/settings.h"
 #include "sim/cli/commands.h"
 #include "sim/cli/options.h"
@@ -14,6 +17,14 @@ namespace {
 int show_config(const CommandLine& line) {
   const OutputFiles files(line);
   const Config config = config_of(line);
+  if (line.has("modules")) {
+    const std::vector<std::string> names = module_names(config);
+    files.print(fmt::format("{}\n", fmt::join(names, "\n")));
+    files.write("json", [&] {
+      return json_text({{"format", kResultFormat}, {"modules", boost::json::value_from(names)}});
+    });
+    return 0;
+  }
   files.print(config_yaml(config));
   files.write("json", [&] { return json_text(config_json(config)); });
   return 0;
@@ -58,13 +69,10 @@ int list_builtins(const CommandLine& line) {
 }  // namespace
 
 Command config_command() {
-  return {"config",
-          "",
-          0,
-          0,
-          "Show the resolved configuration, with units and sources",
-          shared_options({"config", "set", "json"}),
-          show_config};
+  std::vector<CommandOption> options = shared_options({"config", "set", "json"});
+  options.push_back({"modules", "", "List the chip's SystemC modules instead, one full name a line"});
+  return {"config", "",         0, 0, "Show the resolved configuration, with units and sources",
+          options,  show_config};
 }
 
 Command list_command() {

@@ -32,6 +32,8 @@ const std::vector<CommandOption>& option_table() {
       {"json", "FILE", "Write the result; with -, standard output holds nothing else"},
       {"html", "FILE", "Write a self-contained report"},
       {"timeline", "FILE", "Write Chrome trace JSON, for Perfetto"},
+      {"memory-trace", "FILE",
+       "Write each DRAM transaction as CYCLE CONTROLLER read|write 0xADDRESS; implies exact mode"},
       {"jobs,j", "N", "Run at most N simulations at once; by default one a core"}};
   return table;
 }
@@ -114,7 +116,7 @@ RunRequest request_of(const CommandLine& line) {
 
 OutputFiles::OutputFiles(const CommandLine& line) : line_(line) {
   std::vector<std::string> written;
-  for (const std::string option : {"output", "json", "html", "timeline", "save-schedule"}) {
+  for (const std::string option : {"output", "json", "html", "timeline", "memory-trace", "save-schedule"}) {
     const std::optional<std::string> path = line.get(option);
     if (!path) continue;
     check_output_file(*path);

@@ -24,7 +24,8 @@ namespace {
 using Runs = std::vector<RunResult>;
 
 /// One level, or every level.
-Runs simulate_levels(const CommandLine& line, bool every_level) {
+Runs simulate_levels(const CommandLine& line, bool every_level,
+                     const std::optional<OutputSpool>& memory_trace) {
   RunRequest request = request_of(line);
   if (line.has("timeline"))
     request.timeline_spans = kTimelineSpans / (every_level ? std::ssize(kFusionLevels) : 1);
@@ -32,6 +33,13 @@ Runs simulate_levels(const CommandLine& line, bool every_level) {
   const int jobs = jobs_of(line).value_or(request.check ? 1 : available_cores());
   const std::unique_ptr<Runnable> workload = open_workload(request.workload, request.shape);
   if (const auto folder = line.get("outputs")) make_output_folder(*folder);
+  if (memory_trace) {
+    if (line.has("mode") && request.mode != Mode::kExact)
+      log_notice("--memory-trace needs exact mode, so that is used");
+    request.memory_trace = [&](std::span<const DramTransaction> batch) {
+      memory_trace->append(memory_trace_text(batch));
+    };
+  }
 
   Progress progress("simulating " + request.workload);
   const RunObserver observer{[&](double share) { progress.update(share); }, log_notice,
@@ -44,7 +52,9 @@ Runs simulate_levels(const CommandLine& line, bool every_level) {
 
 int simulate_and_report(const CommandLine& line, bool compare) {
   const OutputFiles files(line);
-  const Runs runs = simulate_levels(line, compare);
+  std::optional<OutputSpool> memory_trace;
+  if (const auto path = line.get("memory-trace")) memory_trace.emplace(*path);
+  const Runs runs = simulate_levels(line, compare, memory_trace);
   const RunResult& highest = runs.back();
   const auto json = [&](bool explain) {
     return json_text(compare ? compare_json(runs, explain) : run_json(highest, explain));
@@ -55,6 +65,7 @@ int simulate_and_report(const CommandLine& line, bool compare) {
   files.write("json", [&] { return json(line.has("explain")); });
   files.write("html", [&] { return html_page(compare ? "compare" : "run", json(true)); });
   files.write("timeline", [&] { return timeline_json(runs); });
+  if (memory_trace) memory_trace->finish();
   files.write("save-schedule", [&] { return schedule_yaml(highest.schedule); });
   for (std::size_t i = 0; i < highest.outputs.size(); ++i) {
     write_output(fmt::format("{}/{}.npy", *line.get("outputs"), i), to_npy(highest.outputs[i]));
@@ -95,15 +106,15 @@ int compile_to_trace(const CommandLine& line) {
 }  // namespace
 
 Command run_command() {
-  return {
-      "run",
-      "WORKLOAD",
-      1,
-      1,
-      "Simulate once",
-      shared_options({"config", "set", "fusion", "mode", "batch", "dim", "dtype", "input", "check", "outputs",
-                      "explain", "cut", "schedule", "save-schedule", "json", "html", "timeline"}),
-      [](const CommandLine& line) { return simulate_and_report(line, false); }};
+  return {"run",
+          "WORKLOAD",
+          1,
+          1,
+          "Simulate once",
+          shared_options({"config", "set", "fusion", "mode", "batch", "dim", "dtype", "input", "check",
+                          "outputs", "explain", "cut", "schedule", "save-schedule", "json", "html",
+                          "timeline", "memory-trace"}),
+          [](const CommandLine& line) { return simulate_and_report(line, false); }};
 }
 
 Command compare_command() {
@@ -113,7 +124,8 @@ Command compare_command() {
           1,
           "Simulate at every fusion level, side by side",
           shared_options({"config", "set", "mode", "batch", "dim", "dtype", "input", "check", "outputs",
-                          "explain", "cut", "schedule", "save-schedule", "json", "html", "timeline", "jobs"}),
+                          "explain", "cut", "schedule", "save-schedule", "json", "html", "timeline",
+                          "memory-trace", "jobs"}),
           [](const CommandLine& line) { return simulate_and_report(line, true); }};
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <memory>
 #include <random>
 
 #include "models/base/error.h"
@@ -46,7 +48,7 @@ fs::path temporary_in(const fs::path& folder) {
 }
 
 Descriptor create(const fs::path& path) {
-  return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  return Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
 }
 
 /// Tries it, since permissions say nothing of a read-only mount or of the superuser.
@@ -111,6 +113,34 @@ void write_output(const std::string& path, std::string_view contents) {
   } else {
     replace(path, contents);
   }
+}
+
+OutputSpool::OutputSpool(std::string path)
+    : path_(std::move(path)), in_place_(path_ == "-" || written_in_place(path_)) {
+  if (in_place_) {
+    // A simulation's own standard output leads to standard error.
+    file_ = Descriptor(path_ == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                    : open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  } else {
+    const fs::path temporary = temporary_in(folder_of(follow_links(path_)));
+    file_ = create(temporary);
+    if (file_) unlink(temporary.c_str());
+  }
+  if (!file_) fail_to_write(path_, errno);
+}
+
+void OutputSpool::append(std::string_view bytes) const {
+  if (!write_all(file_.get(), bytes)) fail_to_write(path_, errno);
+}
+
+void OutputSpool::finish() const {
+  if (in_place_) return;
+  const off_t size = lseek(file_.get(), 0, SEEK_END);
+  if (size == 0) return replace(path_, "");
+  void* const bytes = mmap(nullptr, size, PROT_READ, MAP_SHARED, file_.get(), 0);
+  if (bytes == MAP_FAILED) fail_to_write(path_, errno);
+  const std::shared_ptr<void> mapping(bytes, [size](void* start) { munmap(start, size); });
+  replace(path_, {static_cast<const char*>(bytes), static_cast<std::size_t>(size)});
 }
 
 void remove_unfinished_outputs(const std::string& folder) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "models/process/descriptor.h"
+
 namespace swsim {
 
 /// A file could not be written, as on a full disk: exit status 1.
@@ -22,6 +24,22 @@ void make_output_folder(const std::string& path);
 /// Replaces `path` in one step, so that it holds either what it held or all of `contents`. "-" is standard
 /// output, and a device or a pipe is written in place. Throws OutputError.
 void write_output(const std::string& path, std::string_view contents);
+
+/// An output that is too long to gather in memory. Forked children may append to it. A file is replaced in
+/// one step by `finish`, and until then nothing is left behind; standard output, a device or a pipe is
+/// written at once. Everything throws OutputError.
+class OutputSpool {
+ public:
+  explicit OutputSpool(std::string path);
+
+  void append(std::string_view bytes) const;
+  void finish() const;
+
+ private:
+  std::string path_;
+  bool in_place_;
+  Descriptor file_;
+};
 
 /// Removes the temporary files that a killed `write_output` left in a folder.
 void remove_unfinished_outputs(const std::string& folder);

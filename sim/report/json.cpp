@@ -3,6 +3,7 @@
 #include "models/base/text.h"
 #include "models/config/settings.h"
 #include "sim/run/gain.h"
+#include "sim/run/utilisation.h"
 
 namespace swsim {
 namespace {
@@ -22,7 +23,22 @@ json::object planned_kernel_json(const KernelReport& report, bool explain) {
   return out;
 }
 
-json::object kernel_json(const KernelResult& kernel, bool explain) {
+void add_utilisation(json::object& out, const Config& config, const LaunchResult& result) {
+  out["bottleneck"] = bottleneck(config, result);
+  json::object& shares = out["utilisation"].emplace_object();
+  for (const Utilisation& one : utilisation(config, result)) shares[one.resource] = one.share;
+}
+
+json::object statistics_json(const Statistics& statistics) {
+  json::object out;
+  for (const StatisticInfo& info : statistics_registry()) {
+    out[info.name] =
+        json::object{{"value", statistics[info]}, {"unit", info.unit}, {"description", info.description}};
+  }
+  return out;
+}
+
+json::object kernel_json(const Config& config, const KernelResult& kernel, bool explain) {
   const LaunchResult& simulated = kernel.simulated;
   json::object breakdown;
   for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
@@ -36,6 +52,7 @@ json::object kernel_json(const KernelResult& kernel, bool explain) {
   out["dram_read_bytes"] = simulated.dram_read_bytes;
   out["dram_write_bytes"] = simulated.dram_write_bytes;
   out["ldm_bytes"] = simulated.ldm_peak_bytes;
+  add_utilisation(out, config, simulated);
   return out;
 }
 
@@ -64,6 +81,8 @@ void add_totals(json::object& out, const RunResult& result) {
   out["dram_read_bytes"] = total.dram_read_bytes;
   out["dram_write_bytes"] = total.dram_write_bytes;
   out["ldm_peak_bytes"] = total.ldm_peak_bytes;
+  add_utilisation(out, result.request.config, total);
+  out["statistics"] = statistics_json(total.statistics);
 }
 
 /// The options that were given and that no other key records.
@@ -138,7 +157,8 @@ json::object run_json(const RunResult& result, bool explain) {
   }
   out["notices"] = json::value_from(result.notices);
   json::array kernels;
-  for (const KernelResult& kernel : result.kernels) kernels.push_back(kernel_json(kernel, explain));
+  for (const KernelResult& kernel : result.kernels)
+    kernels.push_back(kernel_json(request.config, kernel, explain));
   out["kernels"] = std::move(kernels);
   if (explain) add_explanation(out, result);
   out["cpe_compute_cycles"] = json::value_from(result.total.compute_cycles);

@@ -4,20 +4,39 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <numeric>
 
 #include "sim/host/console.h"
 #include "sim/report/table.h"
 #include "sim/run/gain.h"
+#include "sim/run/utilisation.h"
 
 namespace swsim {
 namespace {
 
-/// In the order of Cause.
-constexpr std::array<std::string_view, kCauseNames.size()> kCauseLabels = {
-    "compute",  "overhead instructions", "dependency stalls",    "bus stalls",
-    "barriers", "waiting for DMA",       "direct memory access", "MPE",
-    "idle",     "launch and join"};
+std::string_view cause_label(std::size_t cause) {
+  static const std::map<std::string_view, std::string_view> longer = {{"overhead", "overhead instructions"},
+                                                                      {"dependency", "dependency stalls"},
+                                                                      {"bus", "bus stalls"},
+                                                                      {"barrier", "barriers"},
+                                                                      {"dma", "waiting for DMA"},
+                                                                      {"memory", "direct memory access"},
+                                                                      {"mpe", "MPE"},
+                                                                      {"launch", "launch and join"},
+                                                                      {"fetch", "instruction fetch"}};
+  const auto found = longer.find(kCauseNames[cause]);
+  return found == longer.end() ? kCauseNames[cause] : found->second;
+}
+
+/// Up to `most` resources with their shares, as in "dram 81.0%, p0 40.2%".
+std::string busiest_text(const Config& config, const LaunchResult& result, std::size_t most) {
+  std::vector<std::string> parts;
+  for (const Utilisation& one : busiest(config, result)) {
+    if (parts.size() < most) parts.push_back(fmt::format("{} {}", one.resource, share_text(one.share, 1)));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
 
 double dram_bytes(const LaunchResult& launch) {
   return static_cast<double>(launch.dram_read_bytes + launch.dram_write_bytes);
@@ -73,6 +92,10 @@ std::string summary_table(const RunResult& result) {
        fmt::format("{} read, {} written ({} of peak bandwidth)", bytes_text(total.dram_read_bytes),
                    bytes_text(total.dram_write_bytes),
                    share_text(dram_bytes(total), result.seconds() * config.peak_dram_bytes_per_second()))});
+  if (const std::vector<Utilisation> busy = busiest(config, total); !busy.empty()) {
+    table.add({"Bottleneck",
+               fmt::format("{} (busy {} of the time)", busy[0].resource, share_text(busy[0].share, 1))});
+  }
   table.add({"Launches", count_text(std::ssize(result.kernels))});
   table.add({"Instructions", count_text(total.instructions)});
   table.add({"Fullest LDM", kibibytes(total.ldm_peak_bytes)});
@@ -84,11 +107,30 @@ std::string summary_table(const RunResult& result) {
 std::string causes_table(const LaunchResult& total) {
   TextTable table("lrr");
   table.add({"Where the cycles went"});
-  for (std::size_t cause = 0; cause < kCauseLabels.size(); ++cause) {
+  for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
     const Cycles cycles = total.breakdown[cause];
     if (cycles == 0) continue;
     table.add(
-        {fmt::format("  {}", kCauseLabels[cause]), count_text(cycles), share_text(cycles, total.cycles)});
+        {fmt::format("  {}", cause_label(cause)), count_text(cycles), share_text(cycles, total.cycles)});
+  }
+  return table.text();
+}
+
+std::string utilisation_table(const RunResult& result) {
+  TextTable table("lr");
+  table.add({"Utilisation"});
+  for (const Utilisation& one : busiest(result.request.config, result.total)) {
+    table.add({fmt::format("  {}", one.resource), share_text(one.share, 1)});
+  }
+  return table.text();
+}
+
+std::string statistics_table(const Statistics& statistics) {
+  TextTable table("lrll");
+  table.add({"Statistics"});
+  for (const StatisticInfo& info : statistics_registry()) {
+    table.add({fmt::format("  {}", info.name), count_text(statistics[info]), std::string(info.unit),
+               std::string(info.description)});
   }
   return table.text();
 }
@@ -103,14 +145,15 @@ std::string slowest_table(const RunResult& result) {
                      [&](std::size_t a, std::size_t b) { return cycles(a) > cycles(b); });
     order.resize(kShown);
   }
-  TextTable table("llrrr");
+  TextTable table("llrrrl");
   table.add({result.kernels.size() > kShown ? "Slowest kernels" : "Kernels", "operators", "cycles", "share",
-             "DRAM"});
+             "DRAM", "bottleneck"});
   for (const std::size_t k : order) {
     const KernelResult& kernel = result.kernels[k];
     table.add({"  " + shortened(kernel.name, 28),
                shortened(fmt::format("{}", fmt::join(kernel.report.ops, " ")), 34), count_text(cycles(k)),
-               share_text(cycles(k), result.total.cycles), bytes_text(dram_bytes(kernel.simulated))});
+               share_text(cycles(k), result.total.cycles), bytes_text(dram_bytes(kernel.simulated)),
+               busiest_text(result.request.config, kernel.simulated, 1)});
   }
   return table.text();
 }
@@ -137,12 +180,24 @@ class Comparison {
 
 void add_cause_rows(Comparison& table, const std::vector<RunResult>& runs) {
   table.section("Where the cycles went");
-  for (std::size_t cause = 0; cause < kCauseLabels.size(); ++cause) {
+  for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
     const auto cycles = [cause](const RunResult& r) { return r.total.breakdown[cause]; };
     if (std::none_of(runs.begin(), runs.end(), cycles)) continue;
-    table.row(fmt::format("  {}", kCauseLabels[cause]), [&](const RunResult& r) {
+    table.row(fmt::format("  {}", cause_label(cause)), [&](const RunResult& r) {
       return fmt::format("{} {:>6}", count_text(cycles(r)), share_text(cycles(r), r.total.cycles));
     });
+  }
+}
+
+void add_utilisation_rows(Comparison& table, const std::vector<RunResult>& runs) {
+  const auto shares = [](const RunResult& r) { return utilisation(r.request.config, r.total); };
+  table.section("Utilisation");
+  const std::vector<Utilisation> resources = shares(runs.front());
+  for (std::size_t index = 0; index < resources.size(); ++index) {
+    const auto share = [&](const RunResult& r) { return shares(r)[index].share; };
+    if (std::none_of(runs.begin(), runs.end(), [&](const RunResult& r) { return share(r) > 0; })) continue;
+    table.row(fmt::format("  {}", resources[index].resource),
+              [&](const RunResult& r) { return share_text(share(r), 1); });
   }
 }
 
@@ -162,7 +217,7 @@ void add_gain_rows(Comparison& table, const RunResult& base) {
   part("in all", &Gain::total);
 }
 
-std::string explain_kernel(const KernelResult& kernel, std::size_t number) {
+std::string explain_kernel(const Config& config, const KernelResult& kernel, std::size_t number) {
   const KernelReport& report = kernel.report;
   const Cycles simulated = kernel.simulated.cycles;
   std::vector<std::string> nodes;
@@ -185,6 +240,7 @@ std::string explain_kernel(const KernelResult& kernel, std::size_t number) {
   table.add({"  LDM", kibibytes(std::max(report.ldm_bytes, kernel.simulated.ldm_peak_bytes))});
   if (!report.bound.empty()) table.add({"  bound", report.bound});
   if (!cycles.empty()) table.add({"  cycles", fmt::format("{}", fmt::join(cycles, ", "))});
+  if (simulated > 0) table.add({"  busiest", busiest_text(config, kernel.simulated, 4)});
   for (const std::string& reason : report.reasons)
     table.add({&reason == &report.reasons[0] ? "  why" : "", reason});
   return table.text() + '\n';
@@ -195,7 +251,9 @@ std::string explain_kernel(const KernelResult& kernel, std::size_t number) {
 std::string run_text(const RunResult& result) {
   std::string out =
       heading(result, "fusion " + name_of(result.request.compile.fusion) + ", ") + summary_table(result);
-  if (!result.kernels.empty()) out += '\n' + causes_table(result.total) + '\n' + slowest_table(result);
+  if (!result.kernels.empty())
+    out +=
+        '\n' + causes_table(result.total) + '\n' + utilisation_table(result) + '\n' + slowest_table(result);
   return out;
 }
 
@@ -212,17 +270,20 @@ std::string compare_text(const std::vector<RunResult>& runs) {
   table.row("GFLOPS", [](R r) { return fmt::format("{:.1f}", r.gflops()); });
   table.row("DRAM read", [](R r) { return bytes_text(r.total.dram_read_bytes); });
   table.row("DRAM written", [](R r) { return bytes_text(r.total.dram_write_bytes); });
+  table.row("Bottleneck", [](R r) { return std::string(bottleneck(r.request.config, r.total)); });
   table.row("Launches", [](R r) { return count_text(std::ssize(r.kernels)); });
   table.row("Instructions", [](R r) { return count_text(r.total.instructions); });
   if (base.check) table.row("Check (largest error)", [](R r) { return check_text(*r.check); });
   add_cause_rows(table, runs);
+  add_utilisation_rows(table, runs);
   add_gain_rows(table, base);
   return heading(base, count_text(base.macs) + " MACs, ") + table.text();
 }
 
 std::string explain_text(const RunResult& result) {
   std::string out;
-  for (std::size_t k = 0; k < result.kernels.size(); ++k) out += explain_kernel(result.kernels[k], k + 1);
+  for (std::size_t k = 0; k < result.kernels.size(); ++k)
+    out += explain_kernel(result.request.config, result.kernels[k], k + 1);
   if (!result.folded.empty()) {
     out += printable(fmt::format("Folded into weights: {}\n\n", fmt::join(result.folded, ", ")));
   }
@@ -230,7 +291,17 @@ std::string explain_text(const RunResult& result) {
   for (const Boundary& b : result.boundaries) {
     out += printable(fmt::format("  {} ({} -> {}): {}\n", b.tensor, b.producer, b.consumer, b.reason));
   }
-  return out + (result.boundaries.empty() ? "" : "\n");
+  if (!result.boundaries.empty()) out += '\n';
+  return result.total.cycles > 0 ? out + statistics_table(result.total.statistics) + '\n' : out;
+}
+
+std::string memory_trace_text(std::span<const DramTransaction> transactions) {
+  std::string out;
+  for (const DramTransaction& one : transactions) {
+    fmt::format_to(std::back_inserter(out), "{} {} {} {:#x}\n", one.cycle, one.controller,
+                   one.write ? "write" : "read", one.address);
+  }
+  return out;
 }
 
 }  // namespace swsim

@@ -13,8 +13,11 @@ std::string run_text(const RunResult& result);
 /// `runs` holds one result for each fusion level, lowest first.
 std::string compare_text(const std::vector<RunResult>& runs);
 
-/// Each kernel with the reasons for its group and tile, then each boundary with the reason why it is there.
-/// A result that was only compiled has no simulated cycles.
+/// Each kernel with the reasons for its group and tile, then each boundary with the reason why it is there,
+/// then every statistic. A result that was only compiled has no simulated cycles, and no statistics.
 std::string explain_text(const RunResult& result);
+
+/// A line each: CYCLE CONTROLLER read|write 0xADDRESS.
+std::string memory_trace_text(std::span<const DramTransaction> transactions);
 
 }  // namespace swsim

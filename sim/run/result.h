@@ -53,6 +53,10 @@ struct RunRequest {
   bool check = false;               ///< move data and compare with the reference evaluation
   bool keep_outputs = false;        ///< move data and return the outputs
   std::int64_t timeline_spans = 0;  ///< roughly the most to record
+  Replacements replacements;        ///< modules of one's own
+  /// Takes every DRAM transaction, with cycles from the start of the run, and implies `exact` mode. It is
+  /// called in a child process, so it should write to a descriptor.
+  MemoryTrace memory_trace;
 };
 
 struct RunResult {

@@ -19,6 +19,7 @@ void add_to_total(LaunchResult& total, const LaunchResult& launch) {
   total.instructions += launch.instructions;
   total.dram_read_bytes += launch.dram_read_bytes;
   total.dram_write_bytes += launch.dram_write_bytes;
+  total.statistics.add(launch.statistics);
   total.ldm_peak_bytes = std::max(total.ldm_peak_bytes, launch.ldm_peak_bytes);
   for (std::size_t cpe = 0; cpe < launch.compute_cycles.size(); ++cpe) {
     total.compute_cycles.at(cpe) += launch.compute_cycles[cpe];
@@ -36,6 +37,7 @@ class Recorder final : public Machine {
   Recorder(Runnable& workload, const RunRequest& request, const RunObserver& observer)
       : workload_(workload), observer_(observer), spans_left_(request.timeline_spans) {
     result_.request = request;
+    if (request.memory_trace) result_.request.mode = Mode::kExact;
     result_.total.compute_cycles.resize(request.config.cpes());
   }
 
@@ -57,7 +59,9 @@ class Recorder final : public Machine {
                               {.mode = request.mode,
                                .data = memory ? &*memory : nullptr,
                                .timeline_spans = std::max<std::int64_t>(spans_left_, 0),
-                               .progress = first ? observer_.progress : nullptr}));
+                               .progress = first ? observer_.progress : nullptr,
+                               .replacements = request.replacements,
+                               .memory_trace = continued_trace()}));
     return memory && compiled.unpack ? compiled.unpack(*memory) : std::vector<Tensor>{};
   }
 
@@ -95,6 +99,16 @@ class Recorder final : public Machine {
   }
 
  private:
+  /// Each program's cycles start at 0, and the run's count on.
+  MemoryTrace continued_trace() const {
+    if (!result_.request.memory_trace) return nullptr;
+    return [this](std::span<const DramTransaction> batch) {
+      std::vector<DramTransaction> later(batch.begin(), batch.end());
+      for (DramTransaction& transaction : later) transaction.cycle += cycles();
+      result_.request.memory_trace(later);
+    };
+  }
+
   void record(const Compiled& compiled, std::vector<LaunchResult> launches) {
     for (std::size_t i = 0; i < launches.size(); ++i) {
       const Launch& launch = compiled.program.launches.at(i);
@@ -136,9 +150,11 @@ class Recorder final : public Machine {
 
 RunRequest at_level(RunRequest request, Fusion fusion) {
   request.compile.fusion = fusion;
+  if (request.memory_trace) request.mode = Mode::kExact;
   if (fusion != kFusionLevels.back()) {
     request.compile.schedule.clear();
     request.keep_outputs = false;
+    request.memory_trace = nullptr;
   }
   return request;
 }

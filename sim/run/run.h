@@ -38,8 +38,8 @@ RunResult run(const RunRequest& request, const RunObserver& observer = {});
 /// The same for a workload that is already open; `request.workload` only names it.
 RunResult run(Runnable& workload, const RunRequest& request, const RunObserver& observer = {});
 
-/// One run for each fusion level, lowest first, up to `jobs` at once. A schedule and `keep_outputs` apply to
-/// the highest level only.
+/// One run for each fusion level, lowest first, up to `jobs` at once. A schedule, `keep_outputs` and
+/// `memory_trace` apply to the highest level only, though a memory trace makes every level exact.
 std::vector<RunResult> run_every_level(Runnable& workload, const RunRequest& request, int jobs = 1,
                                        const RunObserver& observer = {});
 

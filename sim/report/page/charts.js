@@ -31,7 +31,7 @@ function legendFor(series, title) {
 }
 
 /** Horizontal bars, stacked by series. Rows have `bar` (an index into `labels`), `value`, `series` and `tip`. */
-function barChart({labels, rows, series, title, notes = [], thickness = 34, reference}) {
+function barChart({labels, rows, series, title, notes = [], thickness = 34, reference, extent}) {
   const indices = labels.map((_, i) => i);
   const end = bar => sum(rows.filter(row => row.bar === bar && row.value > 0).map(row => row.value));
   return {
@@ -40,7 +40,7 @@ function barChart({labels, rows, series, title, notes = [], thickness = 34, refe
            {name: 'notes', values: notes.map((text, bar) => ({text, bar, end: end(bar)}))}],
     scales: [{name: 'y', type: 'band', domain: indices, range: 'height', padding: 0.24},
              {name: 'label', type: 'ordinal', domain: indices, range: labels},
-             {name: 'x', domain: {data: 'rows', fields: ['y0', 'y1']},
+             {name: 'x', domain: {data: 'rows', fields: ['y0', 'y1']}, domainMax: extent,
               range: [0, {signal: `width - ${7 * most(notes.map(note => note.length).concat(0))}`}]},
              colourScale(series)],
     axes: [{orient: 'bottom', scale: 'x', title, grid: true, tickCount: 7},

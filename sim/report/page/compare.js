@@ -48,15 +48,17 @@ function comparePage({runs: byLevel, gains}) {
     ['Time', ...change(run => timeUnit(run.seconds).text)],
     ...(base.macs ? [['GFLOPS', ...change(run => digits(run.gflops))]] : []),
     ['DRAM traffic', ...change(run => byteUnit(dramBytes(run)).text)],
+    ...(best.bottleneck ? [['Bottleneck', ...change(run => run.bottleneck)]] : []),
     ['Launches', ...change(run => count(run.launches))],
     ...checkFigures(runs)]);
   if (best.kernels.length > 0) {
     addCauses(runs);
     addGainSplit(base, gains);
     addGroupSpeedups(base, gains);
+    addUtilisation(runs);
     addRoofline(runs);
     addMesh(runs);
-    addKernels(best, base.macs === 0);
+    addKernels(best, base.macs > 0);
   }
   addRunTables(best);
 }

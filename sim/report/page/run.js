@@ -10,12 +10,16 @@ const kCauses = {
   mpe: ['MPE', '#8a63b8'],
   idle: ['idle', '#c5cbd3'],
   launch: ['launch and join', '#c8474d'],
+  fetch: ['instruction fetch', '#b3a829'],
 };
+const causeStyle = cause => kCauses[cause] ?? [cause];
 const kLevelColours = {none: '#9aa4b0', operator: '#e8842c', primitive: '#2f6db5'};
 const kMostBars = 20;
 
 const dramBytes = part => part.dram_read_bytes + part.dram_write_bytes;
 const secondsOf = (run, cycles) => cycles / run.config.clock;
+const bottleneckText = ({bottleneck, utilisation}) =>
+  (bottleneck ? `${bottleneck}\u00a0${percent(utilisation[bottleneck])}` : '');
 const groupLabel = ({nodes}) => `${clip(nodes[0], 26)}${nodes.length > 1 ? ` + ${nodes.length - 1}` : ''}`;
 
 function describeChip(run) {
@@ -41,18 +45,40 @@ function longest(items, cycles) {
 function causesChart(run, labels, breakdowns, thickness) {
   const totals = breakdowns.map(breakdown => sum(Object.values(breakdown)));
   const unit = timeUnit(secondsOf(run, most(totals)));
-  const causes = Object.keys(kCauses).filter(cause => breakdowns.some(breakdown => breakdown[cause] > 0));
-  const rows = breakdowns.flatMap((breakdown, bar) => causes.map(cause => ({
-    bar, series: kCauses[cause][0], value: secondsOf(run, breakdown[cause]) / unit.size,
-    tip: `${kCauses[cause][0]}: ${count(breakdown[cause])} cycles, ${percent(breakdown[cause] / totals[bar])}`})));
-  return barChart({labels, rows, thickness, series: causes.map(cause => kCauses[cause]), title: `Time (${unit.name})`,
+  const causes = distinct(breakdowns.flatMap(Object.keys))
+    .filter(cause => breakdowns.some(breakdown => breakdown[cause] > 0));
+  const rows = breakdowns.flatMap((breakdown, bar) => causes.filter(cause => cause in breakdown).map(cause => ({
+    bar, series: causeStyle(cause)[0], value: secondsOf(run, breakdown[cause]) / unit.size,
+    tip: `${causeStyle(cause)[0]}: ${count(breakdown[cause])} cycles, ${percent(breakdown[cause] / totals[bar])}`})));
+  return barChart({labels, rows, thickness, series: causes.map(causeStyle), title: `Time (${unit.name})`,
                    notes: totals.map(total => timeUnit(secondsOf(run, total)).text)});
 }
 
 function addCauses(runs) {
-  const breakdownOf = run => Object.fromEntries(Object.keys(kCauses).map(cause => [cause, run[`cycles_${cause}`]]));
+  const breakdownOf = run => Object.fromEntries(
+    Object.keys(run.kernels[0]?.breakdown ?? {}).map(cause => [cause, run[`cycles_${cause}`]]));
   addChart('Where the cycles go', 'The mean over all CPEs.', runs.length === 1)
     .draw(causesChart(runs[0], runs.map(run => run.fusion), runs.map(breakdownOf), 44));
+}
+
+/** A chart of one of the runs, at first the last. */
+function addLevelChart(runs, title, note, specification) {
+  const chart = addChart(title, note);
+  const draw = () => chart.draw(specification(runs[level.index]));
+  const level = chooser('Fusion', runs.map(run => run.fusion), runs.length - 1, draw);
+  if (runs.length > 1) chart.controls.append(level.element);
+  draw();
+}
+
+function addUtilisation(runs) {
+  addLevelChart(runs, 'Utilisation', 'The share of the run in which each kind of resource was busy, on average.', run => {
+    const shares = Object.entries(run.utilisation).sort((a, b) => b[1] - a[1]);
+    return barChart({
+      labels: shares.map(([name]) => name), notes: shares.map(([, share]) => percent(share)), thickness: 22,
+      series: [[run.fusion, kLevelColours[run.fusion]]], title: 'Busy (%)', extent: 100,
+      rows: shares.map(([name, share], bar) => ({bar, series: run.fusion, value: 100 * share,
+                                                 tip: `${name}: ${percent(share)}`}))});
+  });
 }
 
 function addRoofline(runs) {
@@ -72,15 +98,9 @@ function addRoofline(runs) {
 }
 
 function addMesh(runs) {
-  const chart = addChart('The mesh', 'The share of the run in which each CPE issued vector arithmetic.');
-  const draw = () => {
-    const run = runs[level.index];
-    chart.draw(meshChart({shares: run.cpe_compute_cycles.map(cycles => cycles / (run.cycles || 1)),
-                          rows: run.config.mesh.rows, columns: run.config.mesh.columns, title: 'Computing'}));
-  };
-  const level = chooser('Fusion', runs.map(run => run.fusion), runs.length - 1, draw);
-  if (runs.length > 1) chart.controls.append(level.element);
-  draw();
+  addLevelChart(runs, 'The mesh', 'The share of the run in which each CPE issued vector arithmetic.', run => meshChart({
+    shares: run.cpe_compute_cycles.map(cycles => cycles / (run.cycles || 1)),
+    rows: run.config.mesh.rows, columns: run.config.mesh.columns, title: 'Computing'}));
 }
 
 function addKernels(run, wide) {
@@ -91,7 +111,7 @@ function addKernels(run, wide) {
 }
 
 function addRunTables(run) {
-  addTable('Kernels', `At fusion level ${run.fusion}. Predicted cycles are the compiler's, made without simulating.`, [
+  addTable('Kernels', `At fusion level ${run.fusion}. Predicted cycles and bound are the compiler's own.`, [
     ['#', (_, i) => count(i + 1), true],
     ['Nodes', k => k.nodes.map((node, i) => (k.ops[i] ? `${node} (${k.ops[i]})` : node)).join(', ')],
     ['Tile', k => Object.entries(k.tile).map(entry => entry.join('\u00a0')).join(', ')],
@@ -100,6 +120,7 @@ function addRunTables(run) {
     ['Cycles', k => count(k.cycles), true],
     ['Predicted', k => (k.predicted_cycles ? count(k.predicted_cycles) : ''), true],
     ['Bound', k => k.bound],
+    ['Bottleneck', bottleneckText],
     ['Why', k => (k.reasons.length ?
       element('details', {}, element('summary', {}, 'reasons'), k.reasons.join('\n')) : '')],
   ], run.kernels);
@@ -108,6 +129,9 @@ function addRunTables(run) {
              [['Tensor', b => b.tensor], ['From', b => b.producer], ['To', b => b.consumer], ['Why', b => b.reason]],
              run.boundaries);
   }
+  addTable('Statistics', `At fusion level ${run.fusion}, summed over the chip.`,
+           [['Name', ([name]) => name], ['Value', ([, s]) => count(s.value), true], ['Unit', ([, s]) => s.unit],
+            ['Meaning', ([, s]) => s.description]], Object.entries(run.statistics));
   const flatten = (node, path) => (typeof node === 'object' ?
     Object.entries(node).flatMap(([key, child]) => flatten(child, [...path, key])) : [[path.join('.'), String(node)]]);
   const pairs = [['Key', row => row[0]], ['Value', row => row[1], true]];
@@ -123,13 +147,16 @@ function runPage(run) {
     ...(run.macs ? [['GFLOPS', digits(run.gflops), `${percent(run.gflops / run.peak_gflops)} of peak`]] : []),
     ['DRAM traffic', byteUnit(dramBytes(run)).text,
      `${percent(dramBytes(run) / run.seconds / run.peak_dram_bytes_per_second || 0)} of peak bandwidth`],
+    ...(run.bottleneck ? [['Bottleneck', run.bottleneck, `busy ${percent(run.utilisation[run.bottleneck])} of the time`]] :
+      []),
     ['Launches', count(run.launches), `${count(run.instructions)} instructions`],
     ...checkFigures([run])]);
   if (run.kernels.length > 0) {
     addCauses([run]);
+    addUtilisation([run]);
     addRoofline([run]);
     addMesh([run]);
-    addKernels(run, run.macs > 0);
+    addKernels(run, run.macs === 0);
   }
   addRunTables(run);
 }

@@ -96,6 +96,7 @@ function sweepPage(sweep) {
     ['Time', ifDone(point => timeUnit(point.seconds).text), true],
     ['GFLOPS', ifDone(point => digits(point.gflops)), true],
     ['DRAM traffic', ifDone(point => byteUnit(dramBytes(point)).text), true],
+    ['Bottleneck', point => point.bottleneck ?? ''],
     ['Status', point => (point.error ? `${point.status}: ${point.error}` : point.status)],
   ], sweep.points);
 }

@@ -75,17 +75,24 @@ void run_points(const std::vector<Point>& points, const std::string& folder, int
        .progress = progress});
 }
 
+boost::json::object scalars_of(const boost::json::object& result) {
+  boost::json::object scalars;
+  for (const auto& [key, value] : result) {
+    if (value.is_primitive()) scalars[key] = value;
+    if (!value.is_object() || (key != "check" && key != "utilisation" && key != "statistics")) continue;
+    for (const auto& [name, part] : value.get_object()) {
+      const boost::json::value* number = part.is_object() ? part.get_object().if_contains("value") : &part;
+      if (number != nullptr) scalars[std::string(key) + '.' + std::string(name)] = *number;
+    }
+  }
+  return scalars;
+}
+
 std::optional<boost::json::object> read_point(const std::string& path) {
   boost::system::error_code error;
   const boost::json::value file = boost::json::parse(contents_or_nothing(path), error);
   if (error || !file.is_object()) return std::nullopt;
-  boost::json::object scalars;
-  for (const auto& member : file.get_object()) {
-    if (member.value().is_primitive()) scalars.insert(member);
-    if (member.key() != "check" || !member.value().is_object()) continue;
-    for (const auto& part : member.value().get_object())
-      scalars["check." + std::string(part.key())] = part.value();
-  }
+  boost::json::object scalars = scalars_of(file.get_object());
   if (!scalars["status"].is_string() || !scalars["error"].is_string()) return std::nullopt;
   return scalars;
 }

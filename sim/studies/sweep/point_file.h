@@ -19,4 +19,8 @@ void run_points(const std::vector<Point>& points, const std::string& folder, int
 /// The scalar keys of a point's file, with those of its check; nothing if the file is missing or damaged.
 std::optional<boost::json::object> read_point(const std::string& path);
 
+/// What a result gives to its row: its scalar keys, and `check.KEY`, `utilisation.NAME` and
+/// `statistics.NAME`.
+boost::json::object scalars_of(const boost::json::object& result);
+
 }  // namespace swsim

@@ -6,6 +6,7 @@
 
 #include "sim/host/console.h"
 #include "sim/report/json.h"
+#include "sim/studies/sweep/point_file.h"
 
 namespace swsim {
 namespace {
@@ -50,9 +51,7 @@ ResultsTable::ResultsTable(const SweepFile& sweep)
   add_column("status");
   add_column("error");
   // These columns are there even if no point has a result.
-  for (const auto& member : reserved_) {
-    if (member.value().is_primitive()) add_column(member.key());
-  }
+  for (const auto& member : scalars_of(reserved_)) add_column(member.key());
 }
 
 std::string ResultsTable::column_of(const Assignment& assignment) const {

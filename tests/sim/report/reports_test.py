@@ -57,9 +57,13 @@ class Pages(CommandCase):
 
     def test_run(self) -> None:
         charts = self.show("run", "block.yaml", "--check")
-        self.assertEqual(list(charts), ["Where the cycles go", "Roofline", "The mesh", "Time per kernel"])
+        self.assertEqual(list(charts), ["Where the cycles go", "Utilisation", "Roofline", "The mesh", "Time per kernel"])
+        run = self.result("run", "block.yaml")
+        self.assertEqual(charts["Utilisation"], len(run["utilisation"]))
+        for name in run["statistics"]:
+            self.assertIn(name, self.text())
         self.assertEqual((charts["Roofline"], charts["The mesh"]), (1, 256))
-        self.assertIn(f"{self.result('run', 'block.yaml')['cycles']:,} cycles", self.text())
+        self.assertIn(f"{run['cycles']:,} cycles", self.text())
 
     def test_compare_on_another_mesh(self) -> None:
         charts = self.show("compare", "block.yaml", "--set", "mesh.rows=2", "--set", "core_groups=3")
