@@ -30,7 +30,7 @@ std::string from_utf16(std::string_view bytes, bool big_endian, const std::strin
   std::u16string units;
   for (std::size_t at = 0; at < bytes.size(); at += 2) {
     const auto* const unit = reinterpret_cast<const unsigned char*>(&bytes[at]);
-    units += big_endian ? boost::endian::load_big_u16(unit) : boost::endian::load_little_u16(unit);
+    units.push_back(big_endian ? boost::endian::load_big_u16(unit) : boost::endian::load_little_u16(unit));
   }
   try {
     return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
