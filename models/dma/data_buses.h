@@ -29,10 +29,11 @@ class DataBuses {
     const Ticks on_bus = std::max(on_link, buses_[port.bus]);
     links_[port.link] = on_link + link_time_;
     buses_[port.bus] = on_bus + bus_time_;
-    port.free = std::max({on_bus, port.free, row.broadcast_end}) + port_time(bytes);
+    const Ticks on_port = port_time(bytes);
+    port.free = std::max({on_bus, port.free, row.broadcast_end}) + on_port;
     row.all_free = std::max(row.all_free, port.free);
     ++carried_;
-    ports_busy_ += port_time(bytes);
+    ports_busy_ += on_port;
     return std::max({on_link + link_time_, on_bus + bus_time_, port.free});
   }
 

@@ -189,7 +189,9 @@ void DmaEngine::issue_grant(int cpe, Ticks start) {
   const Bytes block = request.block > 0 ? request.block : request.size;
   const Ticks issue_time = block < config_.transaction ? small_block_time_ : issue_time_;
   Ticks time = start;
-  for (int count = std::min(config_.grant, config_.outstanding); count > 0 && queue.left > 0; --count) {
+  int issued = 0;
+  for (const int most = std::min(config_.grant, config_.outstanding); issued < most && queue.left > 0;
+       ++issued) {
     const Bytes room = config_.transaction - (queue.address & (config_.transaction - 1));
     const Bytes bytes = std::min(room, queue.left_in_block);
     const Transaction transaction{put, queue.address, bytes, time};
@@ -202,7 +204,6 @@ void DmaEngine::issue_grant(int cpe, Ticks start) {
     const bool merges = put && ((queue.address | bytes) & (granule_ - 1)) != 0;
     time += merges ? 2 * issue_time : issue_time;
 
-    ++counts_[kTransactions];
     queue.address += bytes;
     queue.left -= bytes;
     queue.left_in_block -= bytes;
@@ -211,6 +212,7 @@ void DmaEngine::issue_grant(int cpe, Ticks start) {
       queue.left_in_block = std::min(block, queue.left);
     }
   }
+  counts_[kTransactions] += issued;
   free_ = time;
 }
 

@@ -15,6 +15,11 @@ const MemoryStatistic kRemotePortBusy("crossbar.port_busy", "cycles",
                                       {"crossbar",
                                        [](const Config& config) -> double { return config.core_groups; }});
 
+[[noreturn, gnu::noinline]] void refuse_early_answer() {
+  throw SimulationFault(
+      "a memory controller answered before it was asked: it must add to the delay, or wait for it");
+}
+
 }  // namespace
 
 Crossbar::Crossbar(const sc_core::sc_module_name& name, const Config& config)
@@ -70,15 +75,13 @@ inline void Crossbar::route(std::uint64_t group, tlm::tlm_generic_payload& paylo
   payload.set_address(address - last_.elsewhere);
   delay += latency_;
   const Ticks arrival = to_ticks(simcontext()->time_stamp()) + to_ticks(delay);
-  if (observer_) observer_(static_cast<int>(controller), payload, arrival);
+  if (observer_) [[unlikely]]
+    observer_(static_cast<int>(controller), payload, arrival);
   exit.controller->b_transport(payload, delay);
   if (payload.is_response_error()) return;
   const Ticks now = to_ticks(simcontext()->time_stamp());
   Ticks answer = now + to_ticks(delay);
-  if (answer < arrival) {
-    throw SimulationFault(
-        "a memory controller answered before it was asked: it must add to the delay, or wait for it");
-  }
+  if (answer < arrival) refuse_early_answer();
   if (controller != group) {
     answer = std::max(answer, exit.port_free);
     exit.port_free = answer + remote_time_;

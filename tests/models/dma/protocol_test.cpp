@@ -153,6 +153,26 @@ class Flat final : public MemoryController {
   DramStatistics statistics() const override { return {}; }
 };
 
+/// Counts each address that comes a second time, or lies above `limit`, as a broken rule.
+class Territory final : public Wrapped {
+ public:
+  Territory(const sc_core::sc_module_name& name, const Config& config, Bytes limit)
+      : Wrapped(name, config, Style::kAnnotates), limit_(limit) {}
+
+  void b_transport(tlm_generic_payload& payload, sc_time& delay) override {
+    const auto address = static_cast<Address>(payload.get_address());
+    counts_[kBroken] += seen_.insert(address).second && address < limit_ ? 0 : 1;
+    ++counts_[kChecked];
+    Wrapped::b_transport(payload, delay);
+  }
+  MemoryCounts counts() const override { return counts_; }
+
+ private:
+  Bytes limit_;
+  std::set<Address> seen_;
+  MemoryCounts counts_;
+};
+
 int between(int low, int high) {
   return *rc::gen::resize(100, rc::gen::inRange(low, high + 1));
 }
@@ -223,6 +243,26 @@ TEST_CASE("a controller that waits gives the results of one that annotates") {
       }
     }
   }));
+}
+
+TEST_CASE("private and interleaved arrays lie low in a controller, and apart") {
+  for (const int groups : {1, 3, 4}) {
+    const Config config = load_config("sw26010", {"core_groups=" + std::to_string(groups)});
+    constexpr Bytes kSize = 3 << 17;
+    const std::vector<Array> arrays = {{.bytes = kSize, .home = 0},
+                                       {.bytes = kSize},
+                                       {.bytes = kSize, .home = groups - 1},
+                                       {.bytes = kSize}};
+    test::BenchScripts scripts(1);
+    for (const Address address : lay_out(config, arrays)) {
+      CHECK(address >= Address{1} << 32);
+      scripts[0].push_back({test::BenchStep::Kind::kDma, {.address = address, .size = kSize}});
+    }
+    const Bytes limit = 2 * kSize / groups + (groups == 1 ? 2 : 1) * kSize + (1 << 18);
+    const MemoryCounts counts = test::run_bench(config, {scripts}, factory<Territory>(limit))[0].total.counts;
+    CHECK(counts[kChecked] == 4 * kSize / 128);
+    CHECK(counts[kBroken] == 0);
+  }
 }
 
 TEST_CASE("a non-blocking model behind a bridge has many transactions in flight") {
