@@ -57,7 +57,8 @@ class Pages(CommandCase):
 
     def test_run(self) -> None:
         charts = self.show("run", "block.yaml", "--check")
-        self.assertEqual(list(charts), ["Where the cycles go", "Utilisation", "Roofline", "The mesh", "Time per kernel"])
+        self.assertEqual(list(charts),
+                         ["Where the cycles go", "Utilisation", "Roofline", "The mesh", "Time per kernel"])
         run = self.result("run", "block.yaml")
         self.assertEqual(charts["Utilisation"], len(run["utilisation"]))
         for name in run["statistics"]:
