@@ -14,6 +14,10 @@ inline constexpr int kRegisters = 32;
 inline constexpr int kAllRegisters = 63;
 inline constexpr int kMaxLanes = 16;
 inline constexpr Reg kZero = 0;
+/// The register that assembly calls $number.
+constexpr Reg assembly_register(int number) {
+  return static_cast<Reg>((number + 1) % kRegisters);
+}
 /// As operand `b` of a scalar operation, or as a loop's count: use `imm` instead of a register.
 inline constexpr Reg kImmediate = 0xFF;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "models/base/text.h"
+#include "models/isa/instruction_set.h"
 #include "models/trace/opcodes.h"
 
 namespace swsim {
@@ -91,11 +92,13 @@ void read_request_operands(Instruction& in, std::string_view operands, TraceScan
 }
 
 const OpcodeInfo& find_opcode(std::string_view name, const TraceScanner& line) {
-  for (const OpcodeInfo& info : opcodes()) {
-    if (info.name == name) return info;
-  }
+  if (const OpcodeInfo* info = find_macro(name)) return *info;
   std::vector<std::string> known{"end"};
-  for (const OpcodeInfo& info : opcodes()) known.emplace_back(info.name);
+  if (!line.holds_assembly()) {
+    for (const OpcodeInfo& info : opcodes()) known.emplace_back(info.name);
+  } else {
+    for (const InstructionInfo& info : instruction_set()) known.emplace_back(info.mnemonic);
+  }
   line.refuse(unknown_word("instruction", name, known));
 }
 
@@ -151,12 +154,7 @@ Instruction read_instruction(const std::string& mnemonic, TraceScanner& line, st
     if (index > 0) line.expect(',');
     read_operand(in, info.operands[index], line, label);
   }
-  if (in.op == Opcode::kLoop && !line.at_end()) {
-    line.accept(',');
-    const std::string flag = line.keyword("'steady'");
-    if (flag != "steady") line.refuse(unknown_word("flag", flag, {"steady"}));
-    in.steady = true;
-  }
+  in.steady = in.op == Opcode::kLoop && line.flag("steady");
   line.end();
   return in;
 }

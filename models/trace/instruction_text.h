@@ -1,4 +1,4 @@
-// One instruction as a line of text.
+// One macro of format 1 as a line of text.
 #pragma once
 
 #include <string>

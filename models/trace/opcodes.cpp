@@ -1,5 +1,9 @@
 #include "models/trace/opcodes.h"
 
+#include <algorithm>
+
+#include "models/isa/instruction_set.h"
+
 #include <iterator>
 
 namespace swsim {
@@ -99,30 +103,50 @@ const OpcodeInfo& info_of(Opcode op) {
   return kOpcodeTable[static_cast<int>(op)];
 }
 
+const OpcodeInfo* find_macro(std::string_view name) {
+  const auto* found = std::ranges::find(kOpcodeTable, name, &OpcodeInfo::name);
+  return found == std::end(kOpcodeTable) ? nullptr : found;
+}
+
 std::string_view request_operand_name(char operand) {
   constexpr std::string_view kNames[] = {"ldm", "memory", "size", "block", "gap", "rows", "reply"};
   return kNames[info_of(Opcode::kDmaBroadcast).operands.find(operand)];
 }
 
 Instruction normalised(const Instruction& instruction) {
-  const OpcodeInfo& info = info_of(instruction.op);
-  Instruction result{.op = instruction.op, .line = instruction.line};
-  for (const char operand : info.operands) {
+  const Opcode op = instruction.op;
+  const std::string_view operands = is_macro(op)              ? info_of(op).operands
+                                    : is_real(op)             ? instruction_info(op).operands
+                                    : op == Opcode::kLoopNote ? "aB"
+                                                              : "";
+  Instruction result{.op = op, .line = instruction.line};
+  for (const char operand : operands) {
+    const bool second = operand == 'B' || operand == 'W';
     if (operand == 'd') result.d = instruction.d;
-    if (operand == 'a' || operand == 'm') result.a = instruction.a;
-    if (operand == 'b' || operand == 'B') result.b = instruction.b;
-    if (operand == 'c' || operand == 'r') result.c = instruction.c;
+    if (operand == 'a' || operand == 'm' || operand == 'j') result.a = instruction.a;
+    if (operand == 'b' || second) result.b = instruction.b;
+    if (operand == 'c' || operand == 'C' || operand == 'r') result.c = instruction.c;
     if (operand == 's') result.dma.size = instruction.dma.size;
     if (operand == 'k') result.dma.block = instruction.dma.block;
     if (operand == 'g') result.dma.gap = instruction.dma.gap;
     if (operand == 'w') result.dma.rows = instruction.dma.rows;
     const bool immediate = operand == 'i' || operand == 't' || operand == 'm' || operand == 'r' ||
-                           (operand == 'B' && instruction.b == kImmediate);
+                           (second && instruction.b == kImmediate) ||
+                           (operand == 'C' && instruction.c == kImmediate);
     if (immediate) result.imm = instruction.imm;
   }
-  if (info.suffix == Suffix::kInteger || info.suffix == Suffix::kElement) result.type = instruction.type;
-  if (info.suffix == Suffix::kBus) result.bus = instruction.bus;
-  result.steady = instruction.op == Opcode::kLoop && instruction.steady;
+  if (is_macro(op)) {
+    const Suffix suffix = info_of(op).suffix;
+    if (suffix == Suffix::kInteger || suffix == Suffix::kElement) result.type = instruction.type;
+    if (suffix == Suffix::kBus) result.bus = instruction.bus;
+  } else if (is_real(op)) {
+    const InstructionInfo& info = instruction_info(op);
+    if (info.accesses()) result.space = instruction.space;
+    result.format1 = instruction.format1 && (info.role == Role::kDma || info.role == Role::kPut);
+    if (result.format1 && info.role == Role::kDma) result.dma = instruction.dma;
+  }
+  if (op == Opcode::kLoopNote) result.step = instruction.step;
+  result.steady = (op == Opcode::kLoop || op == Opcode::kLoopNote) && instruction.steady;
   return result;
 }
 

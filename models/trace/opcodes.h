@@ -1,4 +1,5 @@
-// What each opcode is called and which operands it has: the one table behind the text form and the checks.
+// What each macro of format 1 is called and which operands it has: the one table behind the text form and the
+// checks.
 #pragma once
 
 #include <array>
@@ -32,7 +33,10 @@ struct OpcodeInfo {
 
 /// In the order of Opcode.
 std::span<const OpcodeInfo> opcodes();
+/// `op` must be a macro.
 const OpcodeInfo& info_of(Opcode op);
+/// Null if there is none.
+const OpcodeInfo* find_macro(std::string_view name);
 
 /// In the order of Element and of Bus.
 inline constexpr std::array<std::string_view, 4> kElementNames = {"f64", "f32", "i64", "i32"};
@@ -41,7 +45,7 @@ inline constexpr std::array<std::string_view, 2> kBusNames = {"row", "column"};
 /// A DMA request has so many operands that the text form names them.
 std::string_view request_operand_name(char operand);
 
-/// The instruction with every field that its opcode does not use at its default.
+/// A macro, note or real instruction with every field that its opcode does not use at its default.
 Instruction normalised(const Instruction& instruction);
 
 constexpr bool uses_bus(Opcode op) {

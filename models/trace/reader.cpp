@@ -7,8 +7,9 @@
 
 #include "models/base/error.h"
 #include "models/base/text.h"
-#include "models/trace/assembler.h"
+#include "models/trace/assembly_text.h"
 #include "models/trace/instruction_text.h"
+#include "models/trace/opcodes.h"
 #include "models/trace/text.h"
 #include "models/trace/validate.h"
 
@@ -99,8 +100,13 @@ class TraceReader {
       const std::size_t length = std::min(text.find('\n'), text.size());
       TraceScanner line(text.substr(0, length), program_.source, number);
       text.remove_prefix(std::min(length + 1, text.size()));
+      // Until a header says otherwise, the mark begins a comment like any other.
+      const bool marked =
+          (format_ == 2 || (format_ == 0 && begins_listing(line))) && line.accept_mark(kNoteMark);
       if (in_kernel_) {
-        read_code(line);
+        marked ? read_marked_code(line) : read_code(line);
+      } else if (format_ == 2 && line.at('.')) {
+        skip_directive(std::string(line.word("a directive")), line);
       } else if (!line.at_end()) {
         read_statement(line);
       }
@@ -111,6 +117,17 @@ class TraceReader {
   }
 
  private:
+  static bool begins_listing(TraceScanner line) {
+    return line.accept_mark(kNoteMark) && line.at('t') && line.keyword("") == "trace" && line.at('f');
+  }
+
+  /// Those that say nothing of what the code does.
+  static void skip_directive(const std::string& directive, const TraceScanner& line) {
+    const std::vector<std::string> known = {".section", ".text1", ".globl", ".ent", ".end", ".set", ".arch"};
+    if (std::find(known.begin(), known.end(), directive) == known.end())
+      line.refuse(unknown_word("directive", directive, known));
+  }
+
   void read_statement(TraceScanner& line) {
     const std::string keyword = line.keyword("'array', 'kernel' or 'launch'");
     const bool follows_array = takes_data_;
@@ -128,8 +145,9 @@ class TraceReader {
   void read_header(TraceScanner& line) {
     read_keys(line, {"format=", "launches="}, [&](const std::string& key) {
       const int value = read_small_number(line, key == "format" ? "the format" : "the number of launches");
-      if (key == "format" && value != 1)
-        line.refuse(fmt::format("this version reads format 1, not {}", value));
+      if (key == "format" && value != 1 && value != 2)
+        line.refuse(fmt::format("this version reads formats 1 and 2, not {}", value));
+      if (key == "format") format_ = value;
       if (key == "launches") announced_launches_ = value;
     });
   }
@@ -174,8 +192,9 @@ class TraceReader {
 
   void read_kernel(TraceScanner& line) {
     Kernel kernel{.name = line.name("the kernel's name"), .line = line.line()};
-    read_keys(line, {"ldm=", "mpe", "indices"}, [&](const std::string& key) {
+    read_keys(line, {"ldm=", "parameters=", "mpe", "indices"}, [&](const std::string& key) {
       if (key == "ldm") kernel.ldm_bytes = line.bytes("a size");
+      if (key == "parameters") kernel.parameters = read_small_number(line, "an address in LDM");
       if (key == "mpe") kernel.on_mpe = true;
       if (key == "indices") kernel.computes_indices = true;
     });
@@ -198,12 +217,34 @@ class TraceReader {
       if (mnemonic == "end") return end_kernel(line);
       if (mnemonic == "kernel" || mnemonic == "launch" || mnemonic == "array")
         line.refuse("the kernel before this line has no 'end'");
-      if (++instructions_ > kMaxTraceInstructions)
-        line.refuse(fmt::format("a trace holds at most {} instructions", kMaxTraceInstructions));
+      if (format_ == 2 && mnemonic.starts_with('.')) return skip_directive(mnemonic, line);
       std::string label;
-      code.push_back(read_instruction(mnemonic, line, label));
+      add_instruction(read_either_form(mnemonic, line, label), line);
       if (is_branch(code.back().op)) targets_.push_back(std::move(label));
     }
+  }
+
+  /// A few mnemonics are both a macro and real. Their registers tell which is meant.
+  Instruction read_either_form(const std::string& mnemonic, TraceScanner& line, std::string& label) const {
+    const InstructionInfo* real = find_instruction(mnemonic);
+    const bool is_real_one = real != nullptr && (find_macro(mnemonic) == nullptr || line.holds_assembly() ||
+                                                 (format_ == 2 && real->operands.empty()));
+    if (!is_real_one) return read_instruction(mnemonic, line, label);
+    if (format_ == 1) line.refuse(quoted_text(mnemonic) + " is a real instruction, which needs format=2");
+    Instruction instruction = read_assembly_line(*real, line, label);
+    if (format_ == 2 && line.accept_mark(kNoteMark)) read_trailing_note(instruction, line);
+    return instruction;
+  }
+
+  void read_marked_code(TraceScanner& line) {
+    const std::string word = line.keyword("a note");
+    word == "end" ? end_kernel(line) : add_instruction(read_note(word, line), line);
+  }
+
+  void add_instruction(const Instruction& instruction, const TraceScanner& line) {
+    if (++instructions_ > kMaxTraceInstructions)
+      line.refuse(fmt::format("a trace holds at most {} instructions", kMaxTraceInstructions));
+    program_.kernels.back().code.push_back(instruction);
   }
 
   void end_kernel(TraceScanner& line) {
@@ -225,8 +266,9 @@ class TraceReader {
       } while (line.accept(','));
       line.expect(')');
     }
-    read_keys(line, {"groups=", "name="}, [&](const std::string& key) {
+    read_keys(line, {"groups=", "name=", "warm"}, [&](const std::string& key) {
       if (key == "groups") launch.groups = read_small_number(line, "the number of core groups");
+      if (key == "warm") launch.warm = true;
       if (key == "name") launch.name = line.name("a name");
     });
     if (program_.launches.size() == kMaxTraceLaunches)
@@ -254,6 +296,7 @@ class TraceReader {
   std::vector<std::string> targets_;  ///< of the kernel's branches, in order
   std::optional<std::size_t> announced_launches_;
   std::size_t instructions_ = 0;
+  int format_ = 0;  ///< without a header
   bool in_kernel_ = false;
   bool takes_data_ = false;
 };

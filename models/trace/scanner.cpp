@@ -54,7 +54,7 @@ void TraceScanner::end() {
 }
 
 bool TraceScanner::accept(char symbol) {
-  if (at_end() || rest_.front() != symbol) return false;
+  if (!at(symbol)) return false;
   rest_.remove_prefix(1);
   return true;
 }
@@ -77,6 +77,20 @@ std::string_view TraceScanner::word(std::string_view what) {
 
 std::string TraceScanner::keyword(std::string_view what) {
   return lower_case(word(what));
+}
+
+bool TraceScanner::flag(const std::string& word) {
+  if (at_end()) return false;
+  accept(',');
+  const std::string found = keyword("'" + word + "'");
+  if (found != word) refuse(unknown_word("flag", found, {word}));
+  return true;
+}
+
+bool TraceScanner::accept_mark(std::string_view mark) {
+  if (!at_end() || !rest_.starts_with(mark)) return false;
+  rest_.remove_prefix(mark.size());
+  return true;
 }
 
 std::string TraceScanner::name(std::string_view what) {

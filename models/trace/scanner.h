@@ -21,6 +21,7 @@ class TraceScanner {
   /// Whether only a comment is left.
   bool at_end();
   void end();
+  bool at(char symbol) { return !at_end() && rest_.front() == symbol; }
   bool accept(char symbol);
   void expect(char symbol);
 
@@ -28,6 +29,12 @@ class TraceScanner {
   std::string_view word(std::string_view what);
   /// A word in lower case.
   std::string keyword(std::string_view what);
+  /// Whether the line goes on, which it may do only with this word.
+  bool flag(const std::string& word);
+  /// Whether a register of the assembly language comes before the comment.
+  bool holds_assembly() const { return rest_.find('$') < rest_.find('#'); }
+  /// At the end of the line: whether the comment begins with `mark`. If so, the line goes on after that.
+  bool accept_mark(std::string_view mark);
   /// A word, or any text in double quotes.
   std::string name(std::string_view what);
   /// Everything up to the next space or comma.

@@ -6,7 +6,8 @@
 
 #include "models/base/error.h"
 #include "models/base/text.h"
-#include "models/trace/assembler.h"
+#include "models/isa/instruction_set.h"
+#include "models/trace/macros.h"
 #include "models/trace/opcodes.h"
 
 namespace swsim {
@@ -44,10 +45,14 @@ class KernelChecker {
                        "the LDM size is negative");
     }
     for (at_ = 0; at_ < kernel_.code.size(); ++at_) {
-      if (kernel_.code[at_].op > Opcode::kNext) refuse("unknown opcode");
+      if (kernel_.code[at_].op > instruction_set().back().op) refuse("unknown opcode");
       const Instruction instruction = normalised(kernel_.code[at_]);
-      check_operands(instruction);
-      check_kind(instruction);
+      if (is_macro(instruction.op)) {
+        check_operands(instruction);
+        check_kind(instruction);
+      } else {
+        check_real(instruction);
+      }
       follow_loops(instruction);
     }
     if (!open_.empty()) {
@@ -56,7 +61,7 @@ class KernelChecker {
     }
     enclosing_.push_back(kNoLoop);
     for (at_ = 0; at_ < kernel_.code.size(); ++at_) {
-      if (is_branch(kernel_.code[at_].op)) check_target(kernel_.code[at_].imm);
+      if (is_branch(kernel_.code[at_].op)) check_target(kernel_.code[at_]);
     }
     return arguments_;
   }
@@ -95,29 +100,63 @@ class KernelChecker {
     }
   }
 
+  void check_real(const Instruction& in) {
+    const InstructionInfo note{.mnemonic = "loop", .operands = "aB"};
+    const InstructionInfo& info = is_real(in.op) ? instruction_info(in.op) : note;
+    const Reg b = in.b == kImmediate && (info.has('B') || info.has('W')) ? kZero : in.b;
+    const Reg c = in.c == kImmediate && info.has('C') ? kZero : in.c;
+    for (const Reg reg : {in.d, in.a, b, c, in.dma.size, in.dma.block, in.dma.gap, in.dma.rows}) {
+      if (reg >= kAllRegisters)
+        refuse(fmt::format("'{}' names a register that does not exist", info.mnemonic));
+    }
+    if (in.op == Opcode::ldl && in.a == kArgumentsRegister) {
+      if (in.imm < 0 || in.imm % 8 != 0) refuse(fmt::format("no argument lies at offset {}", in.imm));
+      arguments_ = std::max(arguments_, in.imm / 8 + 1);
+    }
+    if (in.op == Opcode::rcsr && in.imm != kNumberCsr && in.imm != kRowCsr && in.imm != kColumnCsr &&
+        in.imm != kCyclesCsr && (in.imm < kRowEmptyCsr || in.imm > kSendFullCsr)) {
+      refuse(fmt::format("control register {} is not modelled; 0, 1, 2, 4 and 0x34 to 0x36 are", in.imm));
+    }
+    const bool needs_buses = info.uses_bus() || (in.op == Opcode::rcsr && in.imm >= kRowEmptyCsr);
+    if (kernel_.on_mpe && (needs_buses || info.role == Role::kDma))
+      refuse(fmt::format("the MPE has no register buses and no DMA, so no '{}'", info.mnemonic));
+    if (info.role == Role::kIndirectJump && in.op != Opcode::call && !open_.empty())
+      refuse("a branch may not enter or leave a loop");
+  }
+
   void follow_loops(const Instruction& in) {
     enclosing_.push_back(open_.empty() ? kNoLoop : open_.back());
     for (const std::int64_t loop : open_) {
-      if (in.d != kZero && in.d == kernel_.code[loop].d) {
+      if (in.d != kZero && kernel_.code[loop].op == Opcode::kLoop && in.d == kernel_.code[loop].d) {
         refuse(
             fmt::format("writes r{}, which counts the loop at {}", in.d, place_of(program_, kernel_, loop)));
       }
     }
-    if (in.op == Opcode::kLoop) {
-      if (in.d == kZero) refuse("r0 cannot count a loop");
+    if (in.op == Opcode::kLoop || in.op == Opcode::kLoopNote) {
+      if (in.op == Opcode::kLoop && in.d == kZero) refuse("r0 cannot count a loop");
+      if (in.op == Opcode::kLoopNote && in.a != kZero && in.step == 0) refuse("a loop's step cannot be 0");
       if (open_.size() == kMaxLoopDepth) refuse(fmt::format("loops nest at most {} deep", kMaxLoopDepth));
       open_.push_back(static_cast<std::int64_t>(at_));
-    } else if (in.op == Opcode::kNext) {
-      if (open_.empty()) refuse("'next' without a loop");
+    } else if (in.op == Opcode::kNext || in.op == Opcode::kEndNote) {
+      const Opcode opener = in.op == Opcode::kNext ? Opcode::kLoop : Opcode::kLoopNote;
+      if (open_.empty() || kernel_.code[open_.back()].op != opener) refuse("'next' without a loop");
+      if (opener == Opcode::kLoopNote && kernel_.code[open_.back()].a != kZero) check_closing_branch();
       open_.pop_back();
     }
   }
 
-  void check_target(std::int64_t target) const {
-    if (target < 0 || target >= static_cast<std::int64_t>(enclosing_.size())) {
-      refuse(fmt::format("the branch goes to instruction {}, outside the kernel", target));
+  void check_closing_branch() const {
+    const Instruction& last = kernel_.code[at_ - 1];
+    if (!is_real(last.op) || instruction_info(last.op).role != Role::kBranch || last.imm != open_.back() + 1)
+      refuse("a noted loop must end with a conditional branch to its first instruction");
+  }
+
+  void check_target(const Instruction& branch) const {
+    if (branch.imm < 0 || branch.imm >= static_cast<std::int64_t>(enclosing_.size())) {
+      refuse(fmt::format("the branch goes to instruction {}, outside the kernel", branch.imm));
     }
-    if (enclosing_[target] != enclosing_[at_]) refuse("a branch may not enter or leave a loop");
+    if (enclosing_[branch.imm] != (branch.op == Opcode::bsr ? kNoLoop : enclosing_[at_]))
+      refuse("a branch may not enter or leave a loop");
   }
 
   const Program& program_;
@@ -140,6 +179,15 @@ void validate_launch(const Program& program, const Launch& launch, const std::ve
     refuse(fmt::format("kernel {} reads argument {}, but the launch passes only {}",
                        quoted_text(program.kernels[launch.kernel].name), needed[launch.kernel] - 1,
                        launch.arguments.size()));
+  }
+  const Kernel& kernel = program.kernels[launch.kernel];
+  if (kernel.parameters != Kernel::kNoParameters &&
+      (kernel.parameters < 0 || kernel.parameters % 8 != 0 ||
+       kernel.parameters > kernel.ldm_bytes - Kernel::argument_offset(std::ssize(launch.arguments)))) {
+    refuse(fmt::format(
+        "kernel {} takes its parameters at address {}; that must be a multiple of 8, with {} bytes "
+        "of its LDM from there on",
+        quoted_text(kernel.name), kernel.parameters, Kernel::argument_offset(std::ssize(launch.arguments))));
   }
   for (const Argument& argument : launch.arguments) {
     if (argument.array < 0 || argument.array >= static_cast<int>(program.arrays.size())) {

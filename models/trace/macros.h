@@ -1,0 +1,23 @@
+// Format 1's instructions as macros over the real ones. Each costs what its expansion costs.
+#pragma once
+
+#include <vector>
+
+#include "models/config/config.h"
+#include "models/trace/program.h"
+
+namespace swsim {
+
+/// Hidden registers: the core group's number, and the base from which `ldl` reads the launch's arguments.
+inline constexpr Reg kGroupRegister = kRegisters;
+inline constexpr Reg kArgumentsRegister = kRegisters + 1;
+
+struct MachineCode {
+  std::vector<Instruction> code;  ///< real instructions and notes
+  std::vector<int> sources;       ///< for each, the number of the kernel's instruction that it came from
+};
+
+/// A valid kernel as this chip runs it. Throws InputError, with the place, for what the chip cannot run.
+MachineCode expand_macros(const Config& config, const Program& program, const Kernel& kernel);
+
+}  // namespace swsim
