@@ -17,6 +17,8 @@ cpe:
   mispredict: 5
   icache: 16 KiB
   ldm_port: 32 B
+  exp_instruction: false
+  exp_latency: 14
   fetch:
     line: 128 B
     shared: 64 KiB

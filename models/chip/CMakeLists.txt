@@ -1,1 +1,1 @@
-swsim_component(chip PUBLIC swsim_config swsim_statistics swsim_trace swsim_dma PRIVATE swsim_process swsim_mpe swsim_replay swsim_own_main)
+swsim_component(chip PUBLIC swsim_config swsim_statistics swsim_trace swsim_dma swsim_cpe PRIVATE swsim_process swsim_mpe swsim_replay swsim_own_main)

@@ -57,7 +57,8 @@ class Chip::Parts : public ReplyListener {
   Parts(const Config& config, const Replacements& replacements)
       : config_(config), time_(config), memory_("memory", config_, *this, replacements.controller) {
     for (int group = 0; group < config.core_groups; ++group) {
-      groups_.emplace_back(fmt::format("group{}", group).c_str(), config_, group, join_).memory(memory_);
+      groups_.emplace_back(fmt::format("group{}", group).c_str(), config_, group, join_, replacements)
+          .memory(memory_);
     }
   }
 
@@ -103,11 +104,12 @@ class Chip::Parts : public ReplyListener {
     results.reserve(program.launches.size());
     for (const Launch& launch : program.launches) {
       const Cycles called = time_.now();
+      const bool warm = keys.is_warm(launch);
       const auto key = pass.fast ? keys.of(launch) : std::nullopt;
       auto original = key ? first_alike.find(*key) : first_alike.end();
       if (key && original == first_alike.end()) original = first_alike.find(keys.of_shape(launch));
       results.push_back(original != first_alike.end() ? results[original->second]
-                                                      : simulate_launch(pass, launch));
+                                                      : simulate_launch(pass, launch, warm));
       if (key) {
         const bool averages =
             results.back().dram_read_bytes + results.back().dram_write_bytes >= LaunchKeys::kAveragingBytes;
@@ -125,7 +127,7 @@ class Chip::Parts : public ReplyListener {
     return results;
   }
 
-  LaunchResult simulate_launch(Pass& pass, const Launch& launch) {
+  LaunchResult simulate_launch(Pass& pass, const Launch& launch, bool warm) {
     const Kernel& kernel = pass.program.kernels[launch.kernel];
     std::vector<Address> arguments;
     arguments.reserve(launch.arguments.size());
@@ -133,9 +135,12 @@ class Chip::Parts : public ReplyListener {
     Job job{.program = &pass.program,
             .kernel = &kernel,
             .memory = &pass.memory,
-            .ops = decode(config_, pass.program, kernel, arguments),
-            .computes_vectors = pass.moves_data || kernel.computes_indices};
-    job.stops_at.resize(job.ops.size());
+            .arguments = arguments,
+            .code = DecodedKernel(config_, pass.program, kernel, arguments),
+            .moves_data = pass.moves_data,
+            .computes_vectors = pass.moves_data || kernel.computes_indices,
+            .warm = warm};
+    job.stops_at.resize(job.code.ops.size());
     const int groups = launch.groups == 0 ? config_.core_groups : launch.groups;
     try {
       join_.expect(groups);
@@ -166,6 +171,8 @@ class Chip::Parts : public ReplyListener {
     for (int group = 0; group < groups; ++group) groups_[group].mpe().start(job, started);
     const Cycles ended = join_.wait();
     LaunchResult result = summarise_mpe(config_, ended - started, memory_statistics());
+    for (int group = 0; group < groups; ++group)
+      result.instructions += groups_[group].mpe().core().counts()[Counters::kInstructions];
     if (timeline) result.timeline = timeline->finish({}, {started, started, ended, ended}, {});
     return result;
   }
@@ -176,25 +183,27 @@ class Chip::Parts : public ReplyListener {
     times.started = mpe.spawned(times.called);
     memory_.reset(times.started);
 
-    std::vector<const cores::Cpe*> cpes;
-    for (int group = 0; group < groups; ++group) {
-      for (const cores::Cpe& cpe : groups_[group].cpes()) cpes.push_back(&cpe);
-    }
+    std::vector<const Core*> cpes;
+    for (int group = 0; group < groups; ++group)
+      cpes.insert(cpes.end(), groups_[group].cores().begin(), groups_[group].cores().end());
     std::optional<Timeline> timeline = make_timeline(pass, times.started);
     SteadyLoops steady_loops(config_, job, static_cast<int>(cpes.size()));
     CoreGroup::Task task{.job = &job, .timeline = timeline ? &*timeline : nullptr};
     if (pass.fast && !job.computes_vectors) {
-      pass.regions.start(job);
+      if (std::ranges::all_of(groups_, &CoreGroup::can_replay)) {
+        pass.regions.start(job, config_.cpe.icache);
+        task.regions = &pass.regions;
+      }
       steady_loops.start();
-      task.regions = &pass.regions;
       task.steady_loops = &steady_loops;
     }
-    for (int group = 0; group < groups; ++group) groups_[group].start(task, times.started);
-    times.ended = join_.wait();
-    times.joined = mpe.joined(times.ended);
-
+    for (int group = 0; group < groups; ++group) {
+      groups_[group].prepare(task);
+      groups_[group].mpe().spawn(job, times.called);
+    }
+    times.joined = join_.wait();
+    times.ended = times.joined - config_.mpe.join;
     LaunchResult result = summarise_cpes(config_, cpes, times, steady_loops.skipped(), memory_statistics());
-    result.ldm_peak_bytes = job.kernel->ldm_bytes;
     if (timeline) result.timeline = timeline->finish(cpes, times, steady_loops.gaps());
     return result;
   }

@@ -6,20 +6,29 @@
 
 namespace swsim::cores {
 
-CoreGroup::CoreGroup(const sc_core::sc_module_name& name, const Config& config, int index, Join& join)
+CoreGroup::CoreGroup(const sc_core::sc_module_name& name, const Config& config, int index, Join& join,
+                     const Replacements& replacements)
     : sc_module(name),
       config_(config),
       index_(index),
       join_(join),
       time_(config),
       mpe_("mpe", config, index, join),
-      mesh_(config, ready_),
+      mesh_(config, *this, replacements.row_bus, replacements.column_bus),
+      shared_cache_(config.cpe.fetch),
       waits_(config.cpes_per_group()) {
-  CorePort& port = *this;
+  GroupInterface& self = *this;
   for (int row = 0; row < config.mesh.rows; ++row) {
     for (int column = 0; column < config.mesh.columns; ++column) {
-      cpes_.emplace_back(config, Cpe::Position{index, row, column}, port, &mesh_.bus(Bus::kRow, row),
-                         &mesh_.bus(Bus::kColumn, column));
+      Cpe& cpe =
+          *cpes_.emplace_back(make_module(replacements.cpe, fmt::format("cpe{}", cpes_.size()), config));
+      cpe.place({index, row, column}, replacements.ldm);
+      cpe.row_bus(mesh_.bus(Bus::kRow, row));
+      cpe.column_bus(mesh_.bus(Bus::kColumn, column));
+      cpe.group(self);
+      cpe.mpe(mpe_);
+      mpe_.cpes(cpe);
+      cores_.push_back(&cpe.core());
     }
   }
   mpe_.memory(memory);
@@ -29,20 +38,24 @@ CoreGroup::CoreGroup(const sc_core::sc_module_name& name, const Config& config, 
   dont_initialize();
 }
 
-void CoreGroup::start(const Task& task, Cycles time) {
+bool CoreGroup::can_replay() const {
+  return std::ranges::all_of(cpes_,
+                             [](const auto& cpe) { return cpe->can_replay() && cpe->ldm().can_replay(); }) &&
+         std::ranges::all_of(mesh_.buses(), [](const auto& bus) { return bus->can_replay(); });
+}
+
+void CoreGroup::prepare(const Task& task) {
   task_ = task;
   mesh_.reset(task.job->computes_vectors);
-  if (task.regions != nullptr) {
-    if (!replayer_) replayer_.emplace(config_, cpes_, mesh_, ready_);
-    replayer_->start(*task.regions);
-  }
-  for (Cpe& cpe : cpes_) {
-    cpe.start(*task.job, time);
-    ready_.push_back(cpe.index());
-  }
-  unfinished_ = config_.cpes_per_group();
-  end_ = time;
-  wake_.notify(time_.until(time));
+  shared_cache_.reset(task.job->code.bytes(), task.job->warm);
+  if (task.regions == nullptr) return;
+  if (!replayer_) replayer_.emplace(config_, cores_, mesh_, ready_);
+  replayer_->start(*task.regions);
+}
+
+void CoreGroup::schedule(int cpe, Cycles time) {
+  ready_.push_back(cpe);
+  if (++unfinished_ == 1) wake_.notify(time_.until(time));
 }
 
 void CoreGroup::activate() {
@@ -57,12 +70,14 @@ void CoreGroup::settle() {
   Cycles undecided = kNever;
   for (;;) {
     run_ready(now);
-    // With every CPE stopped, none can put anything before the earliest put that is waiting for its turn,
-    // unless something from outside wakes it sooner.
-    undecided = mesh_.undecided();
+    // With every CPE stopped, none can put or fetch anything before the earliest put or fetch that is waiting
+    // for its turn, unless something from outside wakes it sooner.
+    const Cycles fetch = next_fetch();
+    const Cycles put = mesh_.undecided();
+    undecided = std::min(fetch, put);
     if (undecided != kNever && (undecided <= now || waiting_ == 0) &&
-        (!meets || undecided < replayer_->quiet_until())) {
-      mesh_.decide(undecided);
+        (!meets || (fetch <= put ? fetch <= replayer_->earliest() : put < replayer_->quiet_until()))) {
+      fetch <= put ? grant_fetch(fetch) : mesh_.decide(put);
     } else if (!meets || !replayer_->release_all()) {
       break;
     }
@@ -74,49 +89,67 @@ void CoreGroup::settle() {
   if (unfinished_ > 0) report_deadlock();
   check_buses();
   task_ = {};
-  join_.arrive(end_);
 }
 
 void CoreGroup::run_ready(Cycles now) {
   while (!ready_.empty()) {
     running_.swap(ready_);
-    for (const int cpe : running_) run(cpes_[cpe], now);
+    for (const int cpe : running_) run(cpe, now);
     running_.clear();
     mesh_.advance();
   }
 }
 
-void CoreGroup::run(Cpe& cpe, Cycles now) {
-  Stop stop = cpe.run(now);
+void CoreGroup::run(int cpe, Cycles now) {
+  Stop stop = cpes_[cpe]->run(now);
   while (stop == Stop::kAtLoop || stop == Stop::kLoopTurn || stop == Stop::kLoopExit) {
-    if (!follow_loop(cpe, stop)) return;
-    stop = cpe.run(now);
+    if (!follow_loop(*cores_[cpe], stop)) return;
+    stop = cpes_[cpe]->run(now);
   }
   if (stop == Stop::kBus) return;
+  if (stop == Stop::kFetch) return fetchers_.push_back(cpe);
   if (stop == Stop::kFinished) {
     --unfinished_;
-    end_ = std::max(end_, cpe.elapsed());
-    if (task_.steady_loops != nullptr) task_.steady_loops->finish(number_of(cpe));
+    if (task_.steady_loops != nullptr) task_.steady_loops->finish(number_of(*cores_[cpe]));
     return;
   }
-  waits_[cpe.index()] = stop;
+  waits_[cpe] = stop;
   ++waiting_;
-  if (stop == Stop::kClock) sleepers_.push_back(cpe.index());
+  if (stop == Stop::kClock) sleepers_.push_back(cpe);
 }
 
-bool CoreGroup::follow_loop(Cpe& cpe, Stop stop) {
-  const Op* const pc = cpe.state().pc;
+bool CoreGroup::follow_loop(Core& core, Stop stop) {
+  const Op* const pc = core.state().pc;
   const Op* loop = stop == Stop::kAtLoop ? pc : pc - 1;
   if (stop == Stop::kLoopExit) loop += loop->jump;
-  if (!task_.steady_loops->follows(loop)) return replayer_->arrive(cpe, stop, loop);
-  task_.steady_loops->arrive(number_of(cpe), cpe, stop, loop);
+  if (!task_.steady_loops->follows(loop)) return replayer_->arrive(core, stop, loop);
+  task_.steady_loops->arrive(number_of(core), core, stop, loop);
   return true;
+}
+
+Cycles CoreGroup::next_fetch() const {
+  Cycles next = kNever;
+  for (const int cpe : fetchers_) next = std::min(next, cores_[cpe]->wake_time());
+  return next;
+}
+
+/// The others that want the same line run next, and find it on its way.
+void CoreGroup::grant_fetch(Cycles time) {
+  const auto order = [&](int cpe) { return std::pair(cores_[cpe]->wake_time() != time, cpe); };
+  Core& first = *cores_[*std::ranges::min_element(fetchers_, {}, order)];
+  first.grant_fetch();
+  ready_.push_back(first.index());
+  std::erase_if(fetchers_, [&](int cpe) {
+    const bool same = first.line_of(cores_[cpe]->state().pc) == first.line_of(first.state().pc);
+    if (same && cpe != first.index()) ready_.push_back(cpe);
+    return same;
+  });
 }
 
 Cycles CoreGroup::wake_sleepers(Cycles now) {
   Cycles next = kNever;
   std::erase_if(sleepers_, [&](int cpe) {
-    const Cycles time = cpes_[cpe].wake_time();
+    const Cycles time = cores_[cpe]->wake_time();
     if (time <= now) {
       resume(cpe);
     } else {
@@ -135,16 +168,16 @@ void CoreGroup::resume(int cpe) {
 
 template <class Visit>
 void CoreGroup::for_each_receiver(const DmaRequest& request, Visit visit) {
-  if (request.kind != DmaRequest::Kind::kBroadcast) return visit(cpes_[request.cpe]);
-  for (Cpe& cpe : cpes_) {
-    if ((request.rows >> cpe.position().row & 1) != 0) visit(cpe);
+  if (request.kind != DmaRequest::Kind::kBroadcast) return visit(*cores_[request.cpe]);
+  for (Core* core : cores_) {
+    if ((request.rows >> core->position().row & 1) != 0) visit(*core);
   }
 }
 
 void CoreGroup::request(const DmaRequest& request, const Transfer& transfer) {
-  for_each_receiver(request, [&](Cpe& cpe) {
-    cpe.ldm().expect(transfer);
-    if (request.size == 0 && waits_[cpe.index()] == Stop::kReply) resume(cpe.index());
+  for_each_receiver(request, [&](Core& core) {
+    core.expect(transfer);
+    if (request.size == 0 && waits_[core.index()] == Stop::kReply) resume(core.index());
   });
   if (request.size == 0) return;
   ++unanswered_;
@@ -153,43 +186,41 @@ void CoreGroup::request(const DmaRequest& request, const Transfer& transfer) {
 
 void CoreGroup::dma_done(const DmaRequest& request, Cycles time) {
   if (join_.failed()) return;
-  cpes_[request.cpe].finish_request(time);
+  cores_[request.cpe]->finish_request(time);
   if (waits_[request.cpe] == Stop::kReply) resume(request.cpe);
   const Job& job = *task_.job;
-  for_each_receiver(request, [&](Cpe& cpe) {
-    const auto buffer = static_cast<Bytes>(request.tag);
-    job.memory->move(request, cpe.ldm().at(buffer), job.computes_vectors);
-    cpe.ldm().answer(request.cpe, time);
-    if (waits_[cpe.index()] == Stop::kReply) resume(cpe.index());
+  for_each_receiver(request, [&](Core& core) {
+    job.memory->move(request, core.ldm(), job.computes_vectors);
+    core.ldm().answer(request.cpe, time);
+    if (waits_[core.index()] == Stop::kReply) resume(core.index());
   });
-  end_ = std::max(end_, time);
   if (--unanswered_ == 0 || !ready_.empty()) wake_.notify(time_.until(time));
 }
 
-std::optional<CorePort::Completion> CoreGroup::access(const DirectAccess& access) {
+void CoreGroup::access(const DirectAccess& access) {
   ++unanswered_;
   memory->submit(access);
-  return std::nullopt;
 }
 
 void CoreGroup::access_done(const DirectAccess& access, Cycles time) {
   if (join_.failed()) return;
   if (access.from_mpe) return mpe_.access_done(access, time);
   --unanswered_;
-  cpes_[access.cpe].finish_access(time);
+  cores_[access.cpe]->finish_access(time);
   resume(access.cpe);
   wake_.notify(time_.until(time));
 }
 
-void CoreGroup::sample(const Cpe& cpe) {
-  if (task_.timeline != nullptr) task_.timeline->sample_cpe(number_of(cpe), cpe);
+void CoreGroup::sample(const Core& core) {
+  if (task_.timeline != nullptr) task_.timeline->sample_cpe(number_of(core), core);
 }
 
 void CoreGroup::report_deadlock() const {
   constexpr int kMostListed = 5;
-  std::map<const Op*, std::vector<const Cpe*>> stuck;
-  const Cpe* culprit = nullptr;
-  for (const Cpe& cpe : cpes_) {
+  std::map<const Op*, std::vector<const Core*>> stuck;
+  const Core* culprit = nullptr;
+  for (const Core* core : cores_) {
+    const Core& cpe = *core;
     const Action action = cpe.state().pc->action;
     stuck[cpe.state().pc].push_back(&cpe);
     if (action == Action::kEnd) continue;
@@ -204,7 +235,7 @@ void CoreGroup::report_deadlock() const {
   for (auto& entry : stuck) {
     std::erase(entry.second, culprit);
     if (entry.second.empty() || ++listed > kMostListed) continue;
-    const Cpe& cpe = *entry.second.front();
+    const Core& cpe = *entry.second.front();
     cause += fmt::format("\n  {} {}", cpe.name(), cpe.describe_wait());
     if (entry.first->action != Action::kEnd) cause += " at " + cpe.place(*entry.first);
     if (entry.second.size() > 1) cause += fmt::format(", like {} more", entry.second.size() - 1);
@@ -213,14 +244,16 @@ void CoreGroup::report_deadlock() const {
 }
 
 void CoreGroup::check_buses() {
-  for (const RegisterBus& bus : mesh_.buses()) {
+  for (const auto& each : mesh_.buses()) {
+    RegisterBus& bus = *each;
     for (int position = 0; position < bus.size(); ++position) {
       const BusPort& port = bus.port(position);
       if (port.receive.empty()) continue;
       const Fifo::Slot& item = port.receive.front();
-      cpes_[bus.port(item.sender).cpe].fault(
-          task_.job->ops[item.instruction],
-          fmt::format("the bus is not drained: {} ended without getting this item", cpes_[port.cpe].name()));
+      cores_[bus.port(item.sender).cpe]->fault(
+          task_.job->code.ops[item.instruction],
+          fmt::format("the bus is not drained: {} ended without getting this item",
+                      cores_[port.cpe]->name()));
     }
   }
 }

@@ -1,8 +1,11 @@
-// A core group: its MPE, its CPEs and the buses between them. The DMA engine is part of the memory system.
+// A core group: its MPE, its CPEs, the buses between them and their shared instruction cache. The DMA engine
+// is part of the memory system.
 #pragma once
 
-#include <deque>
+#include <memory>
+#include <optional>
 #include <systemc>
+#include <vector>
 
 #include "models/chip/timeline.h"
 #include "models/mpe/mpe.h"
@@ -13,7 +16,7 @@ namespace swsim::cores {
 
 /// One SystemC process runs all CPEs of the group, each as far ahead as it can go: a process for each would
 /// cost more in activations than the instructions do.
-class CoreGroup : public sc_core::sc_module, private CorePort {
+class CoreGroup : public sc_core::sc_module, private GroupInterface, private RunQueue {
  public:
   /// What a launch on the CPEs is run with. All but the job may be null.
   struct Task {
@@ -25,33 +28,40 @@ class CoreGroup : public sc_core::sc_module, private CorePort {
 
   sc_core::sc_port<MemoryPort> memory{"memory"};
 
-  CoreGroup(const sc_core::sc_module_name& name, const Config& config, int index, Join& join);
+  CoreGroup(const sc_core::sc_module_name& name, const Config& config, int index, Join& join,
+            const Replacements& replacements);
 
-  /// Starts every CPE at `time`. The group arrives at the join when they have ended and have their replies.
-  void start(const Task& task, Cycles time);
-
+  /// Call it before the MPE spawns the job.
+  void prepare(const Task& task);
   void dma_done(const DmaRequest& request, Cycles time);
   void access_done(const DirectAccess& access, Cycles time);
 
   Mpe& mpe() { return mpe_; }
-  const std::deque<Cpe>& cpes() const { return cpes_; }
+  const std::vector<Core*>& cores() const { return cores_; }
+  /// Whether every module can be saved and restored.
+  bool can_replay() const;
 
  private:
   void activate();
   void settle();
   void run_ready(Cycles now);
-  void run(Cpe& cpe, Cycles now);
-  bool follow_loop(Cpe& cpe, Stop stop);
+  void run(int cpe, Cycles now);
+  bool follow_loop(Core& core, Stop stop);
   /// Wakes the CPEs whose time has come, and returns when the next one's does.
   Cycles wake_sleepers(Cycles now);
+  Cycles next_fetch() const;
+  void grant_fetch(Cycles time);
   void resume(int cpe);
-  int number_of(const Cpe& cpe) const { return index_ * config_.cpes_per_group() + cpe.index(); }
+  int number_of(const Core& core) const { return index_ * config_.cpes_per_group() + core.index(); }
   template <class Visit>
   void for_each_receiver(const DmaRequest& request, Visit visit);
 
+  std::vector<int>& woken() override { return ready_; }
+  void schedule(int cpe, Cycles time) override;
   void request(const DmaRequest& request, const Transfer& transfer) override;
-  std::optional<Completion> access(const DirectAccess& access) override;
-  void sample(const Cpe& cpe) override;
+  void access(const DirectAccess& access) override;
+  SharedInstructionCache& shared_cache() override { return shared_cache_; }
+  void sample(const Core& core) override;
 
   [[noreturn]] void report_deadlock() const;
   void check_buses();
@@ -65,16 +75,18 @@ class CoreGroup : public sc_core::sc_module, private CorePort {
   std::vector<int> ready_;
   std::vector<int> running_;
   Mesh mesh_;
-  std::deque<Cpe> cpes_;
+  SharedInstructionCache shared_cache_;
+  std::vector<std::unique_ptr<Cpe>> cpes_;
+  std::vector<Core*> cores_;
   std::optional<Replayer> replayer_;
 
   Task task_;
   std::vector<std::optional<Stop>> waits_;  ///< by CPE: kReply, kAccess or kClock
   std::vector<int> sleepers_;               ///< those with kClock
+  std::vector<int> fetchers_;               ///< those that stopped with kFetch
   int waiting_ = 0;
   int unfinished_ = 0;
   int unanswered_ = 0;
-  Cycles end_ = 0;
 };
 
 }  // namespace swsim::cores

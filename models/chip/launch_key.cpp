@@ -15,7 +15,7 @@ Instruction essence(const Instruction& instruction) {
 }
 
 bool alike(const Kernel& a, const Kernel& b) {
-  return a.on_mpe == b.on_mpe && a.ldm_bytes == b.ldm_bytes &&
+  return a.on_mpe == b.on_mpe && a.ldm_bytes == b.ldm_bytes && a.parameters == b.parameters &&
          std::equal(a.code.begin(), a.code.end(), b.code.begin(), b.code.end(),
                     [](const Instruction& x, const Instruction& y) { return essence(x) == essence(y); });
 }
@@ -41,9 +41,15 @@ LaunchKeys::LaunchKeys(const Program& program) : program_(program) {
   }
 }
 
+bool LaunchKeys::is_warm(const Launch& launch) const {
+  if (launch.warm || &launch == program_.launches.data()) return launch.warm;
+  const Launch& before = *(&launch - 1);
+  return first_alike_[before.kernel] == first_alike_[launch.kernel] && before.groups == launch.groups;
+}
+
 std::optional<LaunchKeys::Key> LaunchKeys::of(const Launch& launch) const {
   if (program_.kernels[launch.kernel].computes_indices) return std::nullopt;
-  Key key{first_alike_[launch.kernel], launch.groups};
+  Key key{first_alike_[launch.kernel], launch.groups, is_warm(launch)};
   for (const Argument& argument : launch.arguments) {
     if (program_.arrays[argument.array].index) return std::nullopt;
     key.insert(key.end(), {argument.array, argument.offset});
@@ -52,7 +58,7 @@ std::optional<LaunchKeys::Key> LaunchKeys::of(const Launch& launch) const {
 }
 
 LaunchKeys::Key LaunchKeys::of_shape(const Launch& launch) const {
-  Key key{-1 - first_alike_[launch.kernel], launch.groups};
+  Key key{-1 - first_alike_[launch.kernel], launch.groups, is_warm(launch)};
   std::unordered_map<int, std::size_t> numbers;
   for (const Argument& argument : launch.arguments) {
     const Array& array = program_.arrays[argument.array];

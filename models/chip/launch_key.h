@@ -24,6 +24,9 @@ class LaunchKeys {
   /// A key that leaves out which arrays they are. It never equals one from `of`.
   Key of_shape(const Launch& launch) const;
 
+  /// Whether the launch, which is one of the program's, finds its kernel in the instruction caches.
+  bool is_warm(const Launch& launch) const;
+
  private:
   const Program& program_;
   std::vector<int> first_alike_;  ///< for each kernel, the first with the same code

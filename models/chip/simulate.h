@@ -20,19 +20,20 @@ enum class Mode { kFast, kExact };
 
 /// Where a CPE's cycle went.
 enum class Cause {
-  kCompute,     ///< a vector instruction issued on P0
+  kCompute,     ///< a floating or vector operation issued on P0
   kOverhead,    ///< only other instructions issued: loads, stores, integers, branches
   kDependency,  ///< stalled on an operand or a busy pipe
   kBus,         ///< stalled on a register bus
   kBarrier,
-  kDma,     ///< waiting for a reply or for room in the request queue
+  kDma,     ///< waiting for a reply, for room in the request queue, or for the LDM that DMA holds
   kMemory,  ///< waiting for a direct access
   kMpe,     ///< the MPE did serial work
   kIdle,    ///< finished, or not started, while others ran
   kLaunch,  ///< launch and join
+  kFetch,   ///< waiting for instructions
 };
-inline constexpr std::array<std::string_view, 10> kCauseNames = {
-    "compute", "overhead", "dependency", "bus", "barrier", "dma", "memory", "mpe", "idle", "launch"};
+inline constexpr std::array<std::string_view, 11> kCauseNames = {
+    "compute", "overhead", "dependency", "bus", "barrier", "dma", "memory", "mpe", "idle", "launch", "fetch"};
 
 /// Mean cycles per CPE of the chip, by Cause.
 using Breakdown = std::array<Cycles, kCauseNames.size()>;
@@ -55,7 +56,7 @@ struct LaunchResult {
   std::int64_t instructions = 0;
   Bytes dram_read_bytes = 0;
   Bytes dram_write_bytes = 0;
-  Bytes ldm_peak_bytes = 0;
+  Bytes ldm_peak_bytes = 0;            ///< up to the highest byte that any CPE used
   std::vector<Cycles> compute_cycles;  ///< for each CPE of the chip, by group, row and column
   std::vector<Span> timeline;          ///< if asked for
   Statistics statistics;

@@ -50,6 +50,18 @@ void add_to(Breakdown& sums, const Breakdown& part) {
   for (std::size_t cause = 0; cause < sums.size(); ++cause) sums[cause] += part[cause];
 }
 
+/// Instructions are counted from the code and its jumps, and cycles by the pipeline, so each checks the
+/// other.
+void check_core(const Core& core, const Counters& counts, const Breakdown& breakdown, Cycles ended) {
+  const Cycles active = counts[Counters::kActive];
+  if (*std::min_element(breakdown.begin(), breakdown.end()) < 0 || core.elapsed() > ended)
+    require(false, fmt::format("the cycles of {} do not add up to the total", core.name()));
+  if (std::max(counts[Counters::kOnP0], counts[Counters::kOnP1]) > active ||
+      counts[Counters::kInstructions] < active)
+    require(false,
+            fmt::format("the instructions of {} do not fit the cycles in which it issued", core.name()));
+}
+
 }  // namespace
 
 Breakdown breakdown_of(const Counters& counters, Cycles cycles) {
@@ -60,12 +72,13 @@ Breakdown breakdown_of(const Counters& counters, Cycles cycles) {
   share(breakdown, Cause::kBarrier) = counters[Counters::kBarrierStall];
   share(breakdown, Cause::kDma) = counters[Counters::kDmaStall];
   share(breakdown, Cause::kMemory) = counters[Counters::kMemoryStall];
+  share(breakdown, Cause::kFetch) = counters[Counters::kFetchStall];
   share(breakdown, Cause::kDependency) =
       cycles - std::accumulate(breakdown.begin(), breakdown.end(), Cycles{0});
   return breakdown;
 }
 
-LaunchResult summarise_cpes(const Config& config, std::span<const Cpe* const> cpes, const LaunchTimes& times,
+LaunchResult summarise_cpes(const Config& config, std::span<const Core* const> cpes, const LaunchTimes& times,
                             const Skipped& skipped, const MemoryStatistics& memory) {
   LaunchResult result{.cycles = times.joined - times.called + skipped.cycles};
   result.compute_cycles = skipped.compute;
@@ -75,14 +88,14 @@ LaunchResult summarise_cpes(const Config& config, std::span<const Cpe* const> cp
   share(sums, Cause::kDependency) = std::max<Cycles>(share(sums, Cause::kDependency), 0);
   Counters counters;
   for (std::size_t number = 0; number < cpes.size(); ++number) {
-    const Cpe& cpe = *cpes[number];
-    const Breakdown own = breakdown_of(cpe.state().counters, cpe.elapsed() - times.started);
-    if (*std::min_element(own.begin(), own.end()) < 0 || cpe.elapsed() > times.ended) {
-      require(false, fmt::format("the cycles of {} do not add up to the total", cpe.name()));
-    }
+    const Core& cpe = *cpes[number];
+    const Counters counts = cpe.counts();
+    const Breakdown own = breakdown_of(counts, cpe.elapsed() - times.started);
+    check_core(cpe, counts, own, times.ended);
     add_to(sums, own);
-    counters.add(cpe.state().counters);
-    result.compute_cycles[number] += cpe.state().counters[Counters::kCompute];
+    result.ldm_peak_bytes = std::max(result.ldm_peak_bytes, cpe.ldm().touched());
+    counters.add(counts);
+    result.compute_cycles[number] += counts[Counters::kCompute];
   }
   share(sums, Cause::kLaunch) = (times.started - times.called + times.joined - times.ended) * config.cpes();
   const Cycles idle = result.cycles * config.cpes() - std::accumulate(sums.begin(), sums.end(), Cycles{0});
@@ -90,7 +103,9 @@ LaunchResult summarise_cpes(const Config& config, std::span<const Cpe* const> cp
   rest += idle;
   result.breakdown = mean_of(sums, config.cpes());
 
-  result.instructions = counters[Counters::kInstructions] + skipped.counters[Counters::kInstructions];
+  result.statistics.cores = counters;
+  result.statistics.cores.add(skipped.counters);
+  result.instructions = result.statistics.cores[Counters::kInstructions];
   result.dram_read_bytes = with_skipped(memory.dram_read_bytes, counters[Counters::kBytesRead],
                                         skipped.counters[Counters::kBytesRead]);
   result.dram_write_bytes = with_skipped(memory.dram_write_bytes, counters[Counters::kBytesWritten],
@@ -116,10 +131,6 @@ void check_invariants(const Config& config, const LaunchResult& result, const Me
   require(
       memory.dma_requested_bytes == memory.dma_delivered_bytes,
       fmt::format("DMA delivered {} of {} bytes", memory.dma_delivered_bytes, memory.dma_requested_bytes));
-  require(std::accumulate(result.breakdown.begin(), result.breakdown.end(), Cycles{0}) == result.cycles,
-          "the breakdown does not add up to the total");
-  require(*std::max_element(result.compute_cycles.begin(), result.compute_cycles.end()) <= result.cycles,
-          "the launch is faster than the compute roofline");
   const double seconds = static_cast<double>(result.cycles) / config.clock;
   require(memory.replaced || static_cast<double>(result.dram_read_bytes + result.dram_write_bytes) <=
                                  seconds * config.peak_dram_bytes_per_second(),

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "models/chip/simulate.h"
-#include "models/cpe/cpe.h"
+#include "models/cpe/core.h"
 #include "models/replay/steady_loops.h"
 
 namespace swsim::cores {
@@ -21,11 +21,11 @@ struct LaunchTimes {
 };
 
 /// `cpes` are the first ones of the chip; the others were not started.
-LaunchResult summarise_cpes(const Config& config, std::span<const Cpe* const> cpes, const LaunchTimes& times,
+LaunchResult summarise_cpes(const Config& config, std::span<const Core* const> cpes, const LaunchTimes& times,
                             const Skipped& skipped, const MemoryStatistics& memory);
 LaunchResult summarise_mpe(const Config& config, Cycles cycles, const MemoryStatistics& memory);
 
-/// Throws SimulationFault if bytes went missing, or the launch is faster than a roofline allows.
+/// Throws SimulationFault if bytes went missing, or the launch is faster than the memory pins allow.
 void check_invariants(const Config& config, const LaunchResult& result, const MemoryStatistics& memory);
 
 }  // namespace swsim::cores

@@ -98,8 +98,8 @@ void Timeline::Track::end(const Sample& sample) {
   if (sample.time > samples.back().time) samples.push_back(sample);
 }
 
-Timeline::Sample Timeline::cpe_sample(const Cpe& cpe) const {
-  return {cpe.elapsed(), breakdown_of(cpe.state().counters, cpe.elapsed() - started_)};
+Timeline::Sample Timeline::cpe_sample(const Core& cpe) const {
+  return {cpe.elapsed(), breakdown_of(cpe.counts(), cpe.elapsed() - started_)};
 }
 
 Timeline::Sample Timeline::memory_sample(int group, Cycles time) const {
@@ -110,7 +110,7 @@ Timeline::Sample Timeline::memory_sample(int group, Cycles time) const {
   return sample;
 }
 
-void Timeline::sample_cpe(int number, const Cpe& cpe) {
+void Timeline::sample_cpe(int number, const Core& cpe) {
   if (cpes_[number].wants(cpe.elapsed())) cpes_[number].add(cpe_sample(cpe), most_samples_);
 }
 
@@ -120,7 +120,7 @@ void Timeline::sample_memory(Cycles now) {
   }
 }
 
-std::vector<Span> Timeline::finish(std::span<const Cpe* const> cpes, const LaunchTimes& times,
+std::vector<Span> Timeline::finish(std::span<const Core* const> cpes, const LaunchTimes& times,
                                    const std::vector<Skipped::Gap>& all_gaps) {
   const std::vector<Skipped::Gap> gaps = fewer_gaps(all_gaps, most_samples_ / 2 + 1);
   std::vector<Span> spans;

@@ -16,11 +16,11 @@ class Timeline {
   /// Keeps about `spans` spans in all, and at least one a track.
   Timeline(const Config& config, std::int64_t spans, Cycles started, MemoryProbe probe);
 
-  void sample_cpe(int number, const Cpe& cpe);
+  void sample_cpe(int number, const Core& cpe);
   void sample_memory(Cycles now);
 
   /// Ends the tracks of `cpes`, and opens each up at the gaps that `fast` left out.
-  std::vector<Span> finish(std::span<const Cpe* const> cpes, const LaunchTimes& times,
+  std::vector<Span> finish(std::span<const Core* const> cpes, const LaunchTimes& times,
                            const std::vector<Skipped::Gap>& gaps);
 
  private:
@@ -39,7 +39,7 @@ class Timeline {
     void end(const Sample& sample);
   };
 
-  Sample cpe_sample(const Cpe& cpe) const;
+  Sample cpe_sample(const Core& cpe) const;
   Sample memory_sample(int group, Cycles time) const;
 
   Cycles started_;

@@ -9,7 +9,6 @@
 #include "models/base/text.h"
 #include "models/base/yaml.h"
 #include "models/config/settings.h"
-#include "models/isa/instruction.h"
 
 namespace swsim {
 
@@ -58,9 +57,6 @@ Config resolve(const std::string& name, const YamlNode* named_at, int depth) {
   const YamlNode root = read_config(name, named_at);
   const YamlNode* base = root.find("extends");
   Config config{};
-#define SWSIM_DEFAULT(mnemonic, name, cycles, what) \
-  config.cpe.optional[optional_instruction_number(Opcode::mnemonic)].latency = cycles;
-  SWSIM_OPTIONS(SWSIM_DEFAULT)
   if (base) {
     if (depth == kMaxExtends) {
       base->fail(fmt::format("'extends' goes round in a circle, or through more than {} files", kMaxExtends));

@@ -30,7 +30,7 @@ constexpr Provenance kJedec = assumed("JEDEC DDR3-2133, 4 Gb x8 devices");
 // clang-format off
 #define SWSIM_OPTION_KEY(mnemonic, key, member) key, [](Config& config) -> Parameter::Field { \
   return &config.cpe.optional[optional_instruction_number(Opcode::mnemonic)].member; }
-#define SWSIM_OPTION_KEYS(mnemonic, name, cycles, what) \
+#define SWSIM_OPTION_KEYS(mnemonic, name, what) \
   {SWSIM_OPTION_KEY(mnemonic, "cpe." name "_instruction", present), kChoice, 0, 1, \
    "Whether there is an instruction for " what, assumed("no source lists one")}, \
   {SWSIM_OPTION_KEY(mnemonic, "cpe." name "_latency", latency), kCycles, 1, 1000, "Its latency", \

@@ -1,167 +1,200 @@
 #include "models/cpe/decode.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <stdexcept>
+#include <utility>
 
-#include "models/base/error.h"
-#include "models/trace/assembler.h"
-#include "models/trace/opcodes.h"
-#include "models/trace/validate.h"
+#include "models/cpe/flow.h"
 
 namespace swsim::cores {
 namespace {
 
-bool within(Opcode op, Opcode first, Opcode last) {
-  return op >= first && op <= last;
+Action action_of_access(const InstructionInfo& info) {
+  const bool loads = info.role == Role::kLoad;
+  if (info.lanes == Lanes::kLow || info.lanes == Lanes::kHigh)
+    return loads ? Action::kPartLoad : Action::kPartStore;
+  if (info.lanes == Lanes::kOne && info.stored != Stored::kSingle && info.stored != Stored::kDouble)
+    return loads ? Action::kLoad : Action::kStore;
+  return loads ? Action::kVectorLoad : Action::kVectorStore;
 }
 
-Action action_of(Opcode op) {
+Action action_of_operation(const InstructionInfo& info) {
   using enum Opcode;
-  if (op == kMul) return Action::kMultiply;
-  if (op == kAdd || within(op, kLi, kNop)) return Action::kAdd;
-  if (within(op, kSub, kSel)) return Action::kScalar;
-  if (op == kVDiv || op == kVSqrt) return Action::kDivide;
-  if (within(op, kVAdd, kVecToInt)) return Action::kVector;
-  if (op == kLoad) return Action::kLoad;
-  if (op == kStore) return Action::kStore;
-  if (op == kVLoad || op == kVLoadUnaligned || op == kVLoadSplat) return Action::kVectorLoad;
-  if (op == kVStore || op == kVStoreUnaligned || op == kVStoreLane) return Action::kVectorStore;
-  if (is_direct_access(op)) return Action::kDirect;
-  if (op == kPut || op == kBroadcast) return Action::kSend;
-  if (op == kGet) return Action::kGet;
-  if (op == kLoadBroadcast || op == kLoadSplatBroadcast) return Action::kLoadSend;
-  if (op == kBarrier) return Action::kBarrier;
-  if (op == kDmaWait) return Action::kDmaWait;
-  if (is_dma(op)) return Action::kDma;
-  if (is_branch(op)) return Action::kBranch;
-  return op == kLoop ? Action::kLoop : Action::kNext;
+  const Opcode op = info.op;
+  if (info.unit == ExecutionUnit::kDivide) return Action::kDivide;
+  if (op == vinsf || op == vinsw || op == vextf || op == vextw || op == vfmov) return Action::kMoveLanes;
+  if (info.role == Role::kVector) return Action::kVector;
+  return info.pipe == Pipe::kP0 ? Action::kScalarOnP0 : Action::kScalar;
 }
 
-Cycles latency_of(Opcode op, const Latencies& latency) {
+Action action_of(const InstructionInfo& info) {
+  // clang-format off
+  switch (info.role) {
+    case Role::kScalar: case Role::kVector: return action_of_operation(info);
+    case Role::kLoad: case Role::kStore: return action_of_access(info);
+    case Role::kLoadAndSend: return Action::kLoadSend;
+    case Role::kFetchAndAdd: return Action::kFetchAndAdd;
+    case Role::kPut: return Action::kSend;
+    case Role::kGet: return Action::kGet;
+    case Role::kBarrier: return Action::kBarrier;
+    case Role::kDma: return Action::kDma;
+    case Role::kReadControl: return Action::kReadControl;
+    case Role::kNothing: return Action::kMoveOnP1;
+    case Role::kBranch: return Action::kBranch;
+    case Role::kJump: return Action::kJump;
+    case Role::kIndirectJump: return Action::kIndirectJump;
+  }
+  // clang-format on
+  throw std::logic_error("an instruction has a role that no core knows");
+}
+
+/// The many spellings of d = a + b + imm become one, whose addresses `fast` mode can follow.
+void decode_addition(Op& op, const Instruction& in) {
   using enum Opcode;
-  if (op == kMul) return latency.multiply;
-  if (within(op, kVAdd, kVFnma)) return latency.fma;
-  if (within(op, kVDiv, kVSqrt)) return latency.divide;
-  if (within(op, kVCmpEq, kVCmpLe)) return latency.compare;
-  if (within(op, kVSelEq, kVSelLt)) return latency.select;
-  if (op == kVRoundF32 || op == kIntToVec || op == kVecToInt) return latency.convert;
-  if (within(op, kVAnd, kVShuffle)) return latency.vector_integer;
-  if (within(op, kLoad, kVStoreLane) || op == kLoadBroadcast || op == kLoadSplatBroadcast)
-    return latency.load;
-  if (op == kGet) return latency.get;
-  return latency.integer;
-}
-
-bool fits_only_p1(const Op& op) {
-  return (op.action >= Action::kLoad && op.action <= Action::kBranch) ||
-         (op.action >= Action::kDma && op.action <= Action::kDirect);
+  const bool subtracts = in.op == subl && in.b == kImmediate;
+  const bool moves = in.op == mov || ((in.op == bis || in.op == or_) && in.a == kZero);
+  if (in.op != addl && in.op != ldi && in.op != ldih && in.op != nop && !subtracts && !moves) return;
+  op.action = Action::kAdd;
+  op.imm = in.op == ldih ? in.imm * 65536 : subtracts ? -in.imm : in.imm;
 }
 
 void decode_access(Op& op, int lanes) {
-  using enum Opcode;
-  const Opcode code = op.opcode;
-  op.two_cycles = code == kVLoadUnaligned || code == kVStoreUnaligned;
-  const bool aligned_vector = code == kVLoad || code == kVStore || code == kLoadBroadcast;
-  const bool vector = aligned_vector || op.two_cycles || code == kGlobalVLoad || code == kGlobalVStore;
-  op.size = bytes_of(op.type) * (vector ? lanes : 1);
-  op.misaligned = (aligned_vector ? op.size : bytes_of(op.type)) - 1;
+  const int element = bytes_of(op.stored);
+  const bool one = op.lanes == Lanes::kOne || op.lanes == Lanes::kEvery;
+  op.size = one ? element : lanes * (op.stored == Stored::kSingle ? 4 : 8);
+  op.misaligned = (op.lanes == Lanes::kWhole ? op.size : element) - 1;
 }
 
 Op decode_one(const Instruction& in, const CpeConfig& cpe, std::span<const Address> arguments) {
-  Op op{.action = action_of(in.op),
-        .d = in.d == kZero ? kSinkRegister : in.d,
+  Op op{.d = in.d == kZero ? kSinkRegister : in.d,
         .a = in.a,
         .b = in.b == kImmediate ? kZero : in.b,
-        .c = in.c,
+        .c = in.c == kImmediate ? kZero : in.c,
         .opcode = in.op,
-        .type = in.type,
-        .bus = static_cast<std::uint8_t>(in.bus),
+        .space = in.space,
+        .format1 = in.format1,
         .steady = in.steady,
+        .detail = in.step,
         .imm = in.imm};
+  if (!is_real(in.op)) {
+    op.action = in.op == Opcode::kLoopNote ? Action::kLoop : Action::kLeave;
+    return op;
+  }
+  const InstructionInfo& info = instruction_info(in.op);
+  op.action = action_of(info);
+  op.bus = static_cast<std::uint8_t>(info.bus);
+  op.stored = info.stored;
+  op.lanes = info.lanes;
   // A result that goes nowhere keeps nothing waiting.
-  if (in.d != kZero || in.op == Opcode::kNext) op.latency = latency_of(in.op, cpe.latency);
-  if (in.op == Opcode::kGroup) op.a = kGroupRegister;
-  if (in.op == Opcode::kRow) op.a = kRowRegister;
-  if (in.op == Opcode::kColumn) op.a = kColumnRegister;
-  if (in.op == Opcode::kArg) op.imm = arguments[in.imm];
-  if (info_of(in.op).has('m')) decode_access(op, cpe.vector_lanes);
+  if (in.d != kZero) op.latency = static_cast<std::int16_t>(cpe.latency_of(in.op));
+  if (info.accesses()) decode_access(op, cpe.vector_lanes);
+  decode_addition(op, in);
+  if (in.op == Opcode::rcsr && in.imm <= kColumnCsr) {
+    op.action = Action::kMoveOnP1;
+    op.a = kPositionRegisters + std::exchange(op.imm, 0);
+  }
+  if (in.op == Opcode::ldl && in.a == kArgumentsRegister) {
+    op.action = Action::kMoveOnP1;
+    op.imm = arguments[in.imm / 8];
+  }
   return op;
-}
-
-void link_jumps(std::vector<Op>& ops) {
-  std::vector<int> open;
-  for (int at = 0; at < static_cast<int>(ops.size()); ++at) {
-    Op& op = ops[at];
-    if (op.action == Action::kBranch) {
-      op.jump = static_cast<int>(op.imm) - at;
-      op.imm = 0;
-    } else if (op.action == Action::kLoop) {
-      open.push_back(at);
-    } else if (op.action == Action::kNext) {
-      Op& loop = ops[open.back()];
-      loop.jump = at - open.back();
-      op.jump = -loop.jump;
-      op.d = loop.d;
-      open.pop_back();
-    }
-  }
-}
-
-/// Whether nothing in the code that a backward branch repeats leaves it or changes the branch's condition.
-bool repeats_for_ever(const Op* branch) {
-  constexpr int kLongestSearch = 1000;
-  if (branch->jump > 0 || branch->jump < -kLongestSearch) return false;
-  const Op* const first = branch + branch->jump;
-  for (const Op* op = first; op != branch; ++op) {
-    if (op->d == branch->a) return false;
-    if (op->action == Action::kBranch && (op + op->jump < first || op + op->jump > branch)) return false;
-  }
-  return true;
-}
-
-/// Each pass can only raise the bounds, and they are valid after any number of passes.
-void bound_next_puts(std::vector<Op>& ops) {
-  constexpr int kPasses = 3;
-  constexpr int kLongest = UINT8_MAX;
-  ops.back().quiet = {kLongest, kLongest};
-  for (int pass = 0; pass < kPasses; ++pass) {
-    for (int at = static_cast<int>(ops.size()) - 2; at >= 0; --at) {
-      Op& op = ops[at];
-      const bool sends = op.action == Action::kSend || op.action == Action::kLoadSend;
-      const int other = at + op.jump + (op.action == Action::kBranch ? 0 : 1);
-      const int cycles = fits_only_p1(op) || op.action == Action::kNext ? 1 : 0;
-      for (const int bus : {0, 1}) {
-        const int after = std::min(ops[at + 1].quiet[bus], ops[other].quiet[bus]);
-        op.quiet[bus] = sends && op.bus == bus ? 0 : std::min(after + cycles, kLongest);
-      }
-    }
-  }
 }
 
 }  // namespace
 
-std::vector<Op> decode(const Config& config, const Program& program, const Kernel& kernel,
-                       std::span<const Address> arguments) {
-  const int lanes = config.cpe.vector_lanes;
-  std::vector<Op> ops;
-  ops.reserve(kernel.code.size() + 1);
-  for (const Instruction& instruction : kernel.code) {
-    if (within(instruction.op, Opcode::kVInsert, Opcode::kVShuffle) &&
-        (instruction.imm < 0 || instruction.imm >= lanes)) {
-      throw InputError(place_of(program, kernel, ops.size()),
-                       fmt::format("there is no lane {}: cpe.vector_lanes is {}", instruction.imm, lanes));
+DecodedKernel::DecodedKernel(const Config& config, const Program& program, const Kernel& kernel,
+                             std::span<const Address> arguments)
+    : machine_(expand_macros(config, program, kernel)), written_size_(kernel.code.size()) {
+  lay_out(config, arguments);
+  study_flow(ops);
+  tally();
+}
+
+void DecodedKernel::lay_out(const Config& config, std::span<const Address> arguments) {
+  const std::vector<Instruction>& code = machine_.code;
+  std::vector<Op> plain;
+  plain.reserve(code.size());
+  for (const Instruction& instruction : code) plain.push_back(decode_one(instruction, config.cpe, arguments));
+  const std::vector<Poll> polls = find_polls(plain, config.cpe);
+  auto poll = polls.begin();
+
+  const int in_line = static_cast<int>(config.cpe.fetch.line / kInstructionBytes);
+  std::vector<int> firsts;  // by instruction or note
+  int number = 0;
+  const auto add = [&](Op op) {
+    op.number = number;
+    op.mark = static_cast<std::uint16_t>(std::min<std::size_t>(ops.size(), UINT16_MAX));
+    ops.push_back(op);
+    origins_.push_back(static_cast<int>(firsts.size()) - 1);
+  };
+  for (int at = 0; at <= std::ssize(code); ++at) {
+    firsts.push_back(static_cast<int>(ops.size()));
+    if (std::ssize(entries_) == number) entries_.push_back(firsts.back());
+    if (at == std::ssize(code)) break;
+    const Op& op = plain[at];
+    // Only a return ends a loop that lies just before its target.
+    if (op.action == Action::kLeave && code[at - 1].op != Opcode::bsr && code[at - 1].op != Opcode::call)
+      entries_.pop_back();
+    if (op.is_instruction() && number % in_line == 0) add(Op{.action = Action::kFetch});
+    if (poll != polls.end() && poll->first == at) {
+      add(Op{.action = Action::kPoll, .latency = poll->lead, .detail = poll->period, .imm = poll->last});
+      ++poll;
     }
-    ops.push_back(decode_one(normalised(instruction), config.cpe, arguments));
+    add(op);
+    number += op.is_instruction() ? 1 : 0;
+    registers_ = std::max(registers_, code[at].d + 1);
   }
-  ops.emplace_back();
-  link_jumps(ops);
-  for (std::size_t at = 0; at + 1 < ops.size(); ++at) {
-    ops[at].leave_p1 = fits_only_p1(ops[at + 1]);
-    ops[at].endless = ops[at].action == Action::kBranch && repeats_for_ever(&ops[at]);
+  add(Op{});
+  firsts.push_back(static_cast<int>(ops.size()));
+
+  for (int at = 0; at < std::ssize(ops); ++at) {
+    Op& op = ops[at];
+    if (op.branches()) op.jump = firsts[std::exchange(op.imm, 0)] - at;
+    if (op.action != Action::kPoll) continue;
+    op.jump = firsts[std::exchange(op.imm, 0) + 1] - 1 - at;
+    for (int inside = at + 1; inside < at + op.jump; ++inside) ops[inside].polled = true;
   }
-  bound_next_puts(ops);
-  return ops;
+}
+
+void DecodedKernel::tally() {
+  Counters counts;
+  for (const Op& op : ops) {
+    if (index_of(&op) % kCheckpointEvery == 0) checkpoints_.push_back(counts);
+    accesses_before_.push_back(static_cast<std::int32_t>(counts[Counters::kLdmBusy]));
+    if (op.is_instruction()) count_issue(instruction_info(op.opcode), counts);
+  }
+  for (Op& op : ops) {
+    if (!op.branches()) continue;
+    Counters skipped;
+    count_before(&op + 1, skipped);
+    count_before(&op + op.jump, skipped, -1);
+    op.detail = static_cast<std::int32_t>(skips_.size());
+    for (int slot = 0; slot < kMostStatistics; ++slot) {
+      if (skipped.values[slot] != 0)
+        skips_.push_back({slot, static_cast<std::int32_t>(skipped.values[slot])});
+    }
+    skips_.emplace_back();
+  }
+}
+
+void DecodedKernel::count_before(const Op* op, Counters& counts, int times) const {
+  const int checkpoint = index_of(op) / kCheckpointEvery;
+  Counters before = checkpoints_[checkpoint];
+  for (const Op* earlier = &ops[checkpoint * kCheckpointEvery]; earlier != op; ++earlier) {
+    if (earlier->is_instruction()) count_issue(instruction_info(earlier->opcode), before);
+  }
+  counts.add(before, times);
+}
+
+std::size_t DecodedKernel::source_of(const Op* op) const {
+  const std::size_t origin = origins_[index_of(op)];
+  return origin < machine_.sources.size() ? machine_.sources[origin] : written_size_;
+}
+
+const Op* DecodedKernel::op_at(Address address) const {
+  if (address < kCodeBase || address % kInstructionBytes != 0 || address > kCodeBase + bytes())
+    return nullptr;
+  return &ops[entries_[(address - kCodeBase) / kInstructionBytes]];
 }
 
 }  // namespace swsim::cores

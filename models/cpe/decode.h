@@ -3,73 +3,146 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <span>
 #include <vector>
 
 #include "models/config/config.h"
+#include "models/cpe/counters.h"
 #include "models/memory/address.h"
-#include "models/trace/program.h"
+#include "models/trace/macros.h"
 
 namespace swsim::cores {
 
-/// Registers beyond the program's own, so that `group`, `row` and `column` are plain moves and r0 stays zero.
-inline constexpr Reg kGroupRegister = kRegisters;
-inline constexpr Reg kRowRegister = kRegisters + 1;
-inline constexpr Reg kColumnRegister = kRegisters + 2;
-inline constexpr Reg kSinkRegister = kRegisters + 3;
-inline constexpr int kDecodedRegisters = kRegisters + 4;
+/// Takes what is written to the zero register.
+inline constexpr Reg kSinkRegister = kAllRegisters;
+inline constexpr int kDecodedRegisters = kAllRegisters + 1;
 
-/// Opcodes that issue alike.
+/// The address of a kernel's first instruction. A return to address 0 ends the kernel.
+inline constexpr Address kCodeBase = Address{1} << 28;
+inline constexpr int kInstructionBytes = 4;
+
+/// Instructions that the interpreter treats alike.
 enum class Action : std::uint8_t {
   kVector,
+  kMoveLanes,
   kDivide,
+  kScalarOnP0,
   kAdd,
   kScalar,
-  kMultiply,
-  kLoad,
+
+  kLoad,  ///< of an integer, which a timing run computes
   kStore,
-  kVectorLoad,
+  kVectorLoad,  ///< or of a floating scalar
   kVectorStore,
+  kPartLoad,  ///< of one part of an unaligned vector
+  kPartStore,
   kSend,
   kLoadSend,
   kGet,
+  kMoveOnP1,  ///< d = a + imm: a CPE's position, an argument's address, or a fence
   kBranch,
-  kLoop,
-  kNext,
+  kNext,  ///< the branch that closes a noted loop
+  kJump,
+  kIndirectJump,
   kBarrier,
   kDma,
-  kDmaWait,
-  kDirect,
+  kFetchAndAdd,
+  kReadControl,
+
+  // These are no instructions, and take no time.
+  kFetch,  ///< a cache line begins
+  kPoll,   ///< a loop begins that only waits for LDM to change
+  kLoop,
+  kLeave,  ///< the end of a noted loop
   kEnd,
 };
 
-/// An unused source is r0, and a scalar's second operand is always register b plus imm.
+/// An unused source is the zero register, and so is a literal's.
 struct Op {
   Action action = Action::kEnd;
   Reg d = kSinkRegister;
   Reg a = kZero;
   Reg b = kZero;
   Reg c = kZero;
-  Opcode opcode = Opcode::kNop;
-  Element type = Element::kF64;
   std::uint8_t bus = 0;
-  std::uint8_t size = 0;        ///< bytes that an access moves
+  Opcode opcode = Opcode::nop;
+  Stored stored = Stored::kBits64;
+  Lanes lanes = Lanes::kOne;
+  std::uint8_t size = 0;        ///< bytes that an access moves; of the whole vector for a part of one
   std::uint8_t misaligned = 0;  ///< address bits that must be zero
-  bool two_cycles = false;      ///< holds P1 for a second cycle
   bool leave_p1 = false;        ///< the next instruction fits only P1
-  bool steady = false;
-  bool endless = false;  ///< a branch that, once taken, is taken for ever
+  Space space : 2 = Space::kAny;
+  bool format1 : 1 = false;
+  bool steady : 1 = false;
+  bool endless : 1 = false;  ///< a branch that, once taken, is taken for ever
+  bool polled : 1 = false;   ///< a load in a kPoll loop
   /// For each bus, cycles that pass at least from here to the next put.
   std::array<std::uint8_t, 2> quiet{};
-  std::int32_t latency = 0;
-  /// Instructions from here to a branch's target, to a loop's kNext, or from that back to the loop.
+  std::int16_t latency = 0;  ///< kPoll: from the loop's start to its first load
+  std::uint16_t mark = 0;    ///< stands for this op in a register that it leaves uncomputed
+  /// Ops from here to a branch's target, to a loop's other end, or to a poll's last.
   std::int32_t jump = 0;
+  std::int32_t number = 0;  ///< of this real instruction or the next, in the kernel
+  /// kLoop: the counter's step. kPoll: the cycles of an iteration. A branch: its place in the table of skips.
+  std::int32_t detail = 0;
   std::int64_t imm = 0;
+
+  bool is_instruction() const { return action < Action::kFetch; }
+  bool fits_only_p1() const { return action >= Action::kLoad && is_instruction(); }
+  bool branches() const { return action >= Action::kBranch && action <= Action::kJump; }
+  bool writes_memory() const {
+    return action == Action::kStore || action == Action::kVectorStore || action == Action::kPartStore;
+  }
 };
 
-/// One Op for each instruction, then a kEnd. `arguments` are the launch's addresses.
-/// Throws InputError for code that this chip cannot run.
-std::vector<Op> decode(const Config& config, const Program& program, const Kernel& kernel,
-                       std::span<const Address> arguments);
+/// A core counts instructions by where it is and by the jumps that took it there: its true counts are its own
+/// plus those of all the code before it, and each jump makes up for what it goes round or repeats.
+class DecodedKernel {
+ public:
+  /// `arguments` are the launch's addresses. Throws InputError for code that this chip cannot run.
+  DecodedKernel(const Config& config, const Program& program, const Kernel& kernel,
+                std::span<const Address> arguments);
+
+  /// They end with a kEnd.
+  std::vector<Op> ops;
+
+  int index_of(const Op* op) const { return static_cast<int>(op - ops.data()); }
+  /// The real instruction or note behind an op, and its number in the kernel as that was written.
+  const Instruction& instruction_of(const Op* op) const { return machine_.code[origins_[index_of(op)]]; }
+  std::size_t source_of(const Op* op) const;
+  /// Where a jump to this address goes, or null.
+  const Op* op_at(Address address) const;
+  Bytes bytes() const { return Bytes{ops.back().number} * kInstructionBytes; }
+  /// One more than the highest register that it writes.
+  int registers() const { return registers_; }
+
+  /// Adds `times` the counts of the code before `op`.
+  void count_before(const Op* op, Counters& counts, int times = 1) const;
+  std::int64_t ldm_accesses_before(const Op* op) const { return accesses_before_[index_of(op)]; }
+  void count_jump(const Op& branch, Counters& counts) const {
+    for (const Skip* skip = &skips_[branch.detail]; skip->amount != 0; ++skip)
+      counts.values[skip->slot] += skip->amount;
+  }
+
+ private:
+  struct Skip {
+    std::int32_t slot = 0;
+    std::int32_t amount = 0;  ///< 0 ends a branch's list
+  };
+  static constexpr int kCheckpointEvery = 32;
+
+  void lay_out(const Config& config, std::span<const Address> arguments);
+  void tally();
+
+  MachineCode machine_;
+  std::vector<int> origins_;  ///< by op, in machine_; the kEnd's lies past it
+  std::vector<int> entries_;  ///< by instruction number, the first op that leads to it
+  std::vector<Counters> checkpoints_;
+  std::vector<std::int32_t> accesses_before_;
+  std::vector<Skip> skips_;
+  std::size_t written_size_;
+  int registers_ = kRegisters;
+};
 
 }  // namespace swsim::cores

@@ -1,9 +1,10 @@
 // How a core finds that its program is wrong, and how it says so.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "models/base/error.h"
-#include "models/cpe/cpe.h"
-#include "models/cpe/integer_unit.h"
+#include "models/cpe/core.h"
 
 namespace swsim::cores {
 namespace {
@@ -14,61 +15,94 @@ const char* bus_name(const Op& op) {
 
 }  // namespace
 
-std::string Cpe::name() const {
-  if (buses_[0] == nullptr) return fmt::format("MPE of group {}", position_.group);
+std::string Core::name() const {
+  if (bus_ports_[0] == nullptr) return fmt::format("MPE of group {}", position_.group);
   return fmt::format("CPE {} (group {}, row {}, column {})", index_, position_.group, position_.row,
                      position_.column);
 }
 
-std::string Cpe::place(const Op& op) const {
-  return place_of(*job_->program, *job_->kernel, &op - job_->ops.data());
+std::string Core::place(const Op& op) const {
+  return place_of(*job_->program, *job_->kernel, job_->code.source_of(&op));
 }
 
-void Cpe::fault(const Op& op, const std::string& cause) const {
+void Core::fault(const Op& op, const std::string& cause) const {
   throw SimulationFault(fmt::format("{}: {}: {}", place(op), name(), cause));
 }
 
-void Cpe::fault_bounds(const Op& op, Bytes address, Bytes size) const {
+void Core::fault_bounds(const Op& op, Bytes address, Bytes size) const {
   fault(op, fmt::format("LDM overrun: {} bytes at address {}, but the kernel declares {} bytes of LDM", size,
-                        address, ldm_.limit()));
+                        address, ldm_->limit()));
 }
 
-void Cpe::fault_target(const Op& op, std::int64_t target) const {
-  fault(op, fmt::format("the {} bus has positions 0 to {}, not {}", bus_name(op), buses_[op.bus]->size() - 1,
+void Core::fault_target(const Op& op, std::int64_t target) const {
+  fault(op, fmt::format("the {} bus has positions 0 to {}, not {}", bus_name(op), bus_ports_[op.bus]->length - 1,
                         target));
 }
 
-void Cpe::fault_count(const Op& op, std::int64_t count) const {
-  fault(op, fmt::format("endless loop: {} iterations, where the limit is 2^32", count));
+void Core::fault_guess(const Op& op, Doubt doubt, const char* what) const {
+  const std::size_t mark = doubt >> kMarkShift;
+  std::string origin;
+  if (mark < UINT16_MAX) {
+    const Op& source = job_->code.ops[mark];
+    const bool loads = source.is_instruction() && instruction_info(source.opcode).accesses();
+    origin = fmt::format(" It comes from the {} at {}.", loads ? "load" : source.is_instruction() ? "instruction" : "loop",
+                         place(source));
+  }
+  fault(op, fmt::format("{} depends on a value that a timing run does not compute.{} Mark the array that holds the "
+                        "value 'index', and any kernel that computes it with vector or bus instructions 'indices'",
+                        what, origin));
 }
 
-void Cpe::check_length(double cycles) const {
+void Core::fault_note(const Op& loop) const {
+  fault(loop, "the loop's note is wrong: its counter does not reach that end in such steps");
+}
+
+std::int64_t Core::trips(const Op& loop) const {
+  constexpr std::int64_t kMostIterations = std::int64_t{1} << 32;
+  if (loop.a == kZero) return 1;
+  const std::int64_t end = wrapping_add(steering(loop, loop.b, "a loop's count"), loop.imm);
+  const std::int64_t distance = wrapping_subtract(end, steering(loop, loop.a, "a loop's count"));
+  if (distance == INT64_MIN || distance % loop.detail != 0 || distance / loop.detail <= 0) fault_note(loop);
+  const std::int64_t count = distance / loop.detail;
+  if (count > kMostIterations) fault(loop, fmt::format("endless loop: {} iterations, where the limit is 2^32", count));
+  return count;
+}
+
+void Core::check_length(double cycles) const {
   if (cycles <= kLongestLoop) return;
-  fault(*state_.loops[state_.depth - 1].op, "endless loop: it would take more than 2^44 cycles");
+  fault(*state_.loop().op, "endless loop: it would take more than 2^44 cycles");
 }
 
-void Cpe::check_access(const Op& op, Bytes address, bool write, Cycles time) const {
-  if (!ldm_.contains(address, op.size)) fault_bounds(op, address, op.size);
+Cycles Core::check_access(const Op& op, const Piece& piece, bool write, Cycles time) {
+  const Address address = address_of(op);
+  if (op.space == Space::kMemory || (op.space == Space::kAny && address >= config_.cpe.ldm_window() && !ldm_->contains(piece.address, piece.bytes))) {
+    errand_ = Errand::kDirectAccess;
+    return kNotInLdm;
+  }
+  if (!ldm_->contains(piece.address, piece.bytes)) fault_bounds(op, piece.address, piece.bytes);
   if ((address & op.misaligned) != 0) {
     fault(op, fmt::format("LDM address {} is not aligned to {} bytes", address, op.misaligned + 1));
   }
-  check_clash(op, address, address + op.size, write, time);
+  if (piece.bytes == 0) return time;
+  check_clash(op, piece.address, piece.address + piece.bytes, write, time);
+  ldm_->touch(piece.address + piece.bytes);
+  return ldm_->checks_every_access ? time + port_.ldm_delay(piece.address, piece.bytes, write, time) : time;
 }
 
-void Cpe::check_clash(const Op& op, Bytes begin, Bytes end, bool write, Cycles time) const {
-  const Transfer* transfer = ldm_.clash(begin, end, write, time);
+void Core::check_clash(const Op& op, Bytes begin, Bytes end, bool write, Cycles time) const {
+  const Transfer* transfer = ldm_->clash(begin, end, write, time);
   if (transfer == nullptr) return;
   fault(op, fmt::format(
                 "{} a DMA buffer before its reply: LDM bytes {} to {} belong to the {} at {} until a wait "
                 "has seen the reply word at {}",
                 write ? "overwrites" : "reads", std::max(begin, transfer->begin),
                 std::min(end, transfer->end) - 1, transfer->incoming ? "get" : "put",
-                place(job_->ops[transfer->instruction]), transfer->reply));
+                place(job_->code.ops[transfer->instruction]), transfer->reply));
 }
 
-/// A counted loop always ends, but one made of branches may not. Each backward branch and each DMA
-/// transaction is a unit of work that stays open until the iteration of the counted loop around it ends.
-void Cpe::spend(const Op& branch) {
+/// A noted loop always ends, but one made of bare branches may not. Each backward branch and each DMA
+/// transaction is a unit of work that stays open until the iteration of the noted loop around it ends.
+void Core::spend(const Op& branch) {
   constexpr std::int64_t kMostOpenWork = std::int64_t{1} << 26;
   if (branch.endless) fault(branch, "endless loop: nothing in it can change this branch or leave it");
   job_->open_work += open_work_ - reported_work_;
@@ -80,19 +114,16 @@ void Cpe::spend(const Op& branch) {
   }
 }
 
-std::string Cpe::describe_wait() const {
+std::string Core::describe_wait() const {
   const Op& op = *state_.pc;
   switch (op.action) {
     case Action::kGet:
       return fmt::format("waits for an item on the {} bus", bus_name(op));
     case Action::kBarrier:
       return fmt::format("waits in a {} barrier", bus_name(op));
-    case Action::kDmaWait: {
-      const Bytes word = wrapping_add(state_.integers[op.c], op.imm);
-      return fmt::format(
-          "waits for the reply word at {} to reach {}, but no request that is left can take it there", word,
-          state_.integers[op.a]);
-    }
+    case Action::kPoll:
+      return fmt::format("waits for the reply word at {}, which holds {}, but no request that is left can change it",
+                         polled_word_, read_element(Stored::kI32, ldm_->at(polled_word_)));
     case Action::kEnd:
       return "has finished";
     default:

@@ -1,51 +1,90 @@
 // What a stretch of code reads and writes, noted while it runs, so that `fast` mode knows when it may be
 // replayed and what a replay must leave behind.
 //
-// Each integer register has an origin: the register to whose entry value the code has only added known
-// amounts, or r0. A value that decides anything pins its origin. One that only serves as the address of
-// vectors does not, so a replay may find the same work on another buffer.
+// Each register's lane 0 has an origin: the register to whose entry value the code has only added known
+// amounts, or the zero register. A value that decides anything pins its origin. One that only serves as the
+// address of vectors does not, so a replay may find the same work on another buffer.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cstdint>
 #include <numeric>
 #include <vector>
 
-#include "models/cpe/decode.h"
-#include "models/cpe/integer_unit.h"
-#include "models/cpe/ldm.h"
+#include "models/cpe/access.h"
+#include "models/cpe/ldm_store.h"
+#include "models/cpe/registers.h"
 
 namespace swsim::cores {
 
-using Integers = std::array<std::int64_t, kDecodedRegisters>;
+/// Lane 0 of each register, or kUnknown.
+using Scalars = std::array<std::int64_t, kDecodedRegisters>;
+inline constexpr std::int64_t kUnknown = INT64_MIN + 0x5CA1A5;
 
-/// The LDM addresses at which one instruction's accesses began, less the entry value of `origin`.
+inline std::int64_t scalar_of(const Registers& registers, Reg reg) {
+  return registers.knows(reg) ? registers[reg] : kUnknown;
+}
+
+inline Scalars scalars_of(const Registers& registers) {
+  Scalars scalars;
+  for (Reg reg = 0; reg < kDecodedRegisters; ++reg) scalars[reg] = scalar_of(registers, reg);
+  return scalars;
+}
+
+/// The LDM that one instruction accessed, less the entry value of `origin`.
 struct Reach {
-  Bytes lowest = INT64_MAX;
-  Bytes highest = INT64_MIN;
+  Bytes begin = INT64_MAX;
+  Bytes end = INT64_MIN;
   Reg origin = kZero;
 
-  bool empty() const { return lowest > highest; }
+  bool empty() const { return begin > end; }
 };
 
-/// Four bytes of LDM that hold an integer or half of one.
+/// Four bytes of LDM that integer loads and stores use.
 struct Word {
   std::int32_t address = 0;
   std::uint32_t value = 0;
+  bool known = true;
+
+  static Word at(const LdmStore& ldm, std::int32_t address) {
+    const bool known = ldm.shadow.knows_access(address, Shadow::kWordBytes);
+    return {address, known ? read_as<std::uint32_t>(ldm.at(address)) : 0, known};
+  }
+  bool operator==(const Word&) const = default;
+};
+
+/// A known lane of a register, other than lane 0.
+struct LaneValue {
+  std::int64_t value = 0;
+  Reg reg = kZero;
+  std::uint8_t lane = 0;
+};
+
+/// Some of 64 lines of code, as InstructionCache::resident has them.
+struct CodeLines {
+  std::int64_t word = 0;
+  std::uint64_t bits = 0;
 };
 
 class Footprint {
  public:
   explicit Footprint(Bytes ldm) : marks_(ldm / kWordBytes + 1) {}
 
-  /// Starts afresh. `reaches` has an entry for each instruction from `first` on, and may be shared.
-  void begin(const Integers& integers, const Op* first, Reach* reaches) {
+  /// Starts afresh. `reaches` has an entry for each op from `first` on, and may be shared.
+  void begin(const Registers& registers, const Op* first, Reach* reaches) {
     for (const Word& word : words_read) mark(word.address) = 0;
     for (const Word& word : words_written) mark(word.address) = 0;
     words_read.clear();
     words_written.clear();
-    pinned = outputs = 0;
-    entry = integers;
+    lanes_read.clear();
+    lines.clear();
+    pinned = outputs = whole_outputs = lane_inputs_ = 0;
+    interruptions = 0;
+    entry = scalars_of(registers);
     std::iota(origins.begin(), origins.end(), 0);
     alignments.fill(0);
+    ends.fill(INT64_MIN);
     first_ = first;
     reaches_ = reaches;
   }
@@ -57,6 +96,24 @@ class Footprint {
     origins[reg] = origin;
   }
 
+  void write_whole(Reg reg) {
+    write(reg);
+    whole_outputs |= bit(reg);
+  }
+
+  /// The code reads the lanes above 0.
+  void read_lanes(const Registers& registers, Reg reg) {
+    if (((whole_outputs | lane_inputs_ | bit(kZero)) & bit(reg)) != 0) return;
+    lane_inputs_ |= bit(reg);
+    append_known_lanes(registers, reg, lanes_read);
+  }
+
+  static void append_known_lanes(const Registers& registers, Reg reg, std::vector<LaneValue>& lanes) {
+    for (std::uint8_t lane = 1; lane < registers.lanes(); ++lane) {
+      if (registers.knows(reg, lane)) lanes.push_back({registers.vector(reg)[lane], reg, lane});
+    }
+  }
+
   /// The origin of a + b.
   Reg add(Reg a, Reg b) {
     if (((pinned | bit(kZero)) & bit(origins[a])) != 0) return origins[b];
@@ -64,7 +121,9 @@ class Footprint {
     return origins[a];
   }
 
-  void touch(const Op& op, Bytes address) {
+  void touch(const Op& op, const Piece& piece) {
+    alignments[origins[op.a]] |= kIsBase | (op.size - 1);
+    if (piece.bytes == 0) return;
     Reach& reach = reaches_[&op - first_];
     if (reach.origin != origins[op.a]) [[unlikely]] {
       if (reach.empty()) {
@@ -73,51 +132,67 @@ class Footprint {
         pinned |= bit(reach.origin) | bit(origins[op.a]);
       }
     }
-    alignments[reach.origin] |= kIsBase | op.misaligned;
-    const Bytes offset = wrapping_subtract(address, entry[reach.origin]);
-    reach.lowest = std::min(reach.lowest, offset);
-    reach.highest = std::max(reach.highest, offset);
+    alignments[reach.origin] |= kIsBase;
+    const Bytes offset = wrapping_subtract(piece.address, entry[reach.origin]);
+    reach.begin = std::min(reach.begin, offset);
+    reach.end = std::max(reach.end, wrapping_add(offset, piece.bytes));
+    ends[reach.origin] = std::max(ends[reach.origin], wrapping_add(offset, piece.bytes));
   }
 
-  void load(const Op& op, const Ldm& ldm, Bytes address) {
+  void load(const Op& op, const LdmStore& ldm, Bytes address) {
     pin(op.a);
-    for (auto word = static_cast<std::int32_t>(address); word < address + op.size; word += kWordBytes) {
+    for (std::int32_t word = first_word(address); word < address + op.size; word += kWordBytes) {
       if (mark(word) != 0) continue;
       mark(word) = kRead;
-      words_read.push_back({word, ldm.read<std::uint32_t>(word)});
+      words_read.push_back(Word::at(ldm, word));
     }
   }
 
-  void store(const Op& op, Bytes address) {
-    pin(op.a);
-    for (auto word = static_cast<std::int32_t>(address); word < address + op.size; word += kWordBytes) {
-      if (mark(word) != kWritten) words_written.push_back({word, 0});
+  void store(const Op& op, const LdmStore& ldm, Bytes address) {
+    op.size < kWordBytes ? load(op, ldm, address) : pin(op.a);
+    for (std::int32_t word = first_word(address); word < address + op.size; word += kWordBytes) {
+      if (mark(word) != kWritten) words_written.push_back({word});
       mark(word) = kWritten;
     }
   }
 
+  void fetch(std::int64_t line) {
+    auto found = std::ranges::find(lines, line >> 6, &CodeLines::word);
+    if (found == lines.end()) found = lines.insert(found, {line >> 6});
+    found->bits |= std::uint64_t{1} << (line & 63);
+  }
+
   static constexpr std::uint16_t kIsBase = 0x100;
 
-  Integers entry{};
-  std::uint64_t pinned = 0;   ///< a bit for each register whose entry value matters
-  std::uint64_t outputs = 0;  ///< and for each one that was written
+  /// The times that the code has met something outside the core: a cache miss, a reply or main memory.
+  std::int64_t interruptions = 0;
+  Scalars entry{};
+  std::uint64_t pinned = 0;         ///< a bit for each register whose entry value matters
+  std::uint64_t outputs = 0;        ///< and for each one that was written
+  std::uint64_t whole_outputs = 0;  ///< in all its lanes
   std::array<Reg, kDecodedRegisters> origins{};
   /// For each origin of an address: kIsBase, and the low bits that a move to another buffer must keep.
   std::array<std::uint16_t, kDecodedRegisters> alignments{};
+  /// And how far from it the accesses reached.
+  std::array<Bytes, kDecodedRegisters> ends{};
   std::vector<Word> words_read;     ///< before they were written
   std::vector<Word> words_written;  ///< without their values
+  std::vector<LaneValue> lanes_read;
+  std::vector<CodeLines> lines;
 
  private:
-  static constexpr int kWordBytes = sizeof(Word::value);
+  static constexpr int kWordBytes = Shadow::kWordBytes;
   static constexpr std::uint8_t kRead = 1;
   static constexpr std::uint8_t kWritten = 2;
 
   static std::uint64_t bit(Reg reg) { return std::uint64_t{1} << reg; }
+  static std::int32_t first_word(Bytes address) { return static_cast<std::int32_t>(address) & -kWordBytes; }
   std::uint8_t& mark(std::int32_t address) const {
     return reinterpret_cast<std::uint8_t*>(marks_.data())[address / kWordBytes];
   }
 
   Pages marks_;
+  std::uint64_t lane_inputs_ = 0;
   const Op* first_ = nullptr;
   Reach* reaches_ = nullptr;
 };

@@ -1,31 +1,28 @@
-// The simulator's inner loop: instructions that need only the core and its buses.
+// The simulator's inner loop: instructions that need only the core, its LDM and its buses.
 #include <utility>
 
-#include "models/cpe/cpe.h"
-#include "models/cpe/integer_unit.h"
-#include "models/cpe/vector_unit.h"
+#include "models/cpe/core.h"
+#include "models/cpe/datapath.h"
 
 namespace swsim::cores {
 
-/// Lives for one call and is inlined into it, so that its members stay in the host's registers.
-/// `kData` computes vectors, of `kLanes` lanes as VectorUnit has it; `kRecords` fills the core's footprint.
-template <int kLanes, bool kData, bool kRecords>
+/// Lives for one call and is inlined into it, so that its members stay in the host's registers. It decides
+/// when instructions issue; the template's parameters are those of the Datapath, which has their values.
+template <int kLanes, bool kData, bool kTracks, bool kRecords>
 class Interpreter {
  public:
-  explicit Interpreter(Cpe& cpe)
-      : cpe_(cpe),
-        op_(cpe.state_.pc),
-        pipeline_(cpe.state_.pipeline),
-        vectors_(cpe.vectors_.data(), cpe.config_.cpe.vector_lanes) {}
+  explicit Interpreter(Core& core)
+      : core_(core),
+        op_(core.state_.pc),
+        pipeline_(core.state_.pipeline),
+        ldm_(*core.ldm_),
+        data_(core.state_.registers, ldm_, core.footprint_, core.config_.cpe.vector_lanes) {}
 
   std::optional<Stop> run() {
-    uncounted(op_);
     while (step()) {
     }
-    counted(op_);
-    CoreState& state = cpe_.state_;
-    state.pc = op_;
-    state.pipeline = pipeline_;
+    core_.state_.pc = op_;
+    core_.state_.pipeline = pipeline_;
     return stop_;
   }
 
@@ -36,20 +33,27 @@ class Interpreter {
     // clang-format off
     switch (op.action) {
       case Action::kVector: return vector();
+      case Action::kMoveLanes: data_.move_lanes(op); return on_p0(op, all_ready(op));
       case Action::kDivide: return divide(op);
-      case Action::kAdd: return add(op);
-      case Action::kScalar: return scalar(op);
-      case Action::kMultiply: return multiply(op);
-      case Action::kLoad: return load(op);
-      case Action::kStore: return store(op);
-      case Action::kVectorLoad: return vector_load(op);
-      case Action::kVectorStore: return vector_store(op);
+      case Action::kScalarOnP0: data_.scalar(op); return on_p0(op, all_ready(op));
+      case Action::kAdd: data_.add(op); return on_either(op, std::max(ready(op.a, op.b), ready(op.d)));
+      case Action::kScalar: data_.scalar(op); return on_either(op, all_ready(op));
+      case Action::kLoad: return integer_access<false>(op);
+      case Action::kStore: return integer_access<true>(op);
+      case Action::kVectorLoad: return vector_access<false, true>(op);
+      case Action::kVectorStore: return vector_access<true, true>(op);
+      case Action::kPartLoad: return vector_access<false, false>(op);
+      case Action::kPartStore: return vector_access<true, false>(op);
       case Action::kSend: return send(op);
       case Action::kLoadSend: return load_and_send(op);
       case Action::kGet: return get(op);
+      case Action::kMoveOnP1: return move_on_p1(op);
       case Action::kBranch: return branch(op);
-      case Action::kLoop: return loop(op);
       case Action::kNext: return next(op);
+      case Action::kJump: return jump(op);
+      case Action::kFetch: return fetched(op_) && advance();
+      case Action::kLoop: return loop(op);
+      case Action::kLeave: return leave();
       default: return false;
     }
     // clang-format on
@@ -65,124 +69,90 @@ class Interpreter {
     return false;
   }
 
-  /// Instructions are counted by the distance between where a straight run starts and where it ends.
-  std::int64_t number(const Op* op) const { return op - cpe_.job_->ops.data(); }
-  void uncounted(const Op* start) { count(Counters::kInstructions, -number(start)); }
-  void counted(const Op* end) { count(Counters::kInstructions, number(end)); }
-  void count(Counters::Index what, std::int64_t amount) { cpe_.state_.counters[what] += amount; }
+  void count(const CoreStatistic& what, std::int64_t amount = 1) { core_.state_.counters[what] += amount; }
 
-  Cycles& ready(Reg reg) const { return cpe_.state_.ready[reg]; }
+  Cycles& ready(Reg reg) const { return core_.state_.ready[reg]; }
   Cycles ready(Reg first, Reg second) const { return std::max(ready(first), ready(second)); }
   Cycles all_ready(const Op& op) const { return std::max(ready(op.a, op.b), ready(op.c, op.d)); }
 
-  std::int64_t integer(Reg reg) const {
-    if constexpr (kRecords) cpe_.footprint_->pin(reg);
-    return cpe_.state_.integers[reg];
+  bool on_p0(const Op& op, Cycles operands) {
+    ready(op.d) = pipeline_.issue_p0(operands) + op.latency;
+    return advance();
   }
 
-  std::int64_t second_operand(const Op& op) const { return wrapping_add(integer(op.b), op.imm); }
-
-  void set_integer(Reg reg, std::int64_t value) const {
-    if constexpr (kRecords) cpe_.footprint_->write(reg);
-    cpe_.state_.integers[reg] = value;
+  bool on_either(const Op& op, Cycles operands) {
+    ready(op.d) = pipeline_.issue_either(operands, op.leave_p1) + op.latency;
+    return advance();
   }
 
   bool vector() {
-    const Op* const first = op_;
     do {
-      const Op& op = *op_++;
-      ready(op.d) = pipeline_.issue_p0(all_ready(op)) + op.latency;
-      if constexpr (kData) {
-        if (op.opcode == Opcode::kVFma) {
-          vectors_.fma(op);
-        } else {
-          vectors_.compute(op, cpe_.state_.integers.data());
-        }
-      }
+      data_.vector(*op_);
+      on_p0(*op_, all_ready(*op_));
     } while (op_->action == Action::kVector);
-    count(Counters::kCompute, op_ - first);
     return true;
   }
 
   bool divide(const Op& op) {
-    const Cycles time = pipeline_.issue_p0(std::max(all_ready(op), cpe_.state_.divider));
-    cpe_.state_.divider = time + cpe_.config_.cpe.divide_interval;
-    ready(op.d) = time + op.latency;
-    if constexpr (kData) vectors_.compute(op, cpe_.state_.integers.data());
-    count(Counters::kCompute, 1);
+    instruction_info(op.opcode).role == Role::kVector ? data_.vector(op) : data_.scalar(op);
+    on_p0(op, std::max(all_ready(op), core_.state_.divider));
+    core_.state_.divider = pipeline_.now + core_.config_.cpe.divide_interval;
+    return true;
+  }
+
+  bool move_on_p1(const Op& op) {
+    ready(op.d) = pipeline_.issue_p1(ready(op.a, op.d)) + op.latency;
+    data_.add(op);
     return advance();
   }
 
-  bool add(const Op& op) {
-    ready(op.d) = pipeline_.issue_either(std::max(ready(op.a, op.b), ready(op.d)), op.leave_p1) + op.latency;
-    Integers& integers = cpe_.state_.integers;
-    integers[op.d] = wrapping_add(wrapping_add(integers[op.a], integers[op.b]), op.imm);
-    if constexpr (kRecords) cpe_.footprint_->write(op.d, cpe_.footprint_->add(op.a, op.b));
-    return advance();
-  }
+  Address address(const Op& op) const { return wrapping_add(core_.state_.registers[op.a], op.imm); }
 
-  bool scalar(const Op& op) {
-    ready(op.d) = pipeline_.issue_either(all_ready(op), op.leave_p1) + op.latency;
-    set_integer(op.d, compute_integer(op.opcode, integer(op.a), second_operand(op), integer(op.c)));
-    return advance();
-  }
-
-  bool multiply(const Op& op) {
-    ready(op.d) = pipeline_.issue_p0(all_ready(op)) + op.latency;
-    set_integer(op.d, compute_integer(Opcode::kMul, integer(op.a), second_operand(op), 0));
-    return advance();
-  }
-
-  /// The LDM address of an access, which must be valid at `time`.
+  /// When an access that could issue at `time` does, or Core::kNotInLdm.
   template <bool kWrite>
-  Bytes address(const Op& op, Cycles time) const {
-    const Ldm& ldm = cpe_.ldm_;
-    const Bytes address = wrapping_add(cpe_.state_.integers[op.a], op.imm);
-    if (!ldm.contains(address, op.size) || (address & op.misaligned) != 0 ||
-        (kWrite ? ldm.write_may_clash(address) : ldm.read_may_clash(address))) [[unlikely]] {
-      cpe_.check_access(op, address, kWrite, time);
+  Cycles admit(const Op& op, const Piece& piece, Cycles time) const {
+    if (!ldm_.is_familiar(piece.address, op.size) || (address(op) & op.misaligned) != 0 ||
+        !data_.knows(op.a) || op.space == Space::kMemory ||
+        (kWrite ? ldm_.write_may_clash(piece.address) : ldm_.read_may_clash(piece.address))) [[unlikely]] {
+      time = core_.check_access(op, piece, kWrite, time);
+      if (time == Core::kNotInLdm) return time;
     }
-    if constexpr (kRecords) cpe_.footprint_->touch(op, address);
-    return address;
+    if constexpr (kRecords) core_.footprint_->touch(op, piece);
+    return time;
   }
 
-  bool load(const Op& op) {
-    const Cycles time = pipeline_.earliest_p1(ready(op.a, op.d));
-    const Bytes from = address<false>(op, time);
-    if (cpe_.ldm_.may_be_reply(from) && !cpe_.reply_is_current(from, time)) return stop(Stop::kClock);
+  bool must_meet_replies(const Op& op, Bytes address) const {
+    if (std::exchange(core_.replies_met_, false) || (op.polled && core_.poll_settled_)) return false;
+    if (!ldm_.contains(address, op.size) || !ldm_.expects_reply(address, address + op.size)) return false;
+    core_.errand_ = Core::Errand::kMeetReplies;
+    return true;
+  }
+
+  template <bool kWrite>
+  bool integer_access(const Op& op) {
+    const Bytes where = address(op);
+    if ((ldm_.may_be_reply(where) || core_.replies_met_) && must_meet_replies(op, where)) [[unlikely]]
+      return false;
+    const Cycles time =
+        admit<kWrite>(op, {where, op.size}, pipeline_.earliest_p1(ready(op.a, kWrite ? op.b : op.d)));
+    if (time == Core::kNotInLdm) return false;
     ready(op.d) = pipeline_.issue_p1(time) + op.latency;
-    if constexpr (kRecords) cpe_.footprint_->load(op, cpe_.ldm_, from);
-    set_integer(op.d, read_integer(op.type, cpe_.ldm_.at(from)));
+    kWrite ? data_.store_integer(op, where) : data_.load_integer(op, where);
     return advance();
   }
 
-  bool store(const Op& op) {
-    const Cycles time = pipeline_.earliest_p1(ready(op.a, op.b));
-    const Bytes to = address<true>(op, time);
-    if (cpe_.ldm_.may_be_reply(to) && !cpe_.reply_is_current(to, time)) return stop(Stop::kClock);
+  template <bool kWrite, bool kWhole>
+  bool vector_access(const Op& op) {
+    const Piece piece = kWhole ? Piece{address(op), op.size} : piece_of(op, address(op));
+    const Cycles time = admit<kWrite>(op, piece, pipeline_.earliest_p1(ready(op.a, kWrite ? op.b : op.d)));
+    if (time == Core::kNotInLdm) return false;
     pipeline_.issue_p1(time);
-    if constexpr (kRecords) cpe_.footprint_->store(op, to);
-    if (op.type == Element::kI64) {
-      cpe_.ldm_.write_integer(to, integer(op.b));
+    if constexpr (kWrite) {
+      data_.template store_vector<kWhole>(op, piece);
     } else {
-      cpe_.ldm_.write_integer(to, static_cast<std::int32_t>(integer(op.b)));
+      ready(op.d) = time + op.latency;
+      data_.template load_vector<kWhole>(op, piece);
     }
-    return advance();
-  }
-
-  bool vector_load(const Op& op) {
-    const Cycles time = pipeline_.issue_p1(ready(op.a, op.d));
-    const Bytes from = address<false>(op, time);
-    pipeline_.p1 += op.two_cycles;
-    ready(op.d) = time + op.latency + op.two_cycles;
-    if constexpr (kData) vectors_.load(op, cpe_.ldm_.at(from));
-    return advance();
-  }
-
-  bool vector_store(const Op& op) {
-    const Bytes to = address<true>(op, pipeline_.issue_p1(ready(op.a, op.b)));
-    pipeline_.p1 += op.two_cycles;
-    if constexpr (kData) vectors_.store(op, cpe_.ldm_.at(to));
     return advance();
   }
 
@@ -191,145 +161,193 @@ class Interpreter {
     return stop(Stop::kBus);
   }
 
-  /// Issues on P1, but not before the bus allows it at `bus_time`.
-  Cycles issue_on_bus(Cycles registers_ready, Cycles bus_time) {
+  /// When an instruction on P1 can issue, if the bus allows it at `bus_time`.
+  Cycles wait_for_bus(Cycles registers_ready, Cycles bus_time) {
     const Cycles earliest = pipeline_.earliest_p1(registers_ready);
+    if (bus_time <= earliest) return earliest;
     count(Counters::kBusStall, pipeline_.stall(earliest, bus_time));
-    return pipeline_.issue_p1(std::max(earliest, bus_time));
+    return bus_time;
   }
 
-  void put(const Op& op, Reg value, int target, Cycles time) {
-    if constexpr (kData) vectors_.copy(vectors_[value], cpe_.bus_ports_[op.bus]->send.room_values());
-    const bool on_row = op.bus == static_cast<int>(Bus::kRow);
-    const auto sender = static_cast<std::int16_t>(on_row ? cpe_.position_.column : cpe_.position_.row);
-    cpe_.buses_[op.bus]->put(
-        {time, sender, static_cast<std::int16_t>(target), static_cast<std::int32_t>(number(&op))});
+  bool put(const Op& op, Reg value, int target, Cycles time) {
+    BusPort& port = *core_.bus_ports_[op.bus];
+    port.put({.time = pipeline_.issue_p1(time),
+              .sender = port.position,
+              .target = static_cast<std::int8_t>(target),
+              .doubt = data_.send(value, port.send.room_values()),
+              .instruction = core_.job_->code.index_of(&op)});
+    return advance();
   }
 
   bool send(const Op& op) {
-    BusPort& port = *cpe_.bus_ports_[op.bus];
+    BusPort& port = *core_.bus_ports_[op.bus];
     if (port.send.full()) return wait_for(port, BusPort::Wait::kRoom);
-    std::int64_t target = RegisterBus::kEveryone;
-    if (op.opcode == Opcode::kPut) {
-      target = second_operand(op);
-      if (target < 0 || target >= cpe_.buses_[op.bus]->size()) cpe_.fault_target(op, target);
-    }
-    put(op, op.a, static_cast<int>(target), issue_on_bus(ready(op.a, op.b), port.send.room()));
-    return advance();
+    std::int64_t target = op.b == kZero ? op.imm : core_.steering(op, op.b, "a put's target");
+    const bool broadcasts = !op.format1 && (target & port.everyone) != 0;
+    if (!op.format1) target &= port.everyone - 1;
+    if (!broadcasts && (target < 0 || target >= port.length)) core_.fault_target(op, target);
+    return put(op, op.a, broadcasts ? BusPort::kEveryone : static_cast<int>(target),
+               wait_for_bus(ready(op.a, op.b), port.send.room()));
   }
 
   bool load_and_send(const Op& op) {
-    BusPort& port = *cpe_.bus_ports_[op.bus];
+    BusPort& port = *core_.bus_ports_[op.bus];
     if (port.send.full()) return wait_for(port, BusPort::Wait::kRoom);
-    const Cycles time = issue_on_bus(ready(op.a, op.d), port.send.room());
-    const Bytes from = address<false>(op, time);
+    const Piece piece{address(op), op.size};
+    const Cycles time = admit<false>(op, piece, wait_for_bus(ready(op.a, op.d), port.send.room()));
+    if (time == Core::kNotInLdm) return false;
     ready(op.d) = time + op.latency;
-    if constexpr (kData) vectors_.load(op, cpe_.ldm_.at(from));
-    put(op, op.d, RegisterBus::kEveryone, time);
-    return advance();
+    data_.template load_vector<true>(op, piece);
+    return put(op, op.d, BusPort::kEveryone, time);
   }
 
   bool get(const Op& op) {
-    BusPort& port = *cpe_.bus_ports_[op.bus];
+    BusPort& port = *core_.bus_ports_[op.bus];
     if (port.receive.empty()) return wait_for(port, BusPort::Wait::kItem);
-    const Cycles time = issue_on_bus(ready(op.d), port.receive.front().time);
+    const Cycles time = pipeline_.issue_p1(wait_for_bus(ready(op.d), port.receive.front().time));
     ready(op.d) = time + op.latency;
-    if constexpr (kData) vectors_.copy(port.receive.front_values(), vectors_[op.d]);
+    data_.receive(op, port.receive.front_values(), port.receive.front().doubt);
     port.receive.pop(time + 1);
     return advance();
   }
 
-  /// Goes on `distance` instructions from this one. The target never issues together with the branch.
-  void jump(int distance) {
-    pipeline_.hold(pipeline_.now + 1 + cpe_.config_.cpe.taken_branch);
-    count(Counters::kInstructions, 1 - distance);
-    op_ += distance;
+  /// Whether the cache holds the code at `op`. If not, the core must fetch it.
+  bool fetched(const Op* op) const {
+    const std::int64_t line = core_.line_of(op);
+    if constexpr (kRecords) core_.footprint_->fetch(line);
+    if (core_.cache_.holds(line)) [[likely]]
+      return true;
+    core_.errand_ = Core::Errand::kFetch;
+    return false;
+  }
+
+  /// Backward branches are guessed taken, and forward ones not. Nothing younger issues in a branch's cycle.
+  bool decide(const Op& op) {
+    if (!data_.knows(op.a)) [[unlikely]]
+      core_.fault_guess(op, core_.state_.registers.doubts[op.a], "a branch");
+    const bool taken = data_.result(op) != 0;
+    const bool wrong = taken != (op.jump <= 0);
+    const CpeConfig& cpe = core_.config_.cpe;
+    pipeline_.hold(pipeline_.issue_p1(ready(op.a)) + 1 +
+                   (wrong   ? cpe.mispredict
+                    : taken ? cpe.taken_branch
+                            : 0));
+    if (wrong) count(Counters::kWrongGuesses);
+    return taken;
+  }
+
+  bool take(const Op& op) {
+    core_.job_->code.count_jump(op, core_.state_.counters);
+    op_ += op.jump;
+    return fetched(op_);
+  }
+
+  void spend(const Op& op) {
+    constexpr std::int64_t kReportEvery = 1 << 12;
+    if (op.jump <= 0 && (++core_.open_work_ - core_.reported_work_ > kReportEvery || op.endless))
+      core_.spend(op);
   }
 
   bool branch(const Op& op) {
-    pipeline_.issue_p1(ready(op.a));
-    if (!is_taken(op.opcode, integer(op.a))) return advance();
-    if (op.jump <= 0) {
-      constexpr std::int64_t kReportEvery = 1 << 12;
-      if (++cpe_.open_work_ - cpe_.reported_work_ > kReportEvery || op.endless) cpe_.spend(op);
-    }
-    jump(op.jump);
-    return true;
+    if (!decide(op)) return advance();
+    spend(op);
+    return take(op);
+  }
+
+  bool jump(const Op& op) {
+    ready(op.d) = pipeline_.issue_p1(ready(op.d)) + op.latency;
+    pipeline_.hold(pipeline_.now + 1 + core_.config_.cpe.taken_branch);
+    data_.set(op.d, kCodeBase + Address{op.number + 1} * kInstructionBytes);
+    spend(op);
+    return take(op);
   }
 
   bool loop(const Op& op) {
-    constexpr std::int64_t kMostIterations = std::int64_t{1} << 32;
     constexpr std::int64_t kFewestToWatch = 6;
-    const Cpe::Entry entry = std::exchange(cpe_.entry_, Cpe::Entry::kAsk);
-    if (!kRecords && entry == Cpe::Entry::kAsk && cpe_.job_->stops_at[number(&op)] != 0) {
+    Entry entry = std::exchange(core_.entry_, Entry::kAsk);
+    if (!kRecords && entry == Entry::kAsk && core_.job_->stops_at[core_.job_->code.index_of(&op)] != 0) {
       return stop(Stop::kAtLoop);
     }
-    const std::int64_t trips = second_operand(op);
-    if (trips > kMostIterations) cpe_.fault_count(op, trips);
-    ready(op.d) = pipeline_.issue_either(ready(op.b, op.d), op.leave_p1) + op.latency;
-    set_integer(op.d, 0);
-    if (trips <= 0) {
-      jump(op.jump + 1);
-      return entry != Cpe::Entry::kWatched || stop(Stop::kLoopExit);
-    }
-    const bool watched = entry == Cpe::Entry::kWatched || (kRecords && op.steady && trips >= kFewestToWatch);
-    CoreState& state = cpe_.state_;
-    state.loops[state.depth++] = {&op, trips, cpe_.open_work_, watched};
+    const std::int64_t trips = core_.trips(op);
+    if (kRecords && op.steady && trips >= kFewestToWatch) entry = Entry::kWatched;
+    CoreState& state = core_.state_;
+    if (state.depth == kMaxLoopDepth) core_.fault(op, "calls have nested noted loops too deeply");
+    state.loops[state.depth++] = {&op, trips, 0, state.registers[op.a], core_.open_work_, entry};
     return advance();
   }
 
-  bool next(const Op& op) {
-    CoreState& state = cpe_.state_;
-    const CoreState::Loop& loop = state.loops[state.depth - 1];
-    ready(op.d) = pipeline_.issue_either(ready(op.d), true) + op.latency;
-    pipeline_.issue_p1(ready(op.d));
-    count(Counters::kInstructions, 1);
-    cpe_.open_work_ = loop.open_work;
-    if (++state.integers[op.d] < loop.count) {
-      jump(op.jump + 1);
-      return !loop.watched || stop(Stop::kLoopTurn);
-    }
-    --state.depth;
-    ++op_;
-    return !loop.watched || stop(Stop::kLoopExit);
+  /// The innermost loop, which must be the one that ends at `leave`.
+  CoreState::Loop& closed_by(const Op& leave) const {
+    CoreState& state = core_.state_;
+    if (state.depth == 0 || state.loop().op != &leave + leave.jump) [[unlikely]]
+      core_.fault(leave, "a jump has entered or left this noted loop");
+    return state.loop();
   }
 
-  Cpe& cpe_;
+  bool next(const Op& op) {
+    CoreState::Loop& loop = closed_by(op_[1]);
+    const bool taken = decide(op);
+    loop.counter = wrapping_add(loop.counter, loop.op->detail);
+    if (taken != (++loop.iteration < loop.count) || core_.state_.registers[loop.op->a] != loop.counter)
+        [[unlikely]]
+      core_.fault_note(*loop.op);
+    core_.open_work_ = loop.open_work;
+    if (!taken) return advance();
+    const bool in_cache = take(op);
+    if (loop.entry == Entry::kWatched) return stop(Stop::kLoopTurn);
+    if (loop.entry == Entry::kAskLater) {
+      op_ = loop.op;
+      --core_.state_.depth;
+    }
+    return in_cache;
+  }
+
+  bool leave() {
+    const bool watched = closed_by(*op_).entry == Entry::kWatched;
+    --core_.state_.depth;
+    ++op_;
+    return !watched || stop(Stop::kLoopExit);
+  }
+
+  Core& core_;
   const Op* op_;
   Pipeline pipeline_;
-  VectorUnit<kLanes> vectors_;
+  LdmStore& ldm_;
+  Datapath<kLanes, kData, kTracks, kRecords> data_;
   std::optional<Stop> stop_;
 };
 
 namespace {
 
-template <int kLanes, bool kData, bool kRecords>
-[[gnu::flatten, gnu::noinline]] std::optional<Stop> interpret_as(Cpe& cpe) {
-  return Interpreter<kLanes, kData, kRecords>(cpe).run();
+template <bool kData, bool kTracks, bool kRecords>
+[[gnu::flatten, gnu::noinline]] std::optional<Stop> interpret_as(Core& core) {
+  return Interpreter<0, kData, kTracks, kRecords>(core).run();
 }
 
 #if defined(__x86_64__)
 /// The same results as without: std::fma rounds once on any host, but is a slow call without this.
 template <int kLanes>
-[[gnu::flatten, gnu::target("avx2,fma")]] std::optional<Stop> interpret_with_avx2(Cpe& cpe) {
-  return Interpreter<kLanes, true, false>(cpe).run();
+[[gnu::flatten, gnu::target("avx2,fma")]] std::optional<Stop> interpret_with_avx2(Core& core) {
+  return Interpreter<kLanes, true, false, false>(core).run();
 }
 #endif
 
-std::optional<Stop> interpret_with_data(Cpe& cpe, [[maybe_unused]] int lanes) {
+std::optional<Stop> interpret_with_data(Core& core, [[maybe_unused]] int lanes) {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    return lanes == 4 ? interpret_with_avx2<4>(cpe) : interpret_with_avx2<0>(cpe);
+    return lanes == 4 ? interpret_with_avx2<4>(core) : interpret_with_avx2<0>(core);
   }
 #endif
-  return interpret_as<0, true, false>(cpe);
+  return interpret_as<true, false, false>(core);
 }
 
 }  // namespace
 
-std::optional<Stop> Cpe::interpret() {
-  if (job_->computes_vectors) return interpret_with_data(*this, config_.cpe.vector_lanes);
-  return footprint_ != nullptr ? interpret_as<0, false, true>(*this) : interpret_as<0, false, false>(*this);
+std::optional<Stop> Core::interpret() {
+  if (job_->moves_data) return interpret_with_data(*this, config_.cpe.vector_lanes);
+  if (job_->computes_vectors) return interpret_as<true, true, false>(*this);
+  return footprint_ != nullptr ? interpret_as<false, true, true>(*this)
+                               : interpret_as<false, true, false>(*this);
 }
 
 }  // namespace swsim::cores

@@ -41,9 +41,10 @@ const MainMemory::Extent* MainMemory::at_or_before(Address address) const {
   return after == extents_.begin() ? nullptr : &*(after - 1);
 }
 
-const MainMemory::Extent* MainMemory::find(Address address, Bytes size) const {
+MainMemory::Extent* MainMemory::find(Address address, Bytes size) {
   const Extent* extent = at_or_before(address);
-  return extent != nullptr && size >= 0 && size <= extent->end - address ? extent : nullptr;
+  if (extent == nullptr || size < 0 || size > extent->end - address) return nullptr;
+  return &extents_[extent - extents_.data()];
 }
 
 std::string MainMemory::describe_stray(Address address, Bytes size) const {
@@ -61,10 +62,20 @@ std::string MainMemory::describe_stray(Address address, Bytes size) const {
                      quoted_text(nearest->array->name), nearest->array->bytes);
 }
 
-void MainMemory::move(const DmaRequest& request, std::byte* ldm, bool all) const {
-  const Extent& extent = *at_or_before(request.address);
+void MainMemory::move(const DmaRequest& request, LdmStore& store, bool computes_vectors) {
+  Extent& extent = *find(request.address, 0);
+  const auto begin = static_cast<Bytes>(request.tag);
+  const Bytes end = begin + request.size;
   const bool put = request.kind == DmaRequest::Kind::kPut;
-  if (!extent.kept && (put || !all)) return;
+  if (put) {
+    if (!extent.kept || !store.shadow.knows(begin, end)) extent.uncomputed = true;
+    if (!extent.kept) return;
+  } else {
+    if (!extent.is_known(computes_vectors)) return store.shadow.forget(begin, end);
+    store.shadow.learn(begin, end);
+    store.note_written(begin, end);
+  }
+  std::byte* const ldm = store.at(begin);
   if (extent.bytes == nullptr) {
     std::memset(ldm, 0, request.size);
     return;

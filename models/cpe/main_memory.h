@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "models/cpe/ldm_store.h"
 #include "models/dma/requests.h"
 #include "models/trace/host_memory.h"
 
@@ -18,6 +19,10 @@ class MainMemory {
     std::byte* bytes = nullptr;  ///< null where a timing run keeps none
     bool kept = false;           ///< what is written to it must be stored
     const Array* array = nullptr;
+    bool uncomputed = false;  ///< something was written to it that this run does not have
+
+    /// Whether a load gives what the chip's would.
+    bool is_known(bool computes_vectors) const { return (kept || computes_vectors) && !uncomputed; }
   };
 
   /// With `moves_data`, works on `host`. Otherwise it keeps only what can decide an address or a trip count,
@@ -28,13 +33,13 @@ class MainMemory {
   Address address_of(const Argument& argument) const { return addresses_[argument.array] + argument.offset; }
 
   /// The array that holds all of [address, address + size), or null.
-  const Extent* find(Address address, Bytes size) const;
+  Extent* find(Address address, Bytes size);
   /// Says where an access that no array holds lies.
   std::string describe_stray(Address address, Bytes size) const;
 
-  /// Copies a request's bytes to or from the packed buffer `ldm`. With `all`, it serves a kernel that
-  /// computes its vectors; otherwise only index arrays move.
-  void move(const DmaRequest& request, std::byte* ldm, bool all) const;
+  /// Moves a request's bytes to or from its buffer. For a kernel that does not compute its vectors, only
+  /// index arrays move.
+  void move(const DmaRequest& request, LdmStore& ldm, bool computes_vectors);
 
  private:
   const Extent* at_or_before(Address address) const;

@@ -36,7 +36,7 @@ enum class Role : std::uint8_t {
 };
 
 /// An element in memory. A register holds an FP32 value as a double.
-enum class Stored : std::uint8_t { kU8, kU16, kI32, kBits64, kSingle };
+enum class Stored : std::uint8_t { kU8, kU16, kI32, kBits64, kSingle, kDouble };
 
 /// Which lanes an access moves.
 enum class Lanes : std::uint8_t {
@@ -79,12 +79,20 @@ const InstructionInfo& instruction_info(Opcode op);
 const InstructionInfo* find_instruction(std::string_view mnemonic);
 
 constexpr int bytes_of(Stored stored) {
-  return stored == Stored::kU8 ? 1 : stored == Stored::kU16 ? 2 : stored == Stored::kBits64 ? 8 : 4;
+  return stored == Stored::kU8                                 ? 1
+         : stored == Stored::kU16                              ? 2
+         : stored == Stored::kI32 || stored == Stored::kSingle ? 4
+                                                               : 8;
 }
 
 /// The lanes that a register keeps. A DMA descriptor needs four, however short the vectors are.
 constexpr int register_lanes(int vector_lanes) {
   return vector_lanes < 4 ? 4 : vector_lanes;
+}
+
+/// The bit of a put's operand that makes it a broadcast. The bits below it are the position.
+constexpr int broadcast_bit(int bus_length) {
+  return bus_length <= 8 ? 8 : bus_length <= 16 ? 16 : 32;
 }
 
 /// The operands of `rcsr`.

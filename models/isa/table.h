@@ -23,10 +23,10 @@
   UNIT(kBranch,        "branch",         kP1,     integer,        "Branches, calls and returns") \
   UNIT(kSystem,        "system",         kP1,     integer,        "Barriers, fences, atomics and control registers")
 
-/// OPTION(mnemonic, name, assumed latency, what it is): an instruction of the unit kOptional. It gets the
-/// parameters cpe.NAME_instruction, which is false on the SW26010, and cpe.NAME_latency.
+/// OPTION(mnemonic, name, what it is): an instruction of the unit kOptional. It gets the
+/// parameters cpe.NAME_instruction, which is false on the SW26010, and cpe.NAME_latency; configs/ gives both.
 #define SWSIM_OPTIONS(OPTION) \
-  OPTION(vexpd, "exp", 14, "e to the power of each lane")
+  OPTION(vexpd, "exp", "e to the power of each lane")
 
 /// X(mnemonic, operands, unit, form, meaning). InstructionInfo explains the operand letters. By form:
 ///   Scalar  the meaning is lane 0 of the result; the other lanes stay
@@ -161,7 +161,7 @@
   X(ldhu,    "dm",   kLoad,  Access, load(kU16, kOne)) \
   X(ldw,     "dm",   kLoad,  Access, load(kI32, kOne)) \
   X(ldl,     "dm",   kLoad,  Access, load(kBits64, kOne)) \
-  X(fldd,    "dm",   kLoad,  Access, load(kBits64, kOne)) \
+  X(fldd,    "dm",   kLoad,  Access, load(kDouble, kOne)) \
   X(flds,    "dm",   kLoad,  Access, load(kSingle, kOne)) \
   X(vldd,    "dm",   kLoad,  Access, load(kBits64, kWhole)) \
   X(vlds,    "dm",   kLoad,  Access, load(kSingle, kWhole)) \
@@ -182,7 +182,7 @@
   X(sth,     "bm",   kStore, Access, store(kU16, kOne)) \
   X(stw,     "bm",   kStore, Access, store(kI32, kOne)) \
   X(stl,     "bm",   kStore, Access, store(kBits64, kOne)) \
-  X(fstd,    "bm",   kStore, Access, store(kBits64, kOne)) \
+  X(fstd,    "bm",   kStore, Access, store(kDouble, kOne)) \
   X(fsts,    "bm",   kStore, Access, store(kSingle, kOne)) \
   X(vstd,    "bm",   kStore, Access, store(kBits64, kWhole)) \
   X(vsts,    "bm",   kStore, Access, store(kSingle, kWhole)) \

@@ -1,1 +1,1 @@
-swsim_component(mesh PUBLIC swsim_config swsim_trace)
+swsim_component(mesh PUBLIC swsim_config swsim_isa swsim_memory swsim_statistics)

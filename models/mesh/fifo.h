@@ -17,8 +17,9 @@ class Fifo {
  public:
   struct Slot {
     Cycles time = 0;
-    std::int16_t sender = 0;
-    std::int16_t target = 0;
+    std::int8_t sender = 0;
+    std::int8_t target = 0;
+    std::uint16_t doubt = 0;       ///< a bit for each lane that a timing run has not computed
     std::int32_t instruction = 0;  ///< that put it
   };
 
@@ -30,7 +31,7 @@ class Fifo {
 
   /// The oldest item.
   const Slot& front() const { return slots_[head_]; }
-  const double* front_values() const { return &values_[head_ * lanes_]; }
+  const std::int64_t* front_values() const { return &values_[head_ * lanes_]; }
   void pop(Cycles free_at) {
     slots_[head_].time = free_at;
     if (++head_ == depth_) head_ = 0;
@@ -39,7 +40,7 @@ class Fifo {
 
   /// When the slot for the next item fell free.
   Cycles room() const { return slots_[tail_].time; }
-  double* room_values() { return &values_[tail_ * lanes_]; }
+  std::int64_t* room_values() { return &values_[tail_ * lanes_]; }
   void push(const Slot& item) {
     slots_[tail_] = item;
     if (++tail_ == depth_) tail_ = 0;
@@ -77,7 +78,7 @@ class Fifo {
   int depth_;
   int lanes_;
   std::vector<Slot> slots_;
-  std::vector<double> values_;
+  std::vector<std::int64_t> values_;
 };
 
 }  // namespace swsim::cores

@@ -11,23 +11,29 @@ std::vector<int> cpes_in_line(int first, int step, int count) {
 
 }  // namespace
 
-Mesh::Mesh(const Config& config, std::vector<int>& woken) : rows_(config.mesh.rows) {
+Mesh::Mesh(const Config& config, RunQueue& queue, const Factory<RegisterBus>& make_row,
+           const Factory<RegisterBus>& make_column)
+    : rows_(config.mesh.rows) {
   const int columns = config.mesh.columns;
-  for (int row = 0; row < rows_; ++row)
-    buses_.emplace_back(config, cpes_in_line(row * columns, 1, columns), woken);
-  for (int column = 0; column < columns; ++column) {
-    buses_.emplace_back(config, cpes_in_line(column, columns, rows_), woken);
+  for (int row = 0; row < rows_; ++row) {
+    buses_.push_back(make_module(make_row, "row_bus" + std::to_string(row), config));
+    buses_.back()->place(Bus::kRow, cpes_in_line(row * columns, 1, columns));
   }
+  for (int column = 0; column < columns; ++column) {
+    buses_.push_back(make_module(make_column, "column_bus" + std::to_string(column), config));
+    buses_.back()->place(Bus::kColumn, cpes_in_line(column, columns, rows_));
+  }
+  for (const auto& bus : buses_) bus->run_queue(queue);
 }
 
 void Mesh::reset(bool moves_data) {
-  for (RegisterBus& bus : buses_) bus.reset(moves_data);
+  for (const auto& bus : buses_) bus->reset(moves_data);
   quiet_until_ = 0;
 }
 
 Cycles Mesh::undecided() const {
   Cycles earliest = kNever;
-  for (const RegisterBus& bus : buses_) earliest = std::min(earliest, bus.undecided());
+  for (const auto& bus : buses_) earliest = std::min(earliest, bus->undecided());
   return earliest;
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
-#include "models/isa/instruction.h"
+#include "models/config/factory.h"
 #include "models/mesh/register_bus.h"
 
 namespace swsim::cores {
@@ -10,19 +11,21 @@ namespace swsim::cores {
 /// The row and column buses of one core group.
 class Mesh {
  public:
-  /// Adds a waiting CPE to `woken` when it can go on.
-  Mesh(const Config& config, std::vector<int>& woken);
+  /// Makes them inside the module that is under construction.
+  Mesh(const Config& config, RunQueue& queue, const Factory<RegisterBus>& make_row,
+       const Factory<RegisterBus>& make_column);
 
   void reset(bool moves_data);
 
   /// The bus of row or column `index`.
-  RegisterBus& bus(Bus kind, int index) { return buses_[kind == Bus::kRow ? index : rows_ + index]; }
-  std::vector<RegisterBus>& buses() { return buses_; }
+  RegisterBus& bus(Bus kind, int index) { return *buses_[kind == Bus::kRow ? index : rows_ + index]; }
+  const std::vector<std::unique_ptr<RegisterBus>>& buses() const { return buses_; }
 
   /// Moves every item whose turn on its bus is certain.
   void advance() {
-    for (RegisterBus& bus : buses_) bus.advance(quiet_until_);
+    for (const auto& bus : buses_) bus->advance(quiet_until_);
   }
+
   /// The earliest put whose turn is not certain yet, or kNever.
   Cycles undecided() const;
   /// Declares that no CPE will put anything more up to and including `time`, and advances.
@@ -30,7 +33,7 @@ class Mesh {
 
  private:
   int rows_;
-  std::vector<RegisterBus> buses_;
+  std::vector<std::unique_ptr<RegisterBus>> buses_;
   Cycles quiet_until_ = 0;
 };
 

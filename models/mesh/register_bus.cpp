@@ -3,18 +3,43 @@
 #include <bit>
 #include <cstring>
 
-namespace swsim::cores {
+namespace swsim {
 
-RegisterBus::RegisterBus(const Config& config, const std::vector<int>& cpes, std::vector<int>& woken)
-    : latency_(config.mesh.latency),
-      barrier_cycles_(config.mesh.barrier),
+using cores::BusPort;
+using cores::Fifo;
+
+namespace {
+
+const CoreStatistic kBusyCycles[] = {
+    {"row_bus.busy_cycles",
+     "cycles",
+     "For which items held a row bus",
+     {"row_bus", [](const Config& config) -> double { return config.core_groups * config.mesh.rows; }}},
+    {"column_bus.busy_cycles",
+     "cycles",
+     "For which items held a column bus",
+     {"column_bus",
+      [](const Config& config) -> double { return config.core_groups * config.mesh.columns; }}}};
+
+}  // namespace
+
+RegisterBus::RegisterBus(const sc_core::sc_module_name& name, const Config& config)
+    : sc_module(name),
+      in_flight_(static_cast<int>(config.mesh.latency), config.cpe.vector_lanes),
+      latency_(config.mesh.latency),
       lanes_(config.cpe.vector_lanes),
-      woken_(&woken),
-      in_flight_(static_cast<int>(latency_), lanes_) {
+      config_(config.mesh) {}
+
+void RegisterBus::place(Bus kind, const std::vector<int>& cpes) {
+  kind_ = kind;
   for (const int cpe : cpes) {
-    ports_.push_back({.receive = Fifo(config.mesh.receive_fifo, lanes_),
-                      .send = Fifo(config.mesh.send_fifo, lanes_),
-                      .cpe = cpe});
+    ports_.push_back({.receive = Fifo(config_.receive_fifo, lanes_),
+                      .send = Fifo(config_.send_fifo, lanes_),
+                      .position = static_cast<std::int8_t>(ports_.size()),
+                      .length = static_cast<std::int8_t>(cpes.size()),
+                      .everyone = static_cast<std::int8_t>(broadcast_bit(static_cast<int>(cpes.size()))),
+                      .cpe = cpe,
+                      .senders = &senders_});
   }
 }
 
@@ -28,33 +53,42 @@ void RegisterBus::reset(bool moves_data) {
   }
   in_flight_.clear();
   senders_ = 0;
-  next_departure_ = next_arrival_ = last_into_barrier_ = 0;
-  undecided_ = kNever;
+  next_departure_ = next_arrival_ = 0;
+  undecided_ = cores::kNever;
   in_barrier_ = 0;
 }
 
-void RegisterBus::arrive(int position, Cycles time) {
+void RegisterBus::enter_barrier(int position, Cycles time, std::uint64_t mask) {
   ports_[position].waits_for = BusPort::Wait::kBarrier;
-  last_into_barrier_ = std::max(last_into_barrier_, time);
-  if (++in_barrier_ < size()) return;
-  barrier_end_ = last_into_barrier_ + barrier_cycles_;
-  in_barrier_ = 0;
+  ports_[position].barrier_mask = mask;
+  ports_[position].barrier_end = time;
+  in_barrier_ |= std::uint64_t{1} << position;
+  if ((mask & ~in_barrier_) != 0) return;
+  Cycles last = 0;
+  for (const BusPort& port : ports_) {
+    if ((mask >> port.position & 1) == 0) continue;
+    if (port.barrier_mask != mask) return;
+    last = std::max(last, port.barrier_end);
+  }
+  in_barrier_ &= ~mask;
   for (BusPort& port : ports_) {
-    port.quiet_until = std::max(port.quiet_until, barrier_end_);
+    if ((mask >> port.position & 1) == 0) continue;
+    port.barrier_end = last + config_.barrier;
+    port.quiet_until = std::max(port.quiet_until, port.barrier_end);
     wake(port);
   }
 }
 
-inline void RegisterBus::wake(BusPort& port) {
+void RegisterBus::wake(BusPort& port) {
   port.waits_for = BusPort::Wait::kNothing;
   woken_->push_back(port.cpe);
 }
 
-inline void RegisterBus::copy_values(const double* from, double* to) const {
+inline void RegisterBus::copy_values(const std::int64_t* from, std::int64_t* to) const {
   if (lanes_ == 4) {
-    std::memcpy(to, from, 4 * sizeof(double));  // a fixed size compiles to two moves
+    std::memcpy(to, from, 4 * sizeof *to);  // a fixed size compiles to two moves
   } else {
-    std::memcpy(to, from, lanes_ * sizeof(double));
+    std::memcpy(to, from, lanes_ * sizeof *to);
   }
 }
 
@@ -67,11 +101,11 @@ inline int RegisterBus::oldest_sender() const {
   return oldest;
 }
 
-inline bool RegisterBus::is_first(Cycles put) const {
+inline bool RegisterBus::is_first(int sender, Cycles put) const {
   for (const BusPort& port : ports_) {
     if (port.quiet_until > put || !port.send.empty()) continue;
     // A barrier ends only after the sender has joined it, and a get only after the next item has arrived.
-    if (port.waits_for == BusPort::Wait::kBarrier) continue;
+    if (port.waits_for == BusPort::Wait::kBarrier && (port.barrier_mask >> sender & 1) != 0) continue;
     if (port.waits_for == BusPort::Wait::kItem && (in_flight_.empty() || in_flight_.front().time >= put)) {
       continue;
     }
@@ -85,8 +119,10 @@ inline void RegisterBus::depart(int position) {
   const Fifo::Slot item = port.send.front();
   const Cycles departure = std::max({item.time, next_departure_, in_flight_.room()});
   if (moves_data_) copy_values(port.send.front_values(), in_flight_.room_values());
-  in_flight_.push({departure + latency_, item.sender, item.target, item.instruction});
-  next_departure_ = departure + 1;
+  const Transit way = transit(item);
+  (*port.counts)[kBusyCycles[static_cast<int>(kind_)]] += way.interval;
+  in_flight_.push({departure + way.latency, item.sender, item.target, item.doubt, item.instruction});
+  next_departure_ = departure + way.interval;
   port.send.pop(departure + 1);
   if (port.send.empty()) senders_ &= ~(std::uint64_t{1} << position);
   if (port.waits_for == BusPort::Wait::kRoom) {
@@ -97,7 +133,7 @@ inline void RegisterBus::depart(int position) {
 
 inline bool RegisterBus::deliver() {
   const Fifo::Slot item = in_flight_.front();
-  const bool broadcast = item.target == kEveryone;
+  const bool broadcast = item.target == BusPort::kEveryone;
   BusPort* const first = ports_.data() + (broadcast ? 0 : item.target);
   BusPort* const last = broadcast ? ports_.data() + ports_.size() : first + 1;
   const BusPort* const sender = broadcast ? &ports_[item.sender] : nullptr;
@@ -111,7 +147,7 @@ inline bool RegisterBus::deliver() {
   for (BusPort* port = first; port != last; ++port) {
     if (port == sender) continue;
     if (moves_data_) copy_values(in_flight_.front_values(), port->receive.room_values());
-    port->receive.push({arrival, item.sender, item.target, item.instruction});
+    port->receive.push({arrival, item.sender, item.target, item.doubt, item.instruction});
     if (port->waits_for == BusPort::Wait::kItem) {
       port->quiet_until = std::max(port->quiet_until, arrival + 1);
       wake(*port);
@@ -123,14 +159,14 @@ inline bool RegisterBus::deliver() {
 }
 
 void RegisterBus::move_items(Cycles quiet_until) {
-  undecided_ = kNever;
+  undecided_ = cores::kNever;
   bool stalled = false;
   for (;;) {
     while (!stalled && !in_flight_.empty()) stalled = !deliver();
     if (senders_ == 0 || in_flight_.full()) return;
     const int position = oldest_sender();
     const Cycles put = ports_[position].send.front().time;
-    if (put >= quiet_until && !is_first(put)) {
+    if (put >= quiet_until && !is_first(position, put)) {
       undecided_ = put;
       return;
     }
@@ -163,4 +199,4 @@ void RegisterBus::restore(Cycles base, const Cycles*& state) {
   }
 }
 
-}  // namespace swsim::cores
+}  // namespace swsim

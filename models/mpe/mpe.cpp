@@ -16,14 +16,28 @@ Mpe::Mpe(const sc_core::sc_module_name& name, const Config& config, int group, J
       group_(group),
       join_(join),
       time_(config),
-      core_(config, {.group = group}, *this, nullptr, nullptr),
+      stack_(config.cpe.ldm),
+      core_(config, *this),
       l1_(config.mpe.l1, config.mpe.line),
       l2_(config.mpe.l2, config.mpe.line),
       fills_(config.mpe.misses + kMostLinesOfAnAccess) {
+  core_.place({.group = group});
+  core_.connect({&stack_});
   SC_HAS_PROCESS(Mpe);
   SC_METHOD(activate);
   sensitive << wake_;
   dont_initialize();
+}
+
+void Mpe::spawn(Job& job, Cycles time) {
+  cpes_running_ = cpes.size();
+  end_ = spawned(time);
+  for (int cpe = 0; cpe < cpes.size(); ++cpe) cpes[cpe]->launch(job, spawned(time));
+}
+
+void Mpe::finished(Cycles time) {
+  end_ = std::max(end_, time);
+  if (--cpes_running_ == 0) join_.arrive(end_ + config_.mpe.join);
 }
 
 void Mpe::start(Job& job, Cycles time) {

@@ -12,20 +12,23 @@ namespace swsim::cores {
 
 /// Serial work issues under a CPE's rules. A load that misses both caches stops the core until its line has
 /// come; a store that misses does so only when `mpe.misses` fills are in flight.
-class Mpe : public sc_core::sc_module, private CorePort {
+class Mpe : public sc_core::sc_module, public JoinInterface, private CorePort {
  public:
   sc_core::sc_port<MemoryPort> memory{"memory"};
+  sc_core::sc_port<LaunchInterface, 0> cpes{"cpes"};
 
   Mpe(const sc_core::sc_module_name& name, const Config& config, int group, Join& join);
 
   /// When the CPEs start if the MPE calls them at `time`.
   Cycles spawned(Cycles time) const { return time + config_.mpe.launch; }
-  /// When the MPE goes on if the last CPE ends at `time`.
-  Cycles joined(Cycles time) const { return time + config_.mpe.join; }
+  /// Calls the CPEs at `time`. The MPE arrives at the join `mpe.join` cycles after the last has finished.
+  void spawn(Job& job, Cycles time);
+  void finished(Cycles time) override;
 
   /// Runs a kernel with cold caches, and ends once its dirty lines are back in memory, where DMA can see
   /// them.
   void start(Job& job, Cycles time);
+  const Core& core() const { return core_; }
   void access_done(const DirectAccess& access, Cycles time);
 
  private:
@@ -34,8 +37,6 @@ class Mpe : public sc_core::sc_module, private CorePort {
   void flush();
 
   std::optional<Completion> access(const DirectAccess& access) override;
-  void request(const DmaRequest&, const Transfer&) override {}
-  void sample(const Cpe&) override {}
 
   /// The latency of a hit, or 0 after starting a fill.
   Cycles fetch(std::int64_t line, bool write, Cycles time);
@@ -49,7 +50,8 @@ class Mpe : public sc_core::sc_module, private CorePort {
   Join& join_;
   Timebase time_;
   sc_core::sc_event wake_;
-  Cpe core_;
+  LdmStore stack_;
+  Core core_;
   Cache l1_;
   Cache l2_;
 
@@ -60,6 +62,7 @@ class Mpe : public sc_core::sc_module, private CorePort {
   std::int64_t first_fill_of_access_ = 0;
   bool awaits_data_ = false;
   int unanswered_ = 0;
+  int cpes_running_ = 0;
   Cycles end_ = 0;
 };
 

@@ -6,36 +6,18 @@ namespace swsim::cores {
 
 namespace {
 
-/// A bit for each register that the loop changes only by adding what is the same in every iteration.
+/// A bit for each register that the loop, besides its counter, changes only by adding what is the same in
+/// every iteration.
 std::uint64_t stepped_registers(const Op* loop) {
   std::uint64_t written = 0;
   for (const Op* op = loop; op != loop + loop->jump; ++op) written |= std::uint64_t{1} << op->d;
   std::uint64_t stepped = written;
   for (const Op* op = loop; op != loop + loop->jump; ++op) {
-    const bool steps = (op->opcode == Opcode::kAdd || op->opcode == Opcode::kSub) && op->a == op->d &&
+    const bool steps = (op->action == Action::kAdd || op->opcode == Opcode::subl) && op->a == op->d &&
                        (written >> op->b & 1) == 0;
     if (!steps) stepped &= ~(std::uint64_t{1} << op->d);
   }
-  return stepped;
-}
-
-Recording::Effect effect_of(const Footprint& footprint, Cpe& cpe, const Counters& before) {
-  Recording::Effect effect{.counters = cpe.state().counters.since(before),
-                           .words_read = footprint.words_read,
-                           .words_written = footprint.words_written};
-  for (Reg reg = 0; reg < kSinkRegister; ++reg) {
-    if ((footprint.outputs >> reg & 1) != 0) {
-      const Reg origin = footprint.origins[reg];
-      effect.outputs.push_back(
-          {wrapping_subtract(cpe.state().integers[reg], footprint.entry[origin]), reg, origin});
-    }
-    if (footprint.alignments[reg] != 0) {
-      const auto alignment = static_cast<std::uint8_t>(footprint.alignments[reg]);
-      effect.bases.push_back({reg, alignment, static_cast<std::uint8_t>(footprint.entry[reg] & alignment)});
-    }
-  }
-  for (Word& word : effect.words_written) word.value = cpe.ldm().read<std::uint32_t>(word.address);
-  return effect;
+  return stepped & ~(std::uint64_t{1} << loop->a);
 }
 
 }  // namespace
@@ -51,12 +33,12 @@ void Recorder::begin(const Team& team, std::deque<Footprint>& footprints, const 
   counters_.clear();
   footprints_.clear();
   irregular_.clear();
-  for (Cpe* cpe : team.cpes) {
-    counters_.push_back(cpe->state().counters);
+  for (Core* cpe : team.cores) {
+    counters_.push_back(cpe->own_counts());
     Footprint* footprint = footprints_.emplace_back(&footprints[cpe->index()]);
-    footprint->begin(cpe->state().integers, loop, reaches_.data());
+    footprint->begin(cpe->state().registers, loop, reaches_.data());
     cpe->record(footprint);
-    cpe->enter_loop(true);
+    cpe->enter_loop(Entry::kWatched);
   }
 }
 
@@ -66,15 +48,15 @@ bool Recorder::studies(const Op* loop) const {
 
 bool Recorder::extrapolate() {
   constexpr std::int64_t kMostStudied = 32;
-  const CoreState& first = team_->cpes.front()->state();
-  const CoreState::Loop& loop = first.loops[first.depth - 1];
-  const std::int64_t counter = first.integers[loop.op->d];
+  const CoreState& first = team_->cores.front()->state();
+  const CoreState::Loop& loop = first.loop();
+  const std::int64_t counter = loop.iteration;
   // A steady loop's last two iterations must run, and only an even number may be left out.
   const std::int64_t skippable = (loop.count - 2 - counter) / 2 * 2;
   if (skippable <= 0) return false;
-  const bool in_step = std::all_of(team_->cpes.begin(), team_->cpes.end(), [&](const Cpe* cpe) {
+  const bool in_step = std::all_of(team_->cores.begin(), team_->cores.end(), [&](const Core* cpe) {
     const CoreState& core = cpe->state();
-    return core.integers[loop.op->d] == counter && core.loops[core.depth - 1].count == loop.count;
+    return core.loop().iteration == counter && core.loop().count == loop.count;
   });
   if (!in_step || counter > kMostStudied) {
     stop_studying(loop.op);
@@ -88,15 +70,18 @@ bool Recorder::extrapolate() {
   latest.counter = counter;
   latest.base = team_->save(latest.timing);
   latest.counters.clear();
-  latest.integers.clear();
-  for (const Cpe* cpe : team_->cpes) {
-    latest.counters.push_back(cpe->state().counters);
-    latest.integers.push_back(cpe->state().integers);
+  latest.scalars.clear();
+  latest.interruptions = interruptions();
+  for (Core* cpe : team_->cores) {
+    latest.counters.push_back(cpe->own_counts());
+    latest.scalars.push_back(scalars_of(cpe->state().registers));
   }
 
   for (const int period : {2, 1}) {
     const Turn& earlier = turns[period];
-    if (counter <= period || earlier.counter != counter - period || earlier.timing != latest.timing) continue;
+    if (counter <= period || earlier.counter != counter - period || earlier.timing != latest.timing ||
+        earlier.interruptions != latest.interruptions)
+      continue;
     repeat(earlier, latest, skippable);
     return true;
   }
@@ -105,20 +90,19 @@ bool Recorder::extrapolate() {
 
 void Recorder::repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations) const {
   const std::int64_t periods = iterations / (latest.counter - earlier.counter);
-  const CoreState& first = team_->cpes.front()->state();
-  const Op* loop = first.loops[first.depth - 1].op;
+  const CoreState& first = team_->cores.front()->state();
+  const Op* loop = first.loop().op;
   const std::uint64_t stepped = stepped_registers(loop);
-  team_->cpes.front()->check_length(static_cast<double>(latest.base - earlier.base) *
-                                    static_cast<double>(periods));
-  for (std::size_t member = 0; member < team_->cpes.size(); ++member) {
-    CoreState& core = team_->cpes[member]->state();
+  team_->cores.front()->check_length(static_cast<double>(latest.base - earlier.base) *
+                                     static_cast<double>(periods));
+  for (std::size_t member = 0; member < team_->cores.size(); ++member) {
+    CoreState& core = team_->cores[member]->state();
     core.counters.add(latest.counters[member].since(earlier.counters[member]), periods);
-    core.integers[loop->d] += iterations;
-    for (int reg = 1; reg < kRegisters; ++reg) {
+    core.leave_out(iterations);
+    for (Reg reg = 1; reg < kAllRegisters; ++reg) {
       if ((stepped >> reg & 1) == 0) continue;
-      const std::int64_t step =
-          wrapping_subtract(latest.integers[member][reg], earlier.integers[member][reg]);
-      core.integers[reg] = wrapping_add(core.integers[reg], compute_integer(Opcode::kMul, step, periods, 0));
+      const std::int64_t step = wrapping_subtract(latest.scalars[member][reg], earlier.scalars[member][reg]);
+      core.registers[reg] = wrapping_add(core.registers[reg], wrapping_multiply(step, periods));
     }
   }
   team_->restore(latest.base + (latest.base - earlier.base) * periods, latest.timing);
@@ -128,12 +112,12 @@ std::vector<Recording::Range> Recorder::ranges() const {
   std::vector<Recording::Range> all;
   for (std::size_t at = 0; at < reaches_.size(); ++at) {
     if (reaches_[at].empty()) continue;
-    const Action action = loop_[at].action;
+    const Op& op = loop_[at];
     all.push_back({.origin = reaches_[at].origin,
-                   .begin = reaches_[at].lowest,
-                   .end = wrapping_add(reaches_[at].highest, loop_[at].size),
-                   .written = action == Action::kStore || action == Action::kVectorStore,
-                   .integers = action == Action::kLoad || action == Action::kStore});
+                   .begin = reaches_[at].begin,
+                   .end = reaches_[at].end,
+                   .written = op.writes_memory(),
+                   .integers = op.action == Action::kLoad || op.action == Action::kStore});
   }
   const auto kind = [](const Recording::Range& range) {
     return std::tie(range.origin, range.written, range.integers);
@@ -152,24 +136,35 @@ std::vector<Recording::Range> Recorder::ranges() const {
   return merged;
 }
 
+std::int64_t Recorder::interruptions() const {
+  std::int64_t all = 0;
+  for (const Footprint* footprint : footprints_) all += footprint->interruptions;
+  return all;
+}
+
 void Recorder::finish(Region& region) {
+  if (interruptions() != 0) return abandon();
   Recording recording{.ranges = ranges()};
   recording.cycles = team_->save(recording.exit) - base_;
-  recording.effects.reserve(team_->cpes.size());
+  recording.effects.reserve(team_->cores.size());
   std::uint64_t inputs = 0;
-  std::vector<Integers> integers;
-  for (std::size_t member = 0; member < team_->cpes.size(); ++member) {
+  std::vector<Scalars> scalars;
+  for (std::size_t member = 0; member < team_->cores.size(); ++member) {
     const Footprint& footprint = *footprints_[member];
+    Core& core = *team_->cores[member];
     inputs |= footprint.pinned;
-    integers.push_back(footprint.entry);
-    recording.effects.push_back(effect_of(footprint, *team_->cpes[member], counters_[member]));
+    scalars.push_back(footprint.entry);
+    recording.effects.emplace_back(footprint, core, counters_[member]);
+    recording.instructions += core.own_counts()[Counters::kInstructions] -
+                              counters_[member][Counters::kInstructions] + core.state().pc->number -
+                              loop_->number;
   }
-  region.add(std::move(entry_), integers, inputs, std::move(recording));
+  region.add(std::move(entry_), scalars, inputs, std::move(recording));
   abandon();
 }
 
 void Recorder::abandon() {
-  for (Cpe* cpe : team_->cpes) cpe->record(nullptr);
+  for (Core* cpe : team_->cores) cpe->record(nullptr);
   loop_ = nullptr;
 }
 

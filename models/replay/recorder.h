@@ -34,11 +34,13 @@ class Recorder {
     Cycles base = 0;
     Team::Timing timing;
     std::vector<Counters> counters;
-    std::vector<Integers> integers;
+    std::vector<Scalars> scalars;
+    std::int64_t interruptions = 0;
   };
 
   void repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations) const;
   std::vector<Recording::Range> ranges() const;
+  std::int64_t interruptions() const;
 
   const Team* team_ = nullptr;
   const Op* loop_ = nullptr;

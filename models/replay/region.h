@@ -1,55 +1,16 @@
-// A region is a counted loop that does not touch main memory. Its time and its integer results follow from
-// its code, the integers that it reads and the timing state on entry, so one run of it stands for all others
-// that agree in those.
+// A region is a noted loop that does not touch main memory. While it hits in the instruction cache, its time
+// and its integer results follow from its code, the integers that it reads and the timing state on entry, so
+// one run of it stands for all others that agree in those.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "models/replay/team.h"
+#include "models/replay/recording.h"
 
 namespace swsim::cores {
-
-/// One run of a region by a team.
-struct Recording {
-  /// A register ends as the entry value of `origin` plus `offset`.
-  struct Output {
-    std::int64_t offset = 0;
-    Reg reg = kZero;
-    Reg origin = kZero;
-  };
-
-  /// A register that addresses came from. It may hold another value if the bits in `alignment` are the same.
-  struct Base {
-    Reg reg = kZero;
-    std::uint8_t alignment = 0;
-    std::uint8_t low_bits = 0;
-  };
-
-  /// What it did on one CPE.
-  struct Effect {
-    Counters counters;
-    std::vector<Output> outputs;
-    std::vector<Base> bases;
-    std::vector<Word> words_read;
-    std::vector<Word> words_written;
-  };
-
-  /// LDM that some CPE may have accessed, counted from the entry value of `origin`.
-  struct Range {
-    Reg origin = kZero;
-    Bytes begin = 0;
-    Bytes end = 0;
-    bool written = false;
-    bool integers = false;
-  };
-
-  std::vector<Effect> effects;
-  std::vector<Range> ranges;
-  Cycles cycles = 0;  ///< from the base time on entry to that on exit
-  Team::Timing exit;
-};
 
 class Region {
  public:
@@ -65,9 +26,8 @@ class Region {
   /// If a recording fits the team, which stands at `loop` with timing `entry` from `base`, takes it past the
   /// region. Appends to `entry`, but leaves it as it was on a miss.
   bool replay(const Team& team, const Op* loop, Cycles base, Team::Timing& entry);
-
-  /// Keeps a recording that began with `entry` and `integers`, and depended on the registers in `inputs`.
-  void add(Team::Timing entry, const std::vector<Integers>& integers, std::uint64_t inputs,
+  /// Keeps a recording that began with `entry` and `scalars`, and depended on the registers in `inputs`.
+  void add(Team::Timing entry, const std::vector<Scalars>& scalars, std::uint64_t inputs,
            Recording recording);
   /// A run could not be replayed or recorded.
   void miss() { ++misses_; }
@@ -78,8 +38,6 @@ class Region {
   struct Hash {
     std::size_t operator()(const Team::Timing& key) const;
   };
-
-  void append_inputs(const Integers& integers, Team::Timing& key) const;
 
   Scope scope_;
   std::uint64_t inputs_ = 0;  ///< every register whose entry value has mattered in any run
@@ -94,8 +52,8 @@ class Region {
 /// The regions of a run, by their code, so that launches share them.
 class RegionLibrary {
  public:
-  /// Sets Job::stops_at for the job's regions.
-  void start(Job& job);
+  /// Sets Job::stops_at for the job's regions: those loops that fit a cache of `icache` bytes.
+  void start(Job& job, Bytes icache);
   /// Null if no region starts at `loop`.
   Region* find(const Op* loop);
   /// Stops looking up a region that does not pay, and keeps memory within bounds.
@@ -106,11 +64,13 @@ class RegionLibrary {
  private:
   Job* job_ = nullptr;
   std::unordered_map<std::string, Region> regions_;
-  std::vector<Region*> at_;  ///< by instruction
+  std::vector<Region*> at_;  ///< by op
   std::int64_t reviews_ = 0;
 };
 
-/// Whether the loop holds a DMA instruction or a direct access.
+/// Whether the loop holds a request, a poll, an atomic, or an access that is marked as one to main memory.
 bool touches_main_memory(const Op* loop);
+/// Whether it calls other code or reads the clock or the FIFOs' state, so that it must run in full.
+bool is_opaque(const Op* loop);
 
 }  // namespace swsim::cores

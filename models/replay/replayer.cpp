@@ -2,33 +2,39 @@
 
 namespace swsim::cores {
 
-Replayer::Replayer(const Config& config, std::deque<Cpe>& cpes, Mesh& mesh, std::vector<int>& ready)
+Replayer::Replayer(const Config& config, const std::vector<Core*>& cores, Mesh& mesh, std::vector<int>& ready)
     : rows_(config.mesh.rows),
       ready_(ready),
-      alone_(cpes.size()),
+      alone_(cores.size()),
       together_(mesh.buses().size() + 1),
-      recording_(cpes.size()) {
-  for (Cpe& cpe : cpes) {
+      recording_(cores.size()) {
+  for (Core* core : cores) {
     footprints_.emplace_back(config.cpe.ldm);
     for (const auto scope :
          {Region::Scope::kCpe, Region::Scope::kRow, Region::Scope::kColumn, Region::Scope::kGroup}) {
-      meeting_for(cpe, scope).team.cpes.push_back(&cpe);
+      meeting_for(*core, scope).team.cores.push_back(core);
     }
   }
   for (std::size_t bus = 0; bus < mesh.buses().size(); ++bus) {
-    together_[bus].team.buses.push_back(&mesh.buses()[bus]);
-    together_.back().team.buses.push_back(&mesh.buses()[bus]);
+    together_[bus].team.buses.push_back(mesh.buses()[bus].get());
+    together_.back().team.buses.push_back(mesh.buses()[bus].get());
   }
 }
 
-Replayer::Meeting& Replayer::meeting_for(const Cpe& cpe, Region::Scope scope) {
+Replayer::Meeting& Replayer::meeting_for(const Core& cpe, Region::Scope scope) {
   if (scope == Region::Scope::kCpe) return alone_[cpe.index()];
   if (scope == Region::Scope::kRow) return together_[cpe.position().row];
   if (scope == Region::Scope::kColumn) return together_[rows_ + cpe.position().column];
   return together_.back();
 }
 
-bool Replayer::arrive(Cpe& cpe, Stop stop, const Op* loop) {
+bool Replayer::arrive(Core& cpe, Stop stop, const Op* loop) {
+  if (stop == Stop::kAtLoop && loop[loop->jump].number > loop->number &&
+      !cpe.holds_instruction(loop[loop->jump].number - 1)) {
+    // Its first iteration brings it into the cache.
+    cpe.enter_loop(Entry::kAskLater);
+    return true;
+  }
   if (stop == Stop::kAtLoop) return attend(meeting_for(cpe, library_->find(loop)->scope()), cpe, stop, loop);
   Meeting* meeting = recording_[cpe.index()];
   if (meeting == nullptr) return true;
@@ -37,7 +43,7 @@ bool Replayer::arrive(Cpe& cpe, Stop stop, const Op* loop) {
   return !meets || attend(*meeting, cpe, stop, loop);
 }
 
-bool Replayer::attend(Meeting& meeting, Cpe& cpe, Stop stop, const Op* loop) {
+bool Replayer::attend(Meeting& meeting, Core& cpe, Stop stop, const Op* loop) {
   if (!meeting.waiting.empty() && (meeting.stop != stop || meeting.loop != loop)) {
     give_up(meeting);
     dismiss(meeting);
@@ -46,7 +52,7 @@ bool Replayer::attend(Meeting& meeting, Cpe& cpe, Stop stop, const Op* loop) {
   meeting.stop = stop;
   meeting.loop = loop;
   meeting.waiting.push_back(&cpe);
-  if (meeting.waiting.size() < meeting.team.cpes.size()) {
+  if (meeting.waiting.size() < meeting.team.cores.size()) {
     ++waiting_;
     return false;
   }
@@ -86,7 +92,7 @@ void Replayer::enter(Meeting& meeting) {
 
 void Replayer::give_up(Meeting& meeting) {
   if (meeting.stop == Stop::kAtLoop) {
-    for (Cpe* cpe : meeting.waiting) cpe->enter_loop(false);
+    for (Core* cpe : meeting.waiting) cpe->enter_loop(Entry::kPlain);
     library_->find(meeting.loop)->miss();
     library_->review(meeting.loop);
   } else if (meeting.stop == Stop::kLoopTurn) {
@@ -99,23 +105,32 @@ void Replayer::give_up(Meeting& meeting) {
 }
 
 void Replayer::dismiss(Meeting& meeting) {
-  for (const Cpe* cpe : meeting.waiting) ready_.push_back(cpe->index());
+  for (const Core* cpe : meeting.waiting) ready_.push_back(cpe->index());
   waiting_ -= static_cast<int>(meeting.waiting.size());
   meeting.waiting.clear();
 }
 
 void Replayer::set_recording(Meeting& meeting, bool on) {
-  for (const Cpe* cpe : meeting.team.cpes) recording_[cpe->index()] = on ? &meeting : nullptr;
+  for (const Core* cpe : meeting.team.cores) recording_[cpe->index()] = on ? &meeting : nullptr;
 }
 
 Cycles Replayer::quiet_until() const {
   Cycles quiet = kNever;
   if (waiting_ == 0) return quiet;
   for (const Meeting& meeting : together_) {
-    for (const Cpe* cpe : meeting.waiting)
+    for (const Core* cpe : meeting.waiting)
       quiet = std::min({quiet, cpe->quiet_until(0), cpe->quiet_until(1)});
   }
   return quiet;
+}
+
+Cycles Replayer::earliest() const {
+  Cycles time = kNever;
+  if (waiting_ == 0) return time;
+  for (const Meeting& meeting : together_) {
+    for (const Core* cpe : meeting.waiting) time = std::min(time, cpe->elapsed());
+  }
+  return time;
 }
 
 bool Replayer::release_all() {

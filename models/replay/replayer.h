@@ -15,15 +15,17 @@ namespace swsim::cores {
 class Replayer {
  public:
   /// Adds a CPE to `ready` when it may run on after a meeting.
-  Replayer(const Config& config, std::deque<Cpe>& cpes, Mesh& mesh, std::vector<int>& ready);
+  Replayer(const Config& config, const std::vector<Core*>& cores, Mesh& mesh, std::vector<int>& ready);
 
   void start(RegionLibrary& library) { library_ = &library; }
 
   /// Takes a CPE that stopped at, in or after the region or inner `loop`. Returns whether it may run on now.
-  bool arrive(Cpe& cpe, Stop stop, const Op* loop);
+  bool arrive(Core& cpe, Stop stop, const Op* loop);
 
   /// No CPE that waits in a meeting puts anything before this cycle.
   Cycles quiet_until() const;
+  /// Nor does it fetch before this one.
+  Cycles earliest() const;
   /// Ends every meeting. Returns whether there was one.
   bool release_all();
 
@@ -31,13 +33,13 @@ class Replayer {
   struct Meeting {
     Team team;
     Recorder recorder;
-    std::vector<Cpe*> waiting;
+    std::vector<Core*> waiting;
     Stop stop = Stop::kAtLoop;
     const Op* loop = nullptr;
   };
 
-  Meeting& meeting_for(const Cpe& cpe, Region::Scope scope);
-  bool attend(Meeting& meeting, Cpe& cpe, Stop stop, const Op* loop);
+  Meeting& meeting_for(const Core& cpe, Region::Scope scope);
+  bool attend(Meeting& meeting, Core& cpe, Stop stop, const Op* loop);
   void hold(Meeting& meeting);
   void enter(Meeting& meeting);
   void give_up(Meeting& meeting);

@@ -38,24 +38,26 @@ SteadyLoops::SteadyLoops(const Config& config, Job& job, int cpes)
       cpes_(cpes),
 
       shortest_window_(std::llround(kRefreshesInWindow * config.memory.timing.refi * config.clock)),
-      followed_(job.ops.size()),
+      followed_(job.code.ops.size()),
       open_(cpes) {
   skipped_.compute.resize(cpes);
 }
 
 void SteadyLoops::start() {
-  // Inside a loop made of branches, nothing would tell one execution of a loop from the next.
-  int repeated_from = static_cast<int>(job_.ops.size());
+  // Inside a loop made of branches, or a function, nothing would tell one execution of a loop from the next.
+  if (std::ranges::count(job_.code.ops, Action::kIndirectJump, &Op::action) != 0) return;
+  int repeated_from = static_cast<int>(job_.code.ops.size());
   for (int at = repeated_from - 1; at >= 0; --at) {
-    const Op& op = job_.ops[at];
-    if (op.action == Action::kBranch) repeated_from = std::min(repeated_from, at + op.jump);
-    if (op.action != Action::kLoop || !op.steady || at >= repeated_from || !touches_main_memory(&op))
+    const Op& op = job_.code.ops[at];
+    if (op.branches() && op.action != Action::kNext) repeated_from = std::min(repeated_from, at + op.jump);
+    if (op.action != Action::kLoop || !op.steady || at >= repeated_from || !touches_main_memory(&op) ||
+        is_opaque(&op))
       continue;
     followed_[at] = job_.stops_at[at] = 1;
   }
 }
 
-void SteadyLoops::arrive(int number, Cpe& cpe, Stop stop, const Op* loop) {
+void SteadyLoops::arrive(int number, Core& cpe, Stop stop, const Op* loop) {
   if (stop == Stop::kAtLoop) {
     enter(number, cpe, loop);
   } else if (stop == Stop::kLoopTurn) {
@@ -65,14 +67,14 @@ void SteadyLoops::arrive(int number, Cpe& cpe, Stop stop, const Op* loop) {
   }
 }
 
-void SteadyLoops::enter(int number, Cpe& cpe, const Op* loop) {
+void SteadyLoops::enter(int number, Core& cpe, const Op* loop) {
   constexpr std::size_t kMostRuns = 64;
   const CoreState& core = cpe.state();
-  const std::int64_t count = core.integers[loop->b] + loop->imm;
-  cpe.enter_loop(false);
+  const std::int64_t count = cpe.trips(*loop);
+  cpe.enter_loop(Entry::kPlain);
   if (count < kShortestLoop) return;
-  std::vector<std::int64_t> key{loop - job_.ops.data(), count};
-  for (int depth = 0; depth < core.depth; ++depth) key.push_back(core.integers[core.loops[depth].op->d]);
+  std::vector<std::int64_t> key{loop - job_.code.ops.data(), count};
+  for (int depth = 0; depth < core.depth; ++depth) key.push_back(core.loops[depth].iteration);
   auto found = runs_.find(key);
   if (found == runs_.end()) {
     if (runs_.size() >= kMostRuns) return;
@@ -86,13 +88,12 @@ void SteadyLoops::enter(int number, Cpe& cpe, const Op* loop) {
   run.began = std::min(run.began, cpe.elapsed());
   ++run.inside;
   open_[number].push_back(found);
-  cpe.enter_loop(true);
+  cpe.enter_loop(Entry::kWatched);
 }
 
-void SteadyLoops::turn(int number, Cpe& cpe, Run& run) {
-  std::int64_t& counter = cpe.state().integers[run.loop->d];
+void SteadyLoops::turn(int number, Core& cpe, Run& run) {
   const std::int64_t iteration = ++run.iteration[number];
-  if (iteration == run.jump_from) counter += run.jump;
+  if (iteration == run.jump_from) cpe.state().leave_out(run.jump);
   if (run.jumps_left == 0) return;
   std::size_t& next = run.next_mark[number];
   if (next == run.marks.size()) {
@@ -104,14 +105,14 @@ void SteadyLoops::turn(int number, Cpe& cpe, Run& run) {
   mark.times.resize(cpes_);
   mark.counters.resize(cpes_);
   mark.times[number] = cpe.elapsed();
-  mark.counters[number] = cpe.state().counters;
+  mark.counters[number] = cpe.counts();
   mark.latest = std::max(mark.latest, cpe.elapsed());
   ++mark.arrivals;
   complete_marks(run);
   cpe.check_length(static_cast<double>(skipped_.cycles));
 }
 
-void SteadyLoops::leave(int number, const Cpe& cpe) {
+void SteadyLoops::leave(int number, const Core& cpe) {
   const Runs::iterator found = open_[number].back();
   open_[number].pop_back();
   Run& run = found->second;
@@ -120,7 +121,7 @@ void SteadyLoops::leave(int number, const Cpe& cpe) {
   --run.inside;
   if (++run.left + run.absent < cpes_) return;
   // Its other executions will be too short to judge as well.
-  if (run.last_exit - run.began < shortest_window_) job_.stops_at[run.loop - job_.ops.data()] = 0;
+  if (run.last_exit - run.began < shortest_window_) job_.stops_at[run.loop - job_.code.ops.data()] = 0;
   runs_.erase(found);
 }
 
@@ -242,7 +243,7 @@ void SteadyLoops::account(const Run& run, const Mark& from, const Mark& to) {
     skipped_.compute[number] +=
         scaled(own[Counters::kCompute] + to.skipped.compute[number] - from.skipped.compute[number]);
   }
-  for (int index = 0; index < Counters::kCount; ++index)
+  for (int index = 0; index < kMostStatistics; ++index)
     skipped_.counters.values[index] += scaled(counters.values[index]);
   skipped_.busy_cycles += scaled(busy_cycles);
   gaps_.push_back({.time = to.latest, .cycles = static_cast<Cycles>(std::ceil(cycles))});

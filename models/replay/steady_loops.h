@@ -11,7 +11,7 @@
 #include <optional>
 #include <vector>
 
-#include "models/cpe/cpe.h"
+#include "models/cpe/core.h"
 
 namespace swsim::cores {
 
@@ -36,9 +36,9 @@ class SteadyLoops {
   /// Sets Job::stops_at for the job's loops.
   void start();
 
-  bool follows(const Op* loop) const { return followed_[loop - job_.ops.data()] != 0; }
+  bool follows(const Op* loop) const { return followed_[loop - job_.code.ops.data()] != 0; }
   /// Takes a CPE that stopped at, in or after such a loop. It may run on at once.
-  void arrive(int number, Cpe& cpe, Stop stop, const Op* loop);
+  void arrive(int number, Core& cpe, Stop stop, const Op* loop);
   void finish(int number);
 
   const Skipped& skipped() const { return skipped_; }
@@ -86,9 +86,9 @@ class SteadyLoops {
 
   using Runs = std::map<std::vector<std::int64_t>, Run>;
 
-  void enter(int number, Cpe& cpe, const Op* loop);
-  void turn(int number, Cpe& cpe, Run& run);
-  void leave(int number, const Cpe& cpe);
+  void enter(int number, Core& cpe, const Op* loop);
+  void turn(int number, Core& cpe, Run& run);
+  void leave(int number, const Core& cpe);
   void complete_marks(Run& run);
   void consider(Run& run);
   /// The latest mark that leaves a full window, of at least `iterations` and `effort`, before `end`; or null.

@@ -4,14 +4,14 @@ namespace swsim::cores {
 namespace {
 
 /// A time that is over when the next instruction can issue has no effect, so it is saved as that cycle.
-void save_core(const CoreState& core, Cycles base, Team::Timing& timing) {
+void save_core(const CoreState& core, int registers, Cycles base, Team::Timing& timing) {
   const Pipeline& pipeline = core.pipeline;
   const Cycles now = pipeline.now;
   const Cycles next = std::max(now, std::min(pipeline.p0, pipeline.p1));
   timing.insert(timing.end(), {now - base, std::max(pipeline.p0, now) - now, std::max(pipeline.p1, now) - now,
                                std::max(core.divider, next) - now});
-  for (int reg = 1; reg < kRegisters; ++reg) {
-    if (core.ready[reg] > next) timing.push_back((core.ready[reg] - now) * kRegisters + reg);
+  for (int reg = 1; reg < registers; ++reg) {
+    if (core.ready[reg] > next) timing.push_back((core.ready[reg] - now) * kDecodedRegisters + reg);
   }
   timing.push_back(0);
 }
@@ -21,10 +21,9 @@ void restore_core(CoreState& core, Cycles base, const Cycles*& timing) {
   core.pipeline.now = now;
   core.pipeline.p0 = now + *timing++;
   core.pipeline.p1 = now + *timing++;
-  core.pipeline.active = core.counters[Counters::kActive];
   core.divider = now + *timing++;
   core.ready.fill(0);
-  for (; *timing != 0; ++timing) core.ready[*timing % kRegisters] = now + *timing / kRegisters;
+  for (; *timing != 0; ++timing) core.ready[*timing % kDecodedRegisters] = now + *timing / kDecodedRegisters;
   ++timing;
 }
 
@@ -36,16 +35,16 @@ bool Team::drained() const {
 
 Cycles Team::save(Timing& timing) const {
   Cycles base = kNever;
-  for (const Cpe* cpe : cpes) base = std::min(base, cpe->state().pipeline.now);
+  for (const Core* cpe : cores) base = std::min(base, cpe->state().pipeline.now);
   timing.clear();
-  for (const Cpe* cpe : cpes) save_core(cpe->state(), base, timing);
+  for (const Core* cpe : cores) save_core(cpe->state(), cpe->job().code.registers(), base, timing);
   for (const RegisterBus* bus : buses) bus->save(base, timing);
   return base;
 }
 
 void Team::restore(Cycles base, const Timing& timing) const {
   const Cycles* next = timing.data();
-  for (Cpe* cpe : cpes) restore_core(cpe->state(), base, next);
+  for (Core* cpe : cores) restore_core(cpe->state(), base, next);
   for (RegisterBus* bus : buses) bus->restore(base, next);
 }
 

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "models/cpe/cpe.h"
+#include "models/cpe/core.h"
+#include "models/mesh/register_bus.h"
 
 namespace swsim::cores {
 
@@ -11,7 +12,7 @@ struct Team {
   /// Everything that decides how long the team's next instructions take, relative to a base time.
   using Timing = std::vector<Cycles>;
 
-  std::vector<Cpe*> cpes;
+  std::vector<Core*> cores;
   std::vector<RegisterBus*> buses;
 
   bool drained() const;

@@ -18,7 +18,7 @@ struct Config;
 /// Who keeps the count: each core, for itself, its LDM and what it puts on its buses; or the memory system.
 enum class Keeper : std::uint8_t { kCore, kMemory };
 
-inline constexpr int kMostStatistics = 40;  ///< for each keeper
+inline constexpr int kMostStatistics = 56;  ///< for each keeper
 
 /// A kind of resource. The statistic that names it counts the cycles for which its units are busy, in all.
 struct Resource {

@@ -14,10 +14,6 @@ bool fits_16_bits(std::int64_t value) {
   return value == static_cast<std::int16_t>(value);
 }
 
-int broadcast_bit(int bus_length) {
-  return static_cast<int>(std::bit_ceil<unsigned>(std::max(bus_length, 8)));
-}
-
 }  // namespace
 
 OperandRanges::OperandRanges(const Config& config)

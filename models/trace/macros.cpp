@@ -13,7 +13,7 @@
 namespace swsim {
 namespace {
 
-constexpr Reg kScratch0 = kArgumentsRegister + 1;
+constexpr Reg kScratch0 = kPositionRegisters + 3;
 constexpr Reg kScratch1 = kScratch0 + 1;
 constexpr Reg kScratch2 = kScratch0 + 2;
 constexpr Reg kScratchBase = kScratch0 + 3;

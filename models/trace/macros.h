@@ -8,9 +8,11 @@
 
 namespace swsim {
 
-/// Hidden registers: the core group's number, and the base from which `ldl` reads the launch's arguments.
+/// Hidden registers: the core group's number, the base from which `ldl` reads the launch's arguments, and the
+/// control registers 0 to 2, which say where the CPE is.
 inline constexpr Reg kGroupRegister = kRegisters;
 inline constexpr Reg kArgumentsRegister = kRegisters + 1;
+inline constexpr Reg kPositionRegisters = kRegisters + 2;
 
 struct MachineCode {
   std::vector<Instruction> code;  ///< real instructions and notes

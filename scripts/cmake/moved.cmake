@@ -15,6 +15,8 @@ swsim_moved_folder(sim/traffic sim/compiler/traffic)
 swsim_moved_folder(sim/validate sim/studies/validate)
 swsim_moved_folder(sim/workload sim/workloads)
 
+swsim_moved_header(models/cpe/integer_unit.h models/cpe/registers.h)
+swsim_moved_header(models/cpe/vector_unit.h models/cpe/datapath.h)
 swsim_moved_header(models/trace/instruction.h models/isa/instruction.h)
 swsim_moved_header(sim/exchange/all_reduce.h sim/codegen/all_reduce.h)
 swsim_moved_header(sim/host/archive.h models/process/archive.h)

@@ -47,10 +47,10 @@ Config small_chip(int rows, int columns, const Settings& more) {
 }
 
 Program kernel_of(const std::string& code, const std::string& flags) {
-  Program program =
-      parse_trace(fmt::format("kernel k {}\n{}\nend\narray x bytes=1MiB\narray y bytes=1MiB\nlaunch k(x, y)",
-                              flags, code),
-                  "t.trace");
+  Program program = parse_trace(
+      fmt::format("kernel k {}\n{}\nend\narray x bytes=1MiB\narray y bytes=1MiB\nlaunch k(x, y) warm", flags,
+                  code),
+      "t.trace");
   for (Instruction& instruction : program.kernels[0].code) --instruction.line;
   return program;
 }

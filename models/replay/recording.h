@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/replay/team.h"
+
+namespace swsim::cores {
+
+/// One run of a region by a team.
+struct Recording {
+  /// A register's lane 0 ends as the entry value of `origin` plus `offset`, or else unknown.
+  struct Output {
+    std::int64_t offset = 0;
+    Reg reg = kZero;
+    Reg origin = kZero;
+    bool known = true;
+  };
+  /// A register that addresses came from. It may hold another value if the bits in `alignment` are the same.
+  struct Base {
+    Reg reg = kZero;
+    std::uint8_t alignment = 0;
+    std::uint8_t low_bits = 0;
+    Bytes end = 0;  ///< of the highest byte that this CPE accessed, counted from it
+  };
+  /// What it needed and did on one CPE.
+  struct Effect {
+    Effect(const Footprint& footprint, Core& core, const Counters& before);
+
+    std::vector<std::pair<int, std::int64_t>> counts;  ///< by slot
+    std::uint64_t overwritten = 0;                     ///< registers that are unknown, but for what follows
+    std::vector<Output> outputs;
+    std::vector<LaneValue> lanes_written;
+    std::vector<LaneValue> lanes_read;
+    std::vector<Base> bases;
+    std::vector<Word> words_read;
+    std::vector<Word> words_written;
+    std::vector<CodeLines> lines;
+  };
+  /// LDM that some CPE may have accessed, counted from the entry value of `origin`.
+  struct Range {
+    Reg origin = kZero;
+    Bytes begin = 0;
+    Bytes end = 0;
+    bool written = false;
+    bool integers = false;
+  };
+
+  /// Whether the team would read the same integers, and neither fault, miss in its caches nor meet a reply.
+  bool fits(const Team& team) const;
+  /// Takes the team, which stands at `loop` with its time counted from `base`, past the region.
+  void replay(const Team& team, const Op* loop, Cycles base) const;
+  Bytes bytes() const;
+
+  std::vector<Effect> effects;
+  std::vector<Range> ranges;
+  Cycles cycles = 0;  ///< from the base time on entry to that on exit
+  Team::Timing exit;
+  std::int64_t instructions = 0;  ///< of the whole team
+};
+
+}  // namespace swsim::cores
