@@ -9,67 +9,36 @@ namespace {
 
 bool commutes(Opcode op) {
   switch (op) {
-    case Opcode::kVAdd:
-    case Opcode::kVMul:
-    case Opcode::kVFma:
-    case Opcode::kVFnma:
-    case Opcode::kVCmpEq:
-    case Opcode::kVAnd:
-    case Opcode::kVOr:
-    case Opcode::kVXor:
-    case Opcode::kVAddInt:
+    case Opcode::vaddd:
+    case Opcode::vmuld:
+    case Opcode::vmad:
+    case Opcode::vnmad:
+    case Opcode::vfcmpeq:
+    case Opcode::vandw:
+    case Opcode::vbisw:
+    case Opcode::vxorw:
+    case Opcode::vaddl:
       return true;
     default:
       return false;
   }
 }
 
-/// An instruction's result when each operand has one value in all its lanes.
-std::optional<double> fold(Opcode op, double a, double b, double c, std::int64_t imm) {
-  const auto x = std::bit_cast<std::uint64_t>(a);
-  const auto y = std::bit_cast<std::uint64_t>(b);
-  switch (op) {
-    case Opcode::kVAdd:
-      return a + b;
-    case Opcode::kVSub:
-      return a - b;
-    case Opcode::kVMul:
-      return a * b;
-    case Opcode::kVFma:
-      return std::fma(a, b, c);
-    case Opcode::kVFnma:
-      return std::fma(-a, b, c);
-    case Opcode::kVDiv:
-      return a / b;
-    case Opcode::kVSqrt:
-      return std::sqrt(a);
-    case Opcode::kVCmpEq:
-      return a == b ? 1.0 : 0.0;
-    case Opcode::kVCmpLt:
-      return a < b ? 1.0 : 0.0;
-    case Opcode::kVCmpLe:
-      return a <= b ? 1.0 : 0.0;
-    case Opcode::kVRoundF32:
-      return static_cast<float>(a);
-    case Opcode::kVAnd:
-      return std::bit_cast<double>(x & y);
-    case Opcode::kVOr:
-      return std::bit_cast<double>(x | y);
-    case Opcode::kVXor:
-      return std::bit_cast<double>(x ^ y);
-    case Opcode::kVAddInt:
-      return std::bit_cast<double>(x + y);
-    case Opcode::kVShl:
-      return std::bit_cast<double>(x << (imm & 63));
-    case Opcode::kVShr:
-      return std::bit_cast<double>(x >> (imm & 63));
-    case Opcode::kVExtract:
-    case Opcode::kVShuffle:
-      return a;
-    default:
-      return std::nullopt;
-  }
-}
+struct AccessForms {
+  Opcode element;
+  Opcode whole;
+  Opcode low;
+  Opcode high;
+};
+constexpr AccessForms kDoubleLoads{Opcode::ldde, Opcode::vldd, Opcode::vldd_ul, Opcode::vldd_uh};
+constexpr AccessForms kSingleLoads{Opcode::ldse, Opcode::vlds, Opcode::vlds_ul, Opcode::vlds_uh};
+constexpr AccessForms kDoubleStores{Opcode::fstd, Opcode::vstd, Opcode::vstd_ul, Opcode::vstd_uh};
+constexpr AccessForms kSingleStores{Opcode::fsts, Opcode::vsts, Opcode::vsts_ul, Opcode::vsts_uh};
+
+/// FP64 instructions, and those that round the same arithmetic to FP32.
+constexpr std::pair<Opcode, Opcode> kSingleForms[] = {
+    {Opcode::vaddd, Opcode::vadds}, {Opcode::vsubd, Opcode::vsubs},   {Opcode::vmuld, Opcode::vmuls},
+    {Opcode::vdivd, Opcode::vdivs}, {Opcode::vsqrtd, Opcode::vsqrts}, {Opcode::vmad, Opcode::vmas}};
 
 std::uint64_t hash_of(const Operation& operation) {
   constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
@@ -97,44 +66,99 @@ Var Block::input(Reg reg) {
   return reg == kZero ? constant(0) : intern({.kind = Operation::Kind::kInput, .reg = reg});
 }
 
-Var Block::load(Opcode op, Element type, Reg base, std::int64_t offset) {
-  return intern({.kind = Operation::Kind::kLoad, .op = op, .type = type, .reg = base, .imm = offset});
+Var Block::load(Lanes lanes, Element type, Reg base, std::int64_t offset) {
+  const AccessForms& forms = type == Element::kF32 ? kSingleLoads : kDoubleLoads;
+  const auto part = [&](Opcode op, std::int64_t at) {
+    return intern({.kind = Operation::Kind::kLoad, .op = op, .reg = base, .imm = at});
+  };
+  Var value = part(lanes == Lanes::kLow ? forms.low : lanes == Lanes::kWhole ? forms.whole : forms.element, offset);
+  if (lanes == Lanes::kLow)
+    value = op(Opcode::vbisw, value, part(forms.high, offset + cpe_->vector_lanes * bytes_of(type)));
+  return type == Element::kF32 ? assume_single(value) : value;
 }
 
-void Block::store(Opcode op, Element type, Var value, Reg base, std::int64_t offset) {
-  intern({Operation::Kind::kStore, op, type, base, {kNoVar, value, kNoVar}, offset});
+void Block::store(Lanes lanes, Element type, Var value, Reg base, std::int64_t offset) {
+  const AccessForms& forms = type == Element::kF32 ? kSingleStores : kDoubleStores;
+  const auto part = [&](Opcode op, std::int64_t at) {
+    intern({Operation::Kind::kStore, op, base, {kNoVar, value, kNoVar}, at});
+  };
+  part(lanes == Lanes::kLow ? forms.low : lanes == Lanes::kWhole ? forms.whole : forms.element, offset);
+  if (lanes == Lanes::kLow) part(forms.high, offset + cpe_->vector_lanes * bytes_of(type));
 }
 
 Var Block::op(Opcode op, Var a, Var b, Var c, std::int64_t imm) {
-  const auto value = [&](Var var) { return var == kNoVar ? std::optional(0.0) : known(var); };
-  if (const auto x = value(a), y = value(b), z = value(c); x && y && z) {
-    if (const auto result = fold(op, *x, *y, *z, imm)) return constant(*result);
+  const auto is_known = [&](Var var) { return var == kNoVar || known(var); };
+  if (is_known(a) && is_known(b) && is_known(c)) {
+    const auto bits = [&](Var var) { return var == kNoVar ? 0 : operations_[var].imm; };
+    const auto literal = imm != 0 ? std::optional(imm) : std::nullopt;
+    if (const auto result = evaluate(op, bits(a), bits(b), bits(c), literal, cpe_->vector_lanes))
+      return constant_bits(*result);
   }
   if (const Var simpler = shortcut(op, a, b, c); simpler != kNoVar) return simpler;
-  if (commutes(op) && b < a) std::swap(a, b);
+  if (commutes(op) && b != kNoVar && b < a) std::swap(a, b);
   return intern({.op = op, .operands = {a, b, c}, .imm = imm});
 }
 
-/// Identities that hold for every value, infinities and NaN too, but for the sign of a zero.
+/// Identities that hold for every value: infinities, NaN and both zeros.
 Var Block::shortcut(Opcode op, Var a, Var b, Var c) {
+  if (b == kNoVar) return kNoVar;
   if (commutes(op) && known(a)) std::swap(a, b);
+  const auto is_zero = [&](Var var, bool negative) {
+    return known(var) == 0.0 && (operations_[var].imm < 0) == negative;
+  };
   switch (op) {
-    case Opcode::kVAdd:
-    case Opcode::kVSub:
-      return known(b) == 0.0 ? a : kNoVar;
-    case Opcode::kVMul:
-    case Opcode::kVDiv:
+    case Opcode::vaddd:
+    case Opcode::vsubd:
+      return is_zero(b, op == Opcode::vaddd) ? a : kNoVar;
+    case Opcode::vmuld:
+    case Opcode::vdivd:
       return known(b) == 1.0 ? a : kNoVar;
-    case Opcode::kVFma:
-      if (known(b) == 1.0) return this->op(Opcode::kVAdd, a, c);
-      return known(c) == 0.0 ? this->op(Opcode::kVMul, a, b) : kNoVar;
-    case Opcode::kVSelEq:
-    case Opcode::kVSelLt:
-      if (const auto test = known(a)) return (op == Opcode::kVSelEq ? *test == 0 : *test < 0) ? b : c;
+    case Opcode::vmad:
+      if (known(b) == 1.0) return this->op(Opcode::vaddd, a, c);
+      return is_zero(c, true) ? this->op(Opcode::vmuld, a, b) : kNoVar;
+    case Opcode::vseleq:
+    case Opcode::vsellt:
+      if (const auto test = known(a)) return (op == Opcode::vseleq ? *test == 0 : *test < 0) ? b : c;
       return b == c ? b : kNoVar;
     default:
       return kNoVar;
   }
+}
+
+Var Block::to_single(Var value) {
+  if (is_single(value)) return value;
+  const Var rounded = single_form(operations_[value]);
+  // Unlike a sum with zero, a difference keeps the sign of a zero.
+  return assume_single(rounded != kNoVar ? rounded : op(Opcode::vsubs, value, constant(0)));
+}
+
+Var Block::single_form(Operation operation) {
+  const auto* form = std::ranges::find(kSingleForms, operation.op, &std::pair<Opcode, Opcode>::first);
+  if (form == std::end(kSingleForms)) return kNoVar;
+  const auto [a, b, c] = operation.operands;
+  if (std::ranges::all_of(operation.operands, [&](Var var) { return var == kNoVar || is_single(var); }))
+    return op(form->second, a, b, c);
+  if (operation.op != Opcode::vaddd) return kNoVar;
+  const Operation product = operations_[is_single(a) ? b : a];
+  if (product.op != Opcode::vmuld) return kNoVar;
+  return single_form({.op = Opcode::vmad, .operands = {product.operands[0], product.operands[1], is_single(a) ? a : b}});
+}
+
+Var Block::assume_single(Var var) {
+  singles_[var] = true;
+  return var;
+}
+
+bool Block::yields_single(const Operation& operation) const {
+  if (operation.kind == Operation::Kind::kConstant) {
+    const auto value = std::bit_cast<double>(operation.imm);
+    return std::isnan(value) || value == static_cast<float>(value);
+  }
+  // A select or a change of sign passes on one of its later sources.
+  const Var b = operation.operands[1];
+  const Var c = operation.operands[2];
+  return instruction_info(operation.op).unit == ExecutionUnit::kSelect && b != kNoVar && is_single(b) &&
+         (c == kNoVar || is_single(c));
 }
 
 void Block::assign(Reg reg, Var value) {
@@ -142,7 +166,7 @@ void Block::assign(Reg reg, Var value) {
   if (operations_[value].kind == Operation::Kind::kInput) {
     if (operations_[value].reg == reg) return;
     // The source register may be assigned too, so its value gets a life of its own.
-    value = op(Opcode::kVOr, value, constant(0));
+    value = op(Opcode::vfmov, value);
   }
   assignments_.emplace_back(reg, value);
 }
@@ -168,6 +192,7 @@ Var Block::intern(const Operation& operation) {
   if (bucket == kNoVar) {
     bucket = static_cast<Var>(operations_.size());
     operations_.push_back(operation);
+    singles_.push_back(yields_single(operation));
   }
   return bucket;
 }

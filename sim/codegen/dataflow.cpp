@@ -2,20 +2,17 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <limits>
 #include <numeric>
-
-#include "sim/codegen/pipes.h"
 
 namespace swsim::codegen {
 
 using Kind = Operation::Kind;
 
-Dataflow::Dataflow(const Block& block, const CpeConfig& cpe) : operations_(block.operations()) {
+Dataflow::Dataflow(const Block& block) : operations_(block.operations()) {
   for (const auto& [reg, value] : block.assignments()) {
     assignments_.push_back(size());
     operations_.push_back(
-        {.kind = Kind::kAssign, .op = Opcode::kVOr, .reg = reg, .operands = {value, kNoVar, kNoVar}});
+        {.kind = Kind::kAssign, .op = Opcode::vfmov, .reg = reg, .operands = {value, kNoVar, kNoVar}});
   }
   std::vector<int> uses = count_uses();
   contract(uses);
@@ -42,7 +39,7 @@ Dataflow::Dataflow(const Block& block, const CpeConfig& cpe) : operations_(block
 
   serial_ = complete(as_written);
   if (Order other = complete(depth_first(sinks)); other.peak < serial_.peak) serial_ = std::move(other);
-  sort_by_height(cpe);
+  sort_by_height(block.cpe());
 }
 
 /// Uses by live operations. A store or an assignment counts as used.
@@ -60,22 +57,10 @@ std::vector<int> Dataflow::count_uses() const {
 }
 
 void Dataflow::contract(std::vector<int>& uses) {
-  const auto is_product = [&](Var var) { return operations_[var].op == Opcode::kVMul && uses[var] == 1; };
-  const auto negated = [&](Var constant) {
-    Operation negative = operations_[constant];
-    negative.imm ^= std::numeric_limits<std::int64_t>::min();
-    const auto var = std::find(operations_.begin(), operations_.end(), negative) - operations_.begin();
-    if (var == size()) {
-      operations_.push_back(negative);
-      uses.push_back(0);
-    }
-    --uses[constant];
-    ++uses[var];
-    return static_cast<Var>(var);
-  };
+  const auto is_product = [&](Var var) { return operations_[var].op == Opcode::vmuld && uses[var] == 1; };
   for (Var var = 0; var < size(); ++var) {
     const Opcode op = operations_[var].op;
-    if (uses[var] == 0 || (op != Opcode::kVAdd && op != Opcode::kVSub)) continue;
+    if (uses[var] == 0 || (op != Opcode::vaddd && op != Opcode::vsubd)) continue;
     const Var a = operations_[var].operands[0];
     const Var b = operations_[var].operands[1];
     const auto fuse = [&](Opcode fused, Var product, Var addend) {
@@ -85,11 +70,9 @@ void Dataflow::contract(std::vector<int>& uses) {
       uses[product] = 0;
     };
     if (is_product(b)) {
-      fuse(op == Opcode::kVAdd ? Opcode::kVFma : Opcode::kVFnma, b, a);
-    } else if (is_product(a) && op == Opcode::kVAdd) {
-      fuse(Opcode::kVFma, a, b);
-    } else if (is_product(a) && operations_[b].kind == Kind::kConstant) {
-      fuse(Opcode::kVFma, a, negated(b));
+      fuse(op == Opcode::vaddd ? Opcode::vmad : Opcode::vnmad, b, a);
+    } else if (is_product(a)) {
+      fuse(op == Opcode::vaddd ? Opcode::vmad : Opcode::vmsd, a, b);
     }
   }
 }
@@ -124,7 +107,7 @@ void Dataflow::sort_by_height(const CpeConfig& cpe) {
   std::vector<Cycles> height(size());
   for (int position = static_cast<int>(vars.size()) - 1; position >= 0; --position) {
     const Operation& operation = operations_[vars[position]];
-    const Cycles own = height[vars[position]] += std::max<Cycles>(1, latency_of(operation.op, cpe));
+    const Cycles own = height[vars[position]] += std::max<Cycles>(1, cpe.latency_of(operation.op));
     for (const Var operand : operation.operands) {
       if (operand != kNoVar) height[operand] = std::max(height[operand], own);
     }

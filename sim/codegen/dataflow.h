@@ -13,7 +13,7 @@ inline constexpr Reg kTemporary = 0xFE;
 /// Loads, computations and stores, each after its operands, and at the end the assignments that need a move.
 struct Order {
   std::vector<Var> vars;
-  std::vector<Reg> homes;       ///< by Var: an input's or an assigned register, r0 or kTemporary
+  std::vector<Reg> homes;       ///< by Var: an input's or an assigned register, kZero or kTemporary
   std::vector<int> live;        ///< temporaries in use after each of `vars`, constants apart
   int peak = 0;                 ///< the most of `live`
   int peak_with_constants = 0;  ///< if each constant is loaded just for the operation that uses it
@@ -22,7 +22,7 @@ struct Order {
 class Dataflow {
  public:
   /// Drops what is dead and contracts products into sums.
-  Dataflow(const Block& block, const CpeConfig& cpe);
+  explicit Dataflow(const Block& block);
 
   const Operation& operator[](Var var) const { return operations_[var]; }
   int size() const { return static_cast<int>(operations_.size()); }

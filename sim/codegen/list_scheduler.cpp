@@ -35,11 +35,7 @@ class ListScheduler {
       wake_ = kNotYet;
       const int before = issued_;
       for (const int pipe : {0, 1}) {
-        if (pipe_free_[pipe] > now_) {
-          wake_ = std::min(wake_, pipe_free_[pipe]);
-        } else if (const int at = pick(pipe); at != kNoStep) {
-          issue(at);
-        }
+        if (const int at = pick(pipe); at != kNoStep) issue(at);
       }
       now_ = issued_ > before ? now_ + 1 : wake_;
     }
@@ -87,7 +83,7 @@ class ListScheduler {
     State& state = states_[step];
     state.pipe = static_cast<std::int8_t>(pipe_of(op));
     state.divides = uses_divider(op);
-    state.loads = state.pipe == 1 && !is_vector_store(op);
+    state.loads = instruction_info(op).role == Role::kLoad;
     state.growth = state.growth_now = steps_[step].takes_register() ? 1 : 0;
     for_each_source(step, [&](int source) {
       link(source, step);
@@ -113,7 +109,7 @@ class ListScheduler {
     for (int step = static_cast<int>(steps_.size()) - 1; step >= 0; --step) {
       const Instruction& instruction = steps_[step].instruction;
       for (const Reg reg : {instruction.a, instruction.b, instruction.c}) {
-        if (reg == kTemporary || reg == instruction.d || writer[reg] == kNoStep) continue;
+        if (reg == kTemporary || reg == kImmediate || reg == instruction.d || writer[reg] == kNoStep) continue;
         followers_.emplace_back(step, writer[reg]);
         ++states_[writer[reg]].blockers;
       }
@@ -155,12 +151,11 @@ class ListScheduler {
     const Opcode op = steps_[step].instruction.op;
     state.done = true;
     live_ += state.growth_now;
-    pipe_free_[state.pipe] = now_ + occupancy_of(op);
     if (state.divides) divider_free_ = now_ + cpe_.divide_interval;
     for_each_source(step, [&](int source) {
       if (--states_[source].readers > 0 && steps_[source].takes_register()) note_last_reader(source);
     });
-    const Cycles result = now_ + latency_of(op, cpe_);
+    const Cycles result = now_ + cpe_.latency_of(op);
     for (int edge = state.edges; edge != kNoStep; edge = edges_[edge].next) {
       State& successor = states_[edges_[edge].to];
       --successor.blockers;
@@ -184,7 +179,6 @@ class ListScheduler {
   Cycles now_ = 0;
   Cycles wake_ = 0;  ///< when a step that was passed over becomes ready
   Cycles divider_free_ = 0;
-  std::array<Cycles, 2> pipe_free_{};
 };
 
 }  // namespace

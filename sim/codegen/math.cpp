@@ -44,16 +44,21 @@ Var Math::horner(const Polynomial& polynomial, Var x, double factor) {
   return sum;
 }
 
-Var Math::sign_bit(Var x) {
-  return block_.op(Opcode::kVAnd, x, block_.constant_bits(kSignBit));
+/// The chip shifts whole vectors, so a mask removes what comes in from the next lane.
+Var Math::shift_left(Var x, int bits) {
+  return block_.op(Opcode::vandw, block_.op(Opcode::sllow, x, kNoVar, kNoVar, bits), block_.constant_bits(~0ULL << bits));
+}
+
+Var Math::shift_right(Var x, int bits) {
+  return block_.op(Opcode::vandw, block_.op(Opcode::srlow, x, kNoVar, kNoVar, bits), block_.constant_bits(~0ULL >> bits));
 }
 
 Var Math::negate(Var x) {
-  return block_.op(Opcode::kVXor, x, block_.constant_bits(kSignBit));
+  return as_exact_as(x, block_.op(Opcode::vxorw, x, block_.constant_bits(kSignBit)));
 }
 
 Var Math::abs(Var x) {
-  return block_.op(Opcode::kVAnd, x, block_.constant_bits(~kSignBit));
+  return with_sign_of(number(0), x);
 }
 
 Var Math::min(Var a, Var b) {
@@ -66,17 +71,19 @@ Var Math::max(Var a, Var b) {
 
 Var Math::floor_of_magnitude(Var magnitude) {
   const Var nearest = sub(add(magnitude, number(kAllWhole)), number(kAllWhole));
-  return choose(less(magnitude, number(kAllWhole)), sub(nearest, less(magnitude, nearest)), magnitude);
+  const Var below = fnma(less(magnitude, nearest), number(0.5), nearest);
+  return choose(less(magnitude, number(kAllWhole)), below, magnitude);
 }
 
 Var Math::trunc(Var x) {
-  return block_.op(Opcode::kVOr, floor_of_magnitude(abs(x)), sign_bit(x));
+  return as_exact_as(x, with_sign_of(x, floor_of_magnitude(abs(x))));
 }
 
 Var Math::floor(Var x) {
-  const Var rounder = if_negative(x, number(-kAllWhole), number(kAllWhole));
+  const Var rounder = with_sign_of(x, number(kAllWhole));
   const Var nearest = sub(add(x, rounder), rounder);
-  return choose(less(abs(x), number(kAllWhole)), sub(nearest, less(x, nearest)), x);
+  const Var below = with_sign_of(x, fnma(less(x, nearest), number(0.5), nearest));
+  return as_exact_as(x, choose(less(abs(x), number(kAllWhole)), below, x));
 }
 
 /// With x = n ln 2 + r, the scale is 2^(n + scale_shift), and the quotient (e^r - 1) / r / 2^scale_shift.
@@ -94,6 +101,7 @@ Math::Exponential Math::split_exponential(Var x, int scale_shift) {
 }
 
 Var Math::exp(Var x) {
+  if (block_.cpe().has(Opcode::vexpd)) return block_.op(Opcode::vexpd, x);
   // At these limits the scale's exponent field is that of zero and of infinity. Halving the scale keeps it
   // finite for every finite result.
   const Exponential e = split_exponential(min(max(x, number(-708.4)), number(710.4)), -1);
@@ -105,7 +113,7 @@ Var Math::tanh(Var x) {
   const Var limited = min(max(x, number(-20)), number(20));
   const Exponential e = split_exponential(add(limited, limited), 0);
   const Var m = fma(mul(e.rest, e.scale), e.quotient, sub(e.scale, number(1)));
-  return block_.op(Opcode::kVDiv, m, add(m, number(2)));
+  return block_.op(Opcode::vdivd, m, add(m, number(2)));
 }
 
 Var Math::log(Var x) {
@@ -115,11 +123,11 @@ Var Math::log(Var x) {
                                     2 * kLow - 1, 8, 17);
   constexpr auto kLowBits = std::bit_cast<std::uint64_t>(kLow);
   const Var moved =
-      block_.op(Opcode::kVAddInt, x, block_.constant_bits(std::bit_cast<std::uint64_t>(1.0) - kLowBits));
-  const Var field = block_.op(Opcode::kVShr, moved, kNoVar, kNoVar, kMantissaBits);
-  const Var n = sub(block_.op(Opcode::kVOr, field, number(kAllWhole)), number(kAllWhole + kExponentBias));
-  const Var mantissa = block_.op(Opcode::kVAnd, moved, block_.constant_bits((1ULL << kMantissaBits) - 1));
-  const Var f = sub(block_.op(Opcode::kVAddInt, mantissa, number(kLow)), number(1));
+      block_.op(Opcode::vaddl, x, block_.constant_bits(std::bit_cast<std::uint64_t>(1.0) - kLowBits));
+  const Var field = shift_right(moved, kMantissaBits);
+  const Var n = sub(block_.op(Opcode::vbisw, field, number(kAllWhole)), number(kAllWhole + kExponentBias));
+  const Var mantissa = block_.op(Opcode::vandw, moved, block_.constant_bits((1ULL << kMantissaBits) - 1));
+  const Var f = sub(block_.op(Opcode::vaddl, mantissa, number(kLow)), number(1));
   const Var regular = fma(n, number(std::numbers::ln2), mul(f, horner(quotient(single_), f)));
   const Var upper = choose(less(x, number(kInfinity)), regular, x);
   return if_negative(x, number(kNan), choose(x, upper, number(-kInfinity)));
@@ -137,15 +145,15 @@ Var Math::pow(Var x, Var y) {
       known && std::abs(*known) <= kMostByProducts && 2 * *known == std::floor(2 * *known)) {
     const int halves = static_cast<int>(2 * std::abs(*known));
     Var power = whole_power(x, halves / 2);
-    if (halves % 2 == 1) power = mul(power, block_.op(Opcode::kVSqrt, x));
-    return *known < 0 ? block_.op(Opcode::kVDiv, number(1), power) : power;
+    if (halves % 2 == 1) power = mul(power, block_.op(Opcode::vsqrtd, x));
+    return *known < 0 ? block_.op(Opcode::vdivd, number(1), power) : power;
   }
   // A zero factor wins over an infinite one: x^0 and 1^y are 1.
   const Var logarithm = log(abs(x));
   const Var magnitude = exp(choose(y, choose(logarithm, mul(y, logarithm), number(0)), number(0)));
   const Var half = mul(abs(y), number(0.5));
   const Var fraction = choose(less(half, number(kAllWhole)), sub(half, floor_of_magnitude(half)), number(0));
-  const Var odd = block_.op(Opcode::kVCmpEq, fraction, number(0.5));
+  const Var odd = block_.op(Opcode::vfcmpeq, fraction, number(0.5));
   const Var sign = choose(fraction, choose(odd, number(-1), number(kNan)), number(1));
   return mul(magnitude, if_negative(x, sign, number(1)));
 }
@@ -164,7 +172,7 @@ Var Math::erf(Var x) {
   const double centre = single_ ? kSingleCentre : kFullCentre;
   const Var u = fma(x, x, number(-centre));
   const Var inner = mul(x, horner(single_ ? single : full, u));
-  return choose(less(number(centre), u), if_negative(x, number(-1), number(1)), inner);
+  return choose(less(number(centre), u), with_sign_of(x, number(1)), inner);
 }
 
 /// sin(x - half_turns pi), negated if the lowest bit of `parity` is set.
@@ -174,7 +182,7 @@ Var Math::reduced_sine(Var x, Var half_turns, Var parity) {
       [](long double square) { return std::sin(std::sqrt(square)) / std::sqrt(square); }, 0, kReach * kReach,
       4, 7);
   const Var rest = fnma(half_turns, number(kPiTail), fnma(half_turns, number(std::numbers::pi), x));
-  const Var signed_rest = block_.op(Opcode::kVXor, rest, shift_left(parity, 63));
+  const Var signed_rest = block_.op(Opcode::vxorw, rest, shift_left(parity, 63));
   return mul(signed_rest, horner(quotient(single_), mul(signed_rest, signed_rest)));
 }
 

@@ -19,7 +19,7 @@ class Math {
   Var max(Var a, Var b);
   Var floor(Var x);
   Var trunc(Var x);
-  /// Results below 4e-308 become zero.
+  /// Results below 4e-308 may become zero.
   Var exp(Var x);
   /// For zero and normal numbers. Every FP32 number is normal in a register.
   Var log(Var x);
@@ -41,19 +41,23 @@ class Math {
   Var whole_power(Var x, int exponent);
   Var reduced_sine(Var x, Var half_turns, Var parity);
   Var floor_of_magnitude(Var magnitude);
-  Var sign_bit(Var x);
+  /// `result`, which is an FP32 value if x is.
+  Var as_exact_as(Var x, Var result) { return block_.is_single(x) ? block_.assume_single(result) : result; }
+  Var shift_left(Var x, int bits);
+  Var shift_right(Var x, int bits);
   Var horner(const Polynomial& polynomial, Var x, double factor = 1);
 
   Var number(double value) { return block_.constant(value); }
-  Var add(Var a, Var b) { return block_.op(Opcode::kVAdd, a, b); }
-  Var sub(Var a, Var b) { return block_.op(Opcode::kVSub, a, b); }
-  Var mul(Var a, Var b) { return block_.op(Opcode::kVMul, a, b); }
-  Var fma(Var a, Var b, Var c) { return block_.op(Opcode::kVFma, a, b, c); }
-  Var fnma(Var a, Var b, Var c) { return block_.op(Opcode::kVFnma, a, b, c); }
-  Var less(Var a, Var b) { return block_.op(Opcode::kVCmpLt, a, b); }
-  Var choose(Var test, Var then, Var otherwise) { return block_.op(Opcode::kVSelEq, test, otherwise, then); }
-  Var if_negative(Var x, Var then, Var otherwise) { return block_.op(Opcode::kVSelLt, x, then, otherwise); }
-  Var shift_left(Var x, int bits) { return block_.op(Opcode::kVShl, x, kNoVar, kNoVar, bits); }
+  Var add(Var a, Var b) { return block_.op(Opcode::vaddd, a, b); }
+  Var sub(Var a, Var b) { return block_.op(Opcode::vsubd, a, b); }
+  Var mul(Var a, Var b) { return block_.op(Opcode::vmuld, a, b); }
+  Var fma(Var a, Var b, Var c) { return block_.op(Opcode::vmad, a, b, c); }
+  Var fnma(Var a, Var b, Var c) { return block_.op(Opcode::vnmad, a, b, c); }
+  /// 2.0 or 0.0.
+  Var less(Var a, Var b) { return block_.op(Opcode::vfcmplt, a, b); }
+  Var choose(Var test, Var then, Var otherwise) { return block_.op(Opcode::vseleq, test, otherwise, then); }
+  Var if_negative(Var x, Var then, Var otherwise) { return block_.op(Opcode::vsellt, x, then, otherwise); }
+  Var with_sign_of(Var sign, Var x) { return block_.op(Opcode::vcpys, sign, x); }
 
   Block& block_;
   bool single_;

@@ -5,38 +5,6 @@
 
 namespace swsim::codegen {
 
-Cycles latency_of(Opcode op, const CpeConfig& cpe) {
-  switch (op) {
-    case Opcode::kVAdd:
-    case Opcode::kVSub:
-    case Opcode::kVMul:
-    case Opcode::kVFma:
-    case Opcode::kVFnma:
-      return cpe.latency.fma;
-    case Opcode::kVDiv:
-    case Opcode::kVSqrt:
-      return cpe.latency.divide;
-    case Opcode::kVCmpEq:
-    case Opcode::kVCmpLt:
-    case Opcode::kVCmpLe:
-      return cpe.latency.compare;
-    case Opcode::kVSelEq:
-    case Opcode::kVSelLt:
-      return cpe.latency.select;
-    case Opcode::kVRoundF32:
-    case Opcode::kIntToVec:
-    case Opcode::kVecToInt:
-      return cpe.latency.convert;
-    case Opcode::kVLoad:
-    case Opcode::kVLoadSplat:
-      return cpe.latency.load;
-    case Opcode::kVLoadUnaligned:
-      return cpe.latency.load + 1;
-    default:
-      return is_vector_store(op) ? 1 : cpe.latency.vector_integer;
-  }
-}
-
 Cycles steady_cycles(std::span<const Instruction> body, const CpeConfig& cpe) {
   std::array<Cycles, kRegisters> ready{};
   std::array<Cycles, 2> pipe_free{};
@@ -45,14 +13,16 @@ Cycles steady_cycles(std::span<const Instruction> body, const CpeConfig& cpe) {
   const auto pass = [&] {
     for (const Instruction& instruction : body) {
       const Opcode op = instruction.op;
-      now = std::max({now, pipe_free[pipe_of(op)], ready[instruction.a], ready[instruction.b],
-                      ready[instruction.c], ready[instruction.d]});
+      now = std::max(now, pipe_free[pipe_of(op)]);
+      for (const Reg reg : {instruction.a, instruction.b, instruction.c, instruction.d}) {
+        if (reg != kImmediate) now = std::max(now, ready[reg]);
+      }
       if (uses_divider(op)) {
         now = std::max(now, divider_free);
         divider_free = now + cpe.divide_interval;
       }
-      pipe_free[pipe_of(op)] = now + occupancy_of(op);
-      if (instruction.d != kZero) ready[instruction.d] = now + latency_of(op, cpe);
+      pipe_free[pipe_of(op)] = now + 1;
+      if (instruction.d != kZero) ready[instruction.d] = now + cpe.latency_of(op);
     }
     return now;
   };

@@ -15,7 +15,7 @@ constexpr int kRunAhead = 4;
 struct Plan {
   std::vector<Instruction> setup;
   std::vector<Instruction> body;
-  std::vector<Step::Role> roles;  ///< for each of `body`; `imm` holds a constant's bits or a slot's number
+  std::vector<Step::Purpose> purposes;  ///< for each of `body`; `imm` holds a constant's bits or a slot's number
   Cycles cycles = 0;
 };
 
@@ -45,7 +45,7 @@ void allocate(const std::vector<Step>& steps, const std::vector<int>& order, std
       const int source = step.sources[i];
       if (source == kNoStep) continue;
       const bool last = --readers[source] == 0;
-      if (step.role == Step::Role::kReload) {
+      if (step.purpose == Step::Purpose::kReload) {
         instruction.imm = place[source];
         if (last) free_slots.push_back(place[source]);
       } else if (*fields[i] == kTemporary) {
@@ -54,19 +54,19 @@ void allocate(const std::vector<Step>& steps, const std::vector<int>& order, std
       }
     }
     if (step.takes_register()) instruction.d = place[index] = take(free_registers);
-    if (step.role == Step::Role::kSpill) {
+    if (step.purpose == Step::Purpose::kSpill) {
       instruction.imm = place[index] = free_slots.empty() ? slots++ : take(free_slots);
     }
     plan.body.push_back(instruction);
-    plan.roles.push_back(step.role);
+    plan.purposes.push_back(step.purpose);
   }
 }
 
 class Planner {
  public:
-  Planner(const Block& block, const CpeConfig& cpe, std::span<const Reg> free)
-      : flow_(block, cpe),
-        cpe_(cpe),
+  Planner(const Block& block, std::span<const Reg> free)
+      : flow_(block),
+        cpe_(block.cpe()),
         free_(free),
         registers_(static_cast<int>(free.size())),
         constants_(static_cast<int>(flow_.constants().size())),
@@ -103,8 +103,7 @@ class Planner {
 
   static bool near_pipe_bound(const Plan& plan) {
     std::array<Cycles, 2> busy{};
-    for (const Instruction& instruction : plan.body)
-      busy[pipe_of(instruction.op)] += occupancy_of(instruction.op);
+    for (const Instruction& instruction : plan.body) ++busy[pipe_of(instruction.op)];
     return 10 * plan.cycles <= 11 * std::max(busy[0], busy[1]);
   }
 
@@ -115,7 +114,7 @@ class Planner {
     for (int i = 0; i < hoisted; ++i) {
       const Var constant = flow_.constants()[i];
       order.homes[constant] = free_[i];
-      plan.setup.push_back({.op = Opcode::kVLoadSplat, .d = free_[i], .imm = flow_[constant].imm});
+      plan.setup.push_back({.op = Opcode::ldde, .d = free_[i], .imm = flow_[constant].imm});
     }
     const int temporaries = registers_ - hoisted;
     // Where spills are certain, a few more cost less than waiting for each reload.
@@ -139,16 +138,16 @@ class Planner {
 
 namespace swsim {
 
-ScheduledBlock schedule(const Block& block, const CpeConfig& cpe, std::span<const Reg> free,
+ScheduledBlock schedule(const Block& block, std::span<const Reg> free,
                         Scratch& scratch) {
-  using Role = codegen::Step::Role;
+  using Purpose = codegen::Step::Purpose;
   if (free.size() < 4) throw std::logic_error("a block needs four free registers");
-  codegen::Plan plan = codegen::Planner(block, cpe, free).best();
+  codegen::Plan plan = codegen::Planner(block, free).best();
   for (Instruction& load : plan.setup) load.imm = scratch.constant(load.imm);
   for (std::size_t i = 0; i < plan.body.size(); ++i) {
     std::int64_t& imm = plan.body[i].imm;
-    if (plan.roles[i] == Role::kConstant) imm = scratch.constant(imm);
-    if (plan.roles[i] == Role::kSpill || plan.roles[i] == Role::kReload) imm = scratch.spill_slot(imm);
+    if (plan.purposes[i] == Purpose::kConstant) imm = scratch.constant(imm);
+    if (plan.purposes[i] == Purpose::kSpill || plan.purposes[i] == Purpose::kReload) imm = scratch.spill_slot(imm);
   }
   return {std::move(plan.setup), std::move(plan.body), plan.cycles};
 }

@@ -27,13 +27,11 @@ Bytes Scratch::bytes() const {
   return end_ - base_;
 }
 
-std::vector<Instruction> Scratch::initialise(Reg temporary) const {
-  std::vector<Instruction> code;
+void Scratch::initialise(Emitter& out, Reg temporary) const {
   for (const auto& [bits, address] : constants_) {
-    code.push_back({.op = Opcode::kLi, .d = temporary, .imm = static_cast<std::int64_t>(bits)});
-    code.push_back({.op = Opcode::kStore, .b = temporary, .imm = address, .type = Element::kI64});
+    out.constant(temporary, static_cast<std::int64_t>(bits));
+    out.store(Opcode::stl, temporary, kZero, address);
   }
-  return code;
 }
 
 }  // namespace swsim

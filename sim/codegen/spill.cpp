@@ -43,7 +43,10 @@ class Spiller {
   void emit(int at) {
     const Var var = order_.vars[at];
     const Operation& operation = flow_[var];
-    Step step{{.op = operation.op, .d = order_.homes[var], .imm = operation.imm, .type = operation.type}};
+    Step step{{.op = operation.op, .d = order_.homes[var], .imm = operation.imm}};
+    const InstructionInfo& info = instruction_info(operation.op);
+    if (info.has('B') || info.has('W')) step.instruction.b = kImmediate;
+    if (info.has('C')) step.instruction.c = kImmediate;
     if (operation.kind == Operation::Kind::kLoad || operation.kind == Operation::Kind::kStore) {
       step.instruction.a = operation.reg;
     }
@@ -66,11 +69,11 @@ class Spiller {
 
   void bring_back(Var var, int at) {
     if (is_constant(var)) {
-      const Instruction load{.op = Opcode::kVLoadSplat, .d = kTemporary, .imm = flow_[var].imm};
-      define(var, {.instruction = load, .role = Step::Role::kConstant}, at);
+      const Instruction load{.op = Opcode::ldde, .d = kTemporary, .imm = flow_[var].imm};
+      define(var, {.instruction = load, .purpose = Step::Purpose::kConstant}, at);
     } else {
-      const Instruction load{.op = Opcode::kVLoad, .d = kTemporary};
-      define(var, {load, {values_[var].spill, kNoStep, kNoStep}, Step::Role::kReload}, at);
+      const Instruction load{.op = Opcode::vldd, .d = kTemporary};
+      define(var, {load, {values_[var].spill, kNoStep, kNoStep}, Step::Purpose::kReload}, at);
     }
   }
 
@@ -92,8 +95,8 @@ class Spiller {
     State& state = values_[*victim];
     if (!is_constant(*victim) && state.spill == kNoStep) {
       state.spill = static_cast<int>(steps_.size());
-      const Instruction store{.op = Opcode::kVStore, .b = kTemporary};
-      steps_.push_back({store, {kNoStep, state.step, kNoStep}, Step::Role::kSpill});
+      const Instruction store{.op = Opcode::vstd, .b = kTemporary};
+      steps_.push_back({store, {kNoStep, state.step, kNoStep}, Step::Purpose::kSpill});
     }
     state.step = kNoStep;
     resident_.erase(victim);

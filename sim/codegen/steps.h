@@ -11,7 +11,7 @@ namespace swsim::codegen {
 inline constexpr int kNoStep = -1;
 
 struct Step {
-  enum class Role : std::uint8_t {
+  enum class Purpose : std::uint8_t {
     kPlain,
     kConstant,  ///< `imm` holds its bits until it has an address
     kSpill,
@@ -19,7 +19,7 @@ struct Step {
   };
   Instruction instruction;  ///< with kTemporary for the registers that are still to be chosen
   std::array<int, 3> sources{kNoStep, kNoStep, kNoStep};  ///< the steps that produce a, b and c
-  Role role = Role::kPlain;
+  Purpose purpose = Purpose::kPlain;
 
   bool takes_register() const { return instruction.d == kTemporary; }
 };
