@@ -18,21 +18,22 @@ bool needs_select(Combine combine) {
   return combine == Combine::kMax || combine == Combine::kMin;
 }
 
-void begin_combine(Assembler& code, Combine combine, Reg accumulator, Reg operand, Reg scratch) {
+void begin_combine(Emitter& code, Combine combine, Reg accumulator, Reg operand, Reg scratch, Element type) {
+  const bool single = type == Element::kF32;
   switch (combine) {
     case Combine::kSum:
-      return code.op(Opcode::kVAdd, accumulator, accumulator, operand);
+      return code.op(single ? Opcode::vadds : Opcode::vaddd, accumulator, accumulator, operand);
     case Combine::kProduct:
-      return code.op(Opcode::kVMul, accumulator, accumulator, operand);
+      return code.op(single ? Opcode::vmuls : Opcode::vmuld, accumulator, accumulator, operand);
     case Combine::kMax:
-      return code.op(Opcode::kVCmpLt, scratch, accumulator, operand);
+      return code.op(Opcode::vfcmplt, scratch, accumulator, operand);
     case Combine::kMin:
-      return code.op(Opcode::kVCmpLt, scratch, operand, accumulator);
+      return code.op(Opcode::vfcmplt, scratch, operand, accumulator);
   }
 }
 
-void finish_combine(Assembler& code, Combine combine, Reg accumulator, Reg operand, Reg scratch) {
-  if (needs_select(combine)) code.op(Opcode::kVSelEq, accumulator, scratch, accumulator, operand);
+void finish_combine(Emitter& code, Combine combine, Reg accumulator, Reg operand, Reg scratch) {
+  if (needs_select(combine)) code.op(Opcode::vseleq, accumulator, scratch, accumulator, operand);
 }
 
 /// One step of an owner's work: receive so many items, then combine so many pairs side by side.
@@ -59,23 +60,24 @@ std::vector<Wave> plan_waves(int items, int spare, Combine combine) {
 
 class AllReduce {
  public:
-  AllReduce(Assembler& code, int length, Bus bus, Combine combine, std::span<const Reg> values,
-            std::span<const Reg> temporaries)
+  AllReduce(Emitter& code, int length, Bus bus, Combine combine, std::span<const Reg> values,
+            std::span<const Reg> temporaries, Element type)
       : code_(code),
         length_(length),
         bus_(bus),
         combine_(combine),
         values_(values),
-        temporaries_(temporaries) {}
+        temporaries_(temporaries),
+        type_(type) {}
 
   /// CPE v collects vector v from everyone, in any order. The owner of the last vector has then seen
   /// everyone's last item, so it may broadcast, and each broadcast gives the next owner its turn.
   void by_owners() {
     const Reg position = temporaries_[0];
     const Reg test = temporaries_[1];
-    code_.op(position_opcode(), position);
+    read_position(position);
     if (vectors() == length_) return owners_from(0, position);
-    code_.opi(Opcode::kSlt, test, position, vectors());
+    code_.opi(Opcode::cmplt, test, position, vectors());
     code_.if_else(
         test, [&] { owners_from(0, position); }, [&] { play_role(-1); });
   }
@@ -85,19 +87,18 @@ class AllReduce {
     const Reg position = temporaries_[0];
     const Reg test = temporaries_[1];
     const Reg partner = temporaries_[2];
-    code_.op(position_opcode(), position);
+    read_position(position);
     for (int stride = 1; stride < length_; stride *= 2) {
-      code_.opi(Opcode::kXor, partner, position, stride);
-      code_.opi(Opcode::kAnd, test, partner, 2 * stride - 1);
-      if (stride > 1) code_.barrier(bus_);
-      code_.unless(Opcode::kBranchNotZero, test, [&] {
-        for (const Reg value : values_)
-          code_.emit({.op = Opcode::kPut, .a = value, .b = partner, .bus = bus_});
+      code_.opi(Opcode::xor_, partner, position, stride);
+      code_.opi(Opcode::and_, test, partner, 2 * stride - 1);
+      if (stride > 1) code_.barrier(bus_, temporaries_[3]);
+      code_.unless(Opcode::bne, test, [&] {
+        for (const Reg value : values_) code_.put_by_register(bus_, value, partner);
       });
-      code_.opi(Opcode::kAnd, test, position, 2 * stride - 1);
-      code_.opi(Opcode::kSlt, partner, partner, length_);
-      code_.op(Opcode::kSlt, test, test, partner);  // a receiver, and its partner exists
-      code_.unless(Opcode::kBranchZero, test, [&] { receive_and_combine(temporaries_.subspan(1)); });
+      code_.opi(Opcode::and_, test, position, 2 * stride - 1);
+      code_.opi(Opcode::cmplt, partner, partner, length_);
+      code_.op(Opcode::cmplt, test, test, partner);  // a receiver, and its partner exists
+      code_.unless(Opcode::beq, test, [&] { receive_and_combine(temporaries_.subspan(1)); });
     }
     code_.if_else(
         position, [&] { std::for_each(values_.begin(), values_.end(), [&](Reg value) { get(value); }); },
@@ -106,9 +107,9 @@ class AllReduce {
 
  private:
   int vectors() const { return static_cast<int>(values_.size()); }
-  Opcode position_opcode() const { return bus_ == Bus::kRow ? Opcode::kColumn : Opcode::kRow; }
-  void get(Reg value) { code_.emit({.op = Opcode::kGet, .d = value, .bus = bus_}); }
-  void broadcast(Reg value) { code_.emit({.op = Opcode::kBroadcast, .a = value, .bus = bus_}); }
+  void read_position(Reg d) { code_.read_control(d, bus_ == Bus::kRow ? kColumnCsr : kRowCsr); }
+  void get(Reg value) { code_.get(bus_, value); }
+  void broadcast(Reg value) { code_.broadcast(bus_, value); }
 
   /// `position` counts from `owner`.
   void owners_from(int owner, Reg position) {
@@ -116,7 +117,7 @@ class AllReduce {
     code_.if_else(
         position,
         [&] {
-          code_.opi(Opcode::kSub, position, position, 1);
+          code_.opi(Opcode::subl, position, position, 1);
           owners_from(owner + 1, position);
         },
         [&] { play_role(owner); });
@@ -127,7 +128,7 @@ class AllReduce {
     std::vector<Reg> spare(temporaries_.begin(), temporaries_.end());
     for (int v = 0; v < vectors(); ++v) {
       if (v == owned) continue;
-      code_.emit({.op = Opcode::kPut, .a = values_[v], .b = kImmediate, .imm = v, .bus = bus_});
+      code_.put(bus_, values_[v], v);
       spare.push_back(values_[v]);
     }
     if (owned >= 0) collect(values_[owned], spare);
@@ -143,7 +144,7 @@ class AllReduce {
       }
       const auto scratch = [&](int pair) { return needs_select(combine_) ? spare[pair] : kZero; };
       for (int i = 0; i < wave.pairs; ++i)
-        begin_combine(code_, combine_, live[2 * i], live[2 * i + 1], scratch(i));
+        begin_combine(code_, combine_, live[2 * i], live[2 * i + 1], scratch(i), type_);
       for (int i = 0; i < wave.pairs; ++i)
         finish_combine(code_, combine_, live[2 * i], live[2 * i + 1], scratch(i));
       for (int i = 0; i < wave.pairs; ++i) {
@@ -160,19 +161,20 @@ class AllReduce {
       const int count = std::min(batch, vectors() - first);
       for (int i = 0; i < count; ++i) {
         get(pool[i]);
-        begin_combine(code_, combine_, values_[first + i], pool[i], scratch(i));
+        begin_combine(code_, combine_, values_[first + i], pool[i], scratch(i), type_);
       }
       for (int i = 0; i < count; ++i)
         finish_combine(code_, combine_, values_[first + i], pool[i], scratch(i));
     }
   }
 
-  Assembler& code_;
+  Emitter& code_;
   int length_;
   Bus bus_;
   Combine combine_;
   std::span<const Reg> values_;
   std::span<const Reg> temporaries_;
+  Element type_;
 };
 
 Cycles combine_latency(const Config& config, Combine combine) {
@@ -185,8 +187,9 @@ Cycles hop_cycles(const Config& config) {
   return config.mesh.latency + config.cpe.latency.get;
 }
 
+/// A forward branch that is taken.
 Cycles branch_cycles(const Config& config) {
-  return 1 + config.cpe.latency.integer + config.cpe.taken_branch;
+  return 1 + config.cpe.latency.integer + config.cpe.mispredict;
 }
 
 Cycles owners_cycles(const Config& config, int length, Combine combine, int vectors) {
@@ -220,19 +223,19 @@ bool use_owners(const Config& config, int length, Combine combine, int vectors) 
 
 }  // namespace
 
-void emit_combine(Assembler& code, Combine combine, Reg accumulator, Reg operand, Reg scratch) {
-  begin_combine(code, combine, accumulator, operand, scratch);
+void emit_combine(Emitter& code, Combine combine, Reg accumulator, Reg operand, Reg scratch, Element type) {
+  begin_combine(code, combine, accumulator, operand, scratch, type);
   finish_combine(code, combine, accumulator, operand, scratch);
 }
 
-void emit_all_reduce(Assembler& code, const Config& config, Bus bus, Combine combine,
-                     std::span<const Reg> values, std::span<const Reg> temporaries) {
+void emit_all_reduce(Emitter& code, const Config& config, Bus bus, Combine combine,
+                     std::span<const Reg> values, std::span<const Reg> temporaries, Element type) {
   if (values.empty() || values.size() > kMaxAllReduceVectors || temporaries.size() < values.size() + 3) {
     throw std::logic_error("an all-reduce takes 1 to 8 vectors, and 3 more temporaries than vectors");
   }
   const int length = bus_length(config, bus);
   if (length == 1) return;
-  AllReduce all_reduce(code, length, bus, combine, values, temporaries);
+  AllReduce all_reduce(code, length, bus, combine, values, temporaries, type);
   if (use_owners(config, length, combine, static_cast<int>(values.size()))) {
     all_reduce.by_owners();
   } else {
