@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "models/base/error.h"
-#include "models/trace/assembler.h"
+#include "models/trace/emitter.h"
 #include "sim/compiler/emit/kernel.h"
 #include "sim/compiler/explain.h"
 #include "sim/compiler/gather/plan.h"
@@ -21,7 +21,15 @@ struct Part {
   TileChoice tile;
   Estimate estimate;
   std::vector<std::string> reasons;
+  TiledKernel tiled;  ///< unless it is a gather
 };
+
+/// With less, loops wait for their own results, which costs more than misses outside them do.
+constexpr int kLeastUnroll = 2;
+
+Bytes code_bytes(const Kernel& kernel) {
+  return kInstructionBytes * std::ranges::count_if(kernel.code, is_real, &Instruction::op);
+}
 
 class LaunchWriter {
  public:
@@ -53,13 +61,15 @@ class LaunchWriter {
     KernelReport report = explainer_.report(members);
     Launch launch{.name = graph_.nodes[flow_[members[0]].node].name};
     Kernel kernel{.name = fmt::format("{}", fmt::join(report.ops, "_"))};
-    Assembler code;
+    const std::vector<Part> parts = flow_[members[0]].is<Gather>() ? std::vector{gather_part(members[0], launch)}
+                                                                   : tiled_parts(batch, launch);
+    Emitter code(config_);
     Estimate total;
-    for (const GroupId id : batch) {
-      const Group& group = partition_[id];
-      const Part part = flow_[group.members[0]].is<Gather>() ? gather_part(group.members[0], launch)
-                                                             : tiled_part(group, launch);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const Group& group = partition_[batch[i]];
+      const Part& part = parts[i];
       code.append(part.kernel.code);
+      kernel.parameters = part.kernel.parameters;
       kernel.ldm_bytes = std::max(kernel.ldm_bytes, part.kernel.ldm_bytes);
       kernel.computes_indices = kernel.computes_indices || part.kernel.computes_indices;
       total = {total.cycles + part.estimate.cycles, total.compute + part.estimate.compute,
@@ -68,7 +78,7 @@ class LaunchWriter {
         report.reasons.push_back("the schedule fixes it (" + group.scheduled_at + ")");
       report.reasons.insert(report.reasons.end(), group.reasons.begin(), group.reasons.end());
       report.reasons.insert(report.reasons.end(), part.reasons.begin(), part.reasons.end());
-      if (id == batch[0]) report.tile = part.tile;
+      if (i == 0) report.tile = part.tile;
       compiled_.schedule.push_back(schedule_.entry_for(flow_, group.members, part.tile));
     }
     for (const PrimitiveId member : members)
@@ -108,32 +118,56 @@ class LaunchWriter {
                          plan->tile.inner, plan->resident ? "in LDM" : "by DMA")}};
   }
 
-  Part tiled_part(const Group& group, Launch& launch) {
-    std::string refusal;
-    const auto structure = build_structure(flow_, group.members, config_.cpe.vector_lanes, refusal);
-    if (!structure) throw std::logic_error("a kernel that was priced cannot be built: " + refusal);
+  /// Unrolls less and less until the parts fit the instruction cache together.
+  std::vector<Part> tiled_parts(const std::vector<GroupId>& batch, Launch& launch) {
+    std::vector<Structure> structures;
+    int arguments = 0;
+    for (const GroupId id : batch) {
+      std::string refusal;
+      auto structure = build_structure(flow_, partition_[id].members, config_.cpe.vector_lanes, refusal);
+      if (!structure) throw std::logic_error("a kernel that was priced cannot be built: " + refusal);
+      arguments += static_cast<int>(structure->sites.size());
+      structures.push_back(std::move(*structure));
+    }
+    std::vector<Part> parts;
+    for (int unroll = kMostUnroll; unroll >= kLeastUnroll; unroll /= 2) {
+      parts.clear();
+      Bytes bytes = 0;
+      int first_argument = 0;
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        parts.push_back(tiled_part(partition_[batch[i]], structures[i], first_argument, arguments, unroll));
+        first_argument += static_cast<int>(structures[i].sites.size());
+        bytes += code_bytes(parts.back().kernel);
+      }
+      if (bytes <= config_.cpe.icache) break;
+    }
+    for (const Part& part : parts) {
+      for (int site = 0; site < part.tiled.structure.sites.size(); ++site) {
+        const Site& where = part.tiled.structure.sites[site];
+        launch.arguments.push_back(where.packed ? arrays_.packed(part.tiled, site) : arrays_.tensor(where.primitive));
+      }
+    }
+    return parts;
+  }
+
+  Part tiled_part(const Group& group, const Structure& structure, int first_argument, int arguments, int unroll) {
     // The search only estimates the LDM that constants and spills take. Where that falls short, it tries
     // again.
     for (Bytes spare = 0;; spare = 2 * spare + 256) {
-      const Planned& planned = tiler_.plan(*structure, group.tile, spare);
+      const Planned& planned = tiler_.plan(structure, group.tile, spare);
       if (!planned.plan) {
         const Node& node = graph_.nodes[flow_[group.members[0]].node];
         throw Infeasible(
             group.tile.empty() ? node.place : group.scheduled_at,
             fmt::format("{} '{}' does not fit this chip: {}", node.op, node.name, planned.refusal));
       }
-      const TiledKernel tiled = tiler_.apply(*structure, *planned.plan);
-      const int first_argument = static_cast<int>(launch.arguments.size());
-      const auto [emitted, is_new] = emitted_.try_emplace({&planned, first_argument});
-      if (is_new) emitted->second = emit_kernel(tiled, config_, first_argument);
-      if (emitted->second.ldm_bytes > config_.cpe.ldm) continue;
-      for (int site = 0; site < tiled.structure.sites.size(); ++site) {
-        const Site& where = tiled.structure.sites[site];
-        launch.arguments.push_back(where.packed ? arrays_.packed(tiled, site)
-                                                : arrays_.tensor(where.primitive));
-      }
-      return {emitted->second, describe(*structure, *planned.plan), planned.plan->estimate,
-              explain_tiling(tiled, planned.plan->estimate)};
+      const TiledKernel tiled = tiler_.apply(structure, *planned.plan, unroll);
+      const auto [emitted, is_new] = emitted_.try_emplace({&planned, first_argument, arguments, unroll});
+      std::optional<Kernel>& kernel = emitted->second;
+      if (is_new) kernel = emit_kernel(tiled, config_, first_argument, arguments);
+      if (!kernel) continue;
+      const Estimate estimate = estimate_kernel(tiled.structure, tiled.tiling, tiled.stages, config_);
+      return {*kernel, describe(structure, *planned.plan), estimate, explain_tiling(tiled, estimate), tiled};
     }
   }
 
@@ -147,7 +181,7 @@ class LaunchWriter {
   Compiled compiled_;
   Arrays arrays_;
   Explainer explainer_;
-  std::map<std::pair<const Planned*, int>, Kernel> emitted_;
+  std::map<std::tuple<const Planned*, int, int, int>, std::optional<Kernel>> emitted_;
 };
 
 }  // namespace

@@ -5,15 +5,15 @@
 #include "sim/graph/registry.h"
 
 namespace swsim {
-namespace {
 
-/// Operators compute in double, whatever the type.
 void settle_to_type(Tensor& tensor) {
-  if (is_floating(tensor.type)) return;
-  for (double& item : tensor.data) item = tensor.type == DataType::kBool ? item != 0 : std::trunc(item) + 0.0;
+  if (tensor.type == DataType::kF64) return;
+  for (double& item : tensor.data) {
+    item = tensor.type == DataType::kF32    ? double{static_cast<float>(item)}
+           : tensor.type == DataType::kBool ? item != 0
+                                            : std::trunc(item) + 0.0;
+  }
 }
-
-}  // namespace
 
 std::vector<Tensor> evaluate_node(const Graph& graph, const Node& node,
                                   const std::vector<const Tensor*>& inputs) {

@@ -7,6 +7,9 @@
 
 namespace swsim {
 
+/// Operators compute in double, whatever the type. This rounds their result to the values that its type has.
+void settle_to_type(Tensor& tensor);
+
 /// The graph's outputs, in order. Throws InputError for an index that is out of range.
 std::vector<Tensor> evaluate_reference(const Graph& graph, const ValueSource& values);
 

@@ -39,8 +39,16 @@ Dims masked_dims(const Structure& k, const Tiling& tiling, const Stage& stage) {
   return dims;
 }
 
-Buffers::Buffers(const TiledKernel& kernel, const Config& config)
-    : k_(kernel.structure), t_(kernel.tiling), lanes_(config.cpe.vector_lanes) {
+Buffers::Buffers(const TiledKernel& kernel, const Config& config, Bytes start)
+    : k_(kernel.structure), t_(kernel.tiling), lanes_(config.cpe.vector_lanes), end_(start) {
+  // These come first, so that an offset reaches them.
+  for (int id = 0; id < k_.products.size(); ++id) {
+    const Dims& taps = k_.products[id].taps;
+    const bool uneven =
+        std::any_of(taps.begin(), taps.end(), [&](DimId tap) { return t_.dims[tap].extent > 1; });
+    const Bytes bytes = (t_.products[id].passes - 1) * bytes_of(Element::kI32);
+    distances_.push_back(uneven ? take(bytes) + bytes : 0);
+  }
   for (const SiteTiling& site : t_.sites) sites_.push_back(take(site.bytes * site.slots));
   for (const Bytes bytes : t_.term_bytes) terms_.push_back(take(bytes));
   for (const Bytes bytes : t_.scope_bytes) scopes_.push_back(take(bytes));
@@ -49,13 +57,8 @@ Buffers::Buffers(const TiledKernel& kernel, const Config& config)
       iota_length_ = std::max(iota_length_, round_up(t_.dims[dim].extent, lanes_));
   }
   iota_ = take(iota_length_ * kDouble);
-  for (int id = 0; id < k_.products.size(); ++id) {
-    const Dims& taps = k_.products[id].taps;
-    const bool uneven =
-        std::any_of(taps.begin(), taps.end(), [&](DimId tap) { return t_.dims[tap].extent > 1; });
-    const Bytes bytes = (t_.products[id].passes - 1) * bytes_of(Element::kI32);
-    distances_.push_back(uneven ? take(bytes) + bytes : 0);
-  }
+  // The upper part of an unaligned vector has the address just past it, which must be LDM's too.
+  take(kDouble);
 }
 
 Bytes Buffers::take(Bytes bytes) {

@@ -8,10 +8,10 @@
 
 namespace swsim::compiler {
 
-/// Places the buffers from address 0 upwards, and says how loop nests reach their elements.
+/// Places the buffers from address `start` upwards, and says how loop nests reach their elements.
 class Buffers {
  public:
-  Buffers(const TiledKernel& kernel, const Config& config);
+  Buffers(const TiledKernel& kernel, const Config& config, Bytes start);
 
   Bytes end() const { return end_; }
   Bytes site_base(int site) const { return sites_[site]; }
@@ -39,7 +39,7 @@ class Buffers {
   const Structure& k_;
   const Tiling& t_;
   int lanes_;
-  Bytes end_ = 0;
+  Bytes end_;
   std::vector<Bytes> sites_;
   std::vector<Bytes> terms_;
   std::vector<Bytes> scopes_;

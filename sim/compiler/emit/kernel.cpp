@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/compiler/emit/dma.h"
+#include "sim/codegen/dma.h"
 #include "sim/compiler/emit/mesh_product.h"
 #include "sim/compiler/emit/stage.h"
 
@@ -178,13 +178,22 @@ class KernelEmitter {
       }
       return offset;
     };
-    Bytes held = 0;
-    Reg reg = kZero;
+    // Most distances are the first one.
+    constexpr Bytes kWord = bytes_of(Element::kI32);
+    const Bytes usual = start_of(1);
+    const std::vector<Reg> free = code_.free_registers();
+    Emitter& out = code_.out();
+    out.constant(free[0], usual);
+    out.repeat(free[1], size.passes - 1, [&] {
+      out.op(Opcode::s4addl, free[2], free[1]);
+      out.store(Opcode::stw, free[0], free[2], end - (size.passes - 1) * kWord);
+    });
+    Bytes held = usual;
     for (std::int64_t pass = 1; pass < size.passes; ++pass) {
       const Bytes distance = start_of(pass) - start_of(pass - 1);
-      if (distance != held) reg = code_.evaluate(code_.number(held = distance));
-      code_.out().store(Opcode::kStore, Element::kI32, reg, kZero,
-                        end - (size.passes - pass) * bytes_of(Element::kI32));
+      if (distance == usual) continue;
+      if (distance != held) out.constant(free[0], held = distance);
+      out.store(Opcode::stw, free[0], kZero, end - (size.passes - pass) * kWord);
     }
   }
 
@@ -216,9 +225,12 @@ class KernelEmitter {
 
   void transfer(int id, const Counters& at) {
     const Site& site = k_.sites[id];
+    const SiteTiling& size = t_.sites[id];
+    codegen::DmaShape shape{size.block, size.blocks, size.stride};
+    for (const Piece& piece : size.requests) shape.repeats.push_back({piece.count, piece.memory, piece.ldm});
     code_.when(e_.positions.moves(site, at), [&] {
       const Expr ldm = e_.buffers.slot(id, at) + e_.buffers.site_base(id);
-      channels_[id].start(site.store ? Opcode::kDmaPut : Opcode::kDmaGet, ldm, address(id, at), t_.sites[id]);
+      channels_[id].start(site.store ? DmaDescriptor::kPut : DmaDescriptor::kGet, ldm, address(id, at), shape);
     });
   }
 
@@ -247,17 +259,22 @@ class KernelEmitter {
   const Structure& k_;
   const Tiling& t_;
   int first_argument_;
-  std::vector<Channel> channels_;
+  std::vector<codegen::Channel> channels_;
 };
 
 }  // namespace
 
-Kernel emit_kernel(const TiledKernel& kernel, const Config& config, int first_argument) {
-  const Buffers buffers(kernel, config);
-  // The constants follow the words, whose number shows only when the code is written.
-  for (Bytes words = 128 + 48 * static_cast<Bytes>(kernel.structure.sites.size());;) {
-    Code code(buffers.end());
-    const Bytes scratch_base = round_up(buffers.end() + words, config.cpe.vector_lanes * 8);
+std::optional<Kernel> emit_kernel(const TiledKernel& kernel, const Config& config, int first_argument, int arguments) {
+  const Bytes vector = config.cpe.vector_lanes * 8;
+  const Bytes room = (config.cpe.ldm - Buffers(kernel, config, 0).end()) / vector * vector;
+  // How much the words and the scratch take shows only when the code is written, so this starts from a guess.
+  Bytes scratch_base = Kernel::argument_offset(arguments) + 128 + 48 * std::ssize(kernel.structure.sites);
+  Bytes scratch_bytes = 4 * vector;
+  for (const StageCost& stage : kernel.stages) scratch_bytes += 8 * stage.constants;
+  Bytes start = std::min(round_up(scratch_base + scratch_bytes, vector), room);
+  while (start > 0 && start <= room) {
+    const Buffers buffers(kernel, config, start);
+    Code code(config, 0, arguments);
     Scratch scratch(scratch_base, config.cpe.vector_lanes);
     const Positions positions(code, kernel, config);
     Emission emission{kernel,
@@ -268,11 +285,15 @@ Kernel emit_kernel(const TiledKernel& kernel, const Config& config, int first_ar
                       scratch,
                       Counters(kernel.structure.loops.size(), code.number(0))};
     KernelEmitter(emission, first_argument).run();
-    words = code.words_end() - buffers.end();
-    if (code.words_end() > scratch_base) continue;
-    code.prologue().append(scratch.initialise(1));
-    return {.ldm_bytes = scratch_base + scratch.bytes(), .code = code.finish()};
+    if (code.words_end() <= scratch_base && scratch_base + scratch.bytes() <= start) {
+      scratch.initialise(code.prologue(), code.spare());
+      return Kernel{.ldm_bytes = buffers.end(), .code = code.finish(), .parameters = code.parameters()};
+    }
+    const Bytes words_end = round_up(code.words_end(), vector);
+    start = std::max(start + (words_end == scratch_base ? vector : 0), round_up(words_end + scratch.bytes(), vector));
+    scratch_base = words_end;
   }
+  return std::nullopt;
 }
 
 }  // namespace swsim::compiler

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <optional>
+
 #include "models/trace/program.h"
 #include "sim/compiler/tiling/search.h"
 
 namespace swsim::compiler {
 
-/// The code of a tiled kernel. Site number i is the launch's argument `first_argument` + i, which points at
-/// the tensor's first element. The result may need more LDM than the chip has.
-Kernel emit_kernel(const TiledKernel& kernel, const Config& config, int first_argument);
+/// The code of a tiled kernel, or nothing if it needs more LDM than the chip has. Site number i is argument
+/// `first_argument` + i of the launch's `arguments`, which points at the tensor's first element. LDM holds the
+/// launch's parameters, then words, constants and spills, which offsets must reach, and then the buffers.
+std::optional<Kernel> emit_kernel(const TiledKernel& kernel, const Config& config, int first_argument, int arguments);
 
 }  // namespace swsim::compiler

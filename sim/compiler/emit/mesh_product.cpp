@@ -5,6 +5,9 @@
 namespace swsim::compiler {
 namespace {
 
+using codegen::Code;
+using codegen::Expr;
+
 constexpr Bytes kScalar = 8;
 constexpr Bytes kDistance = 4;
 
@@ -109,16 +112,22 @@ class ProductEmitter {
         result_offsets_.push_back(result_offsets_[i - inner] + rows->result);
       }
     }
+    // A pointer whose offsets would not reach far enough lies in the middle of their range.
+    const OperandRanges& ranges = code.out().ranges();
+    const auto bias = [&](Bytes reach) { return ranges.fits_offset(reach) ? 0 : ranges.offset_limit; };
+    left_bias_ = bias(std::ranges::max(left_offsets_) + tile_.unroll * kScalar);
+    right_bias_ = bias(tile_.unroll * product.pitch);
+    result_bias_ = bias(std::ranges::max(result_offsets_) + tile_.vectors * vector_);
   }
 
   void run() {
     // With a common start every chunk takes the same time, so `fast` mode times only one.
-    if (config_.mesh.columns > 1) code_.out().barrier(Bus::kRow);
-    if (config_.mesh.rows > 1) code_.out().barrier(Bus::kColumn);
+    if (config_.mesh.columns > 1) code_.out().barrier(Bus::kRow, code_.spare());
+    if (config_.mesh.rows > 1) code_.out().barrier(Bus::kColumn, code_.spare());
     std::int64_t tiles = vector_tiles();
     for (const MeshProduct::Rows& rows : product_.rows) tiles *= rows.tiles;
-    code_.loop(
-        tiles, [&](Expr index) { register_tile(index); }, true);
+    if (tiles == 1) return code_.out().region([&] { register_tile(code_.number(0)); });
+    code_.loop(tiles, [&](Expr index) { register_tile(index); });
   }
 
  private:
@@ -126,8 +135,8 @@ class ProductEmitter {
 
   void register_tile(Expr index) {
     const Expr across = index % vector_tiles() * (tile_.vectors * vector_);
-    Expr left = code_.number(product_.left);
-    Expr result = across + product_.result;
+    Expr left = code_.number(product_.left + left_bias_);
+    Expr result = across + (product_.result + result_bias_);
     index = index / vector_tiles();
     for (auto rows = product_.rows.rbegin(); rows != product_.rows.rend(); ++rows) {
       left = left + index % rows->tiles * (rows->tile * rows->left);
@@ -137,22 +146,22 @@ class ProductEmitter {
     code_.holding(tile_.scalars() * tile_.vectors, [&](std::span<const Reg> sums) {
       sums_ = sums;
       move_sums(result, true);
-      code_.loop(product_.rounds, [&](Expr round) { by_role(round, left, across + product_.right); });
+      code_.loop(product_.rounds, [&](Expr round) { by_role(round, left, across + (product_.right + right_bias_)); });
       move_sums(result, false);
     });
   }
 
   void move_sums(Expr result, bool load) {
-    Assembler& out = code_.out();
+    Emitter& out = code_.out();
     if (load && !product_.accumulates) {
-      for (const Reg sum : sums_) out.op(Opcode::kVOr, sum);
+      for (const Reg sum : sums_) out.op(Opcode::vfmov, sum);
       return;
     }
     const Reg base = code_.evaluate(result);
     for (int i = 0; i < sums_.size(); ++i) {
-      const Bytes offset = result_offsets_[i / tile_.vectors] + i % tile_.vectors * vector_;
-      load ? out.load(Opcode::kVLoad, Element::kF64, sums_[i], base, offset)
-           : out.store(Opcode::kVStore, Element::kF64, sums_[i], base, offset);
+      const Bytes offset = result_offsets_[i / tile_.vectors] + i % tile_.vectors * vector_ - result_bias_;
+      load ? out.load(Opcode::vldd, sums_[i], base, offset)
+           : out.store(Opcode::vstd, sums_[i], base, offset);
     }
   }
 
@@ -164,11 +173,11 @@ class ProductEmitter {
         steps(left, right);
       };
       code_.when(
-          equal(code_.position(Opcode::kRow, config_.mesh.rows), round), [&] { run(true); },
+          equal(code_.row(), round), [&] { run(true); },
           [&] { run(false); });
     };
     code_.when(
-        equal(code_.position(Opcode::kColumn, config_.mesh.columns), round), [&] { in_column(true); },
+        equal(code_.column(), round), [&] { in_column(true); },
         [&] { in_column(false); });
   }
 
@@ -184,13 +193,13 @@ class ProductEmitter {
     distance_ = free[3];
     rings_.assign(free.begin() + 4, free.end());
 
-    Assembler& out = code_.out();
-    if (product_.passes > 1) out.li(counter_, (1 - product_.passes) * kDistance);
+    Emitter& out = code_.out();
+    if (product_.passes > 1) out.constant(counter_, (1 - product_.passes) * kDistance);
     for (int slot = -pipeline_.fmas(); slot < 0; ++slot) moves_at(slot);
     if (product_.passes > 1) {
       const std::int64_t top = out.here();
       pass(true);
-      out.emit({.op = Opcode::kBranchNotZero, .a = counter_, .imm = top});
+      out.branch(Opcode::bne, counter_, top);
     }
     pass(false);
   }
@@ -201,7 +210,7 @@ class ProductEmitter {
       const int scalar = pipeline_.operand(pipeline_.left, fma);
       const int vector = pipeline_.operand(pipeline_.right, fma);
       const Reg sum = sums_[scalar * tile_.vectors + vector];
-      code_.out().op(Opcode::kVFma, sum, ring(pipeline_.left, step * tile_.scalars() + scalar),
+      code_.out().op(Opcode::vmad, sum, ring(pipeline_.left, step * tile_.scalars() + scalar),
                      ring(pipeline_.right, step * tile_.vectors + vector), sum);
       moves_at(fma);
       if (!another_follows) continue;
@@ -211,17 +220,17 @@ class ProductEmitter {
   }
 
   void control_at(int slot) {
-    Assembler& out = code_.out();
+    Emitter& out = code_.out();
     const bool by_table = product_.distances != 0;
     if (slot == pipeline_.distance_slot && sends_left_ && by_table)
-      out.load(Opcode::kLoad, Element::kI32, distance_, counter_, product_.distances);
+      out.load(Opcode::ldw, distance_, counter_, product_.distances);
     if (slot == pipeline_.left.pointer_slot && sends_left_) {
-      by_table ? out.op(Opcode::kAdd, left_pointer_, left_pointer_, distance_)
-               : out.opi(Opcode::kAdd, left_pointer_, left_pointer_, tile_.unroll * kScalar);
+      by_table ? out.op(Opcode::addl, left_pointer_, left_pointer_, distance_)
+               : out.add(left_pointer_, left_pointer_, tile_.unroll * kScalar);
     }
     if (slot == pipeline_.right.pointer_slot && sends_right_)
-      out.opi(Opcode::kAdd, right_pointer_, right_pointer_, tile_.unroll * product_.pitch);
-    if (slot == pipeline_.counter_slot) out.opi(Opcode::kAdd, counter_, counter_, kDistance);
+      out.add(right_pointer_, right_pointer_, tile_.unroll * product_.pitch);
+    if (slot == pipeline_.counter_slot) out.add(counter_, counter_, kDistance);
   }
 
   Reg ring(const Stream& stream, int move) const {
@@ -239,18 +248,16 @@ class ProductEmitter {
   void emit_move(const Stream& stream, int move) {
     const int step = move / stream.per_step;
     const int index = move % stream.per_step;
-    Instruction instruction{.op = Opcode::kGet, .d = ring(stream, move), .bus = stream.bus};
+    Emitter& out = code_.out();
     if (stream.bus == Bus::kRow && sends_left_) {
-      instruction.op = config_.mesh.columns > 1 ? Opcode::kLoadSplatBroadcast : Opcode::kVLoadSplat;
-      instruction.a = left_pointer_;
-      instruction.imm = left_offsets_[index] + step * kScalar;
+      out.load(config_.mesh.columns > 1 ? Opcode::ldder : Opcode::ldde, ring(stream, move), left_pointer_,
+               left_offsets_[index] + step * kScalar - left_bias_);
     } else if (stream.bus == Bus::kColumn && sends_right_) {
-      instruction.op = config_.mesh.rows > 1 ? Opcode::kLoadBroadcast : Opcode::kVLoad;
-      instruction.a = right_pointer_;
-      instruction.imm = step * product_.pitch + index * vector_;
+      out.load(config_.mesh.rows > 1 ? Opcode::vldc : Opcode::vldd, ring(stream, move), right_pointer_,
+               step * product_.pitch + index * vector_ - right_bias_);
+    } else {
+      out.get(stream.bus, ring(stream, move));
     }
-    if (instruction.op == Opcode::kVLoad || instruction.op == Opcode::kVLoadSplat) instruction.bus = {};
-    code_.out().emit(instruction);
   }
 
   Code& code_;
@@ -261,6 +268,9 @@ class ProductEmitter {
   Pipeline pipeline_;
   std::vector<Bytes> left_offsets_;  ///< of each scalar of the register tile
   std::vector<Bytes> result_offsets_;
+  Bytes left_bias_ = 0;
+  Bytes right_bias_ = 0;
+  Bytes result_bias_ = 0;
 
   std::span<const Reg> sums_;
   std::vector<Reg> rings_;

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "sim/compiler/emit/code.h"
+#include "sim/codegen/code.h"
 #include "sim/compiler/tiling/register_tile.h"
 
 namespace swsim::compiler {
@@ -25,12 +25,12 @@ struct MeshProduct {
   Bytes pitch = 0;
   std::int64_t passes = 1;
   /// With taps, the left operand's passes are unevenly spaced, and this is the end of a table of 32-bit
-  /// distances from each to the next. Otherwise 0.
+  /// distances from each to the next, within reach of an offset. Otherwise 0.
   Bytes distances = 0;
-  Expr rounds;
+  codegen::Expr rounds;
   bool accumulates = false;  ///< adds to the result rather than overwriting it
 };
 
-void emit_mesh_product(Code& code, const MeshProduct& product, const Config& config);
+void emit_mesh_product(codegen::Code& code, const MeshProduct& product, const Config& config);
 
 }  // namespace swsim::compiler

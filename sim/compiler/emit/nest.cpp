@@ -45,12 +45,8 @@ class NestEmitter : public Cursor {
   void run() {
     code_.holding(static_cast<int>(shifts_.size()), [&](std::span<const Reg> pointers) {
       pointers_.assign(pointers.begin(), pointers.end());
-      for (int i = 0; i < shifts_.size(); ++i) {
-        if (shifts_[i].is_number()) code_.out().li(pointers_[i], shifts_[i].lowest());
-        if (!shifts_[i].is_number()) code_.out().op(Opcode::kAdd, pointers_[i], code_.evaluate(shifts_[i]));
-      }
-      // As one loop the nest is one region, which `fast` mode times once.
-      repeat(1, [&] { level(0); });
+      for (int i = 0; i < shifts_.size(); ++i) code_.assign(pointers_[i], shifts_[i] + moved_[i]);
+      code_.out().region([&] { level(0); });
     });
   }
 
@@ -61,27 +57,21 @@ class NestEmitter : public Cursor {
     const Bytes lane = lane_step(access);
     const Reg base = pointer(access);
     const Bytes address = immediate(access) + offset;
-    if (lane == bytes_of(type))
-      return block_->load(is_aligned(access, offset) ? Opcode::kVLoad : Opcode::kVLoadUnaligned, type, base,
-                          address);
-    Var value = block_->load(Opcode::kVLoadSplat, type, base, address);
-    for (int i = 1; i < live_lanes_ && lane != 0; ++i) {
-      value = block_->op(Opcode::kVInsert, value,
-                         block_->load(Opcode::kVLoadSplat, type, base, address + i * lane), -1, i);
-    }
+    if (lane == bytes_of(type)) return block_->load(vector_lanes(access, offset), type, base, address);
+    Var value = block_->load(Lanes::kEvery, type, base, address);
+    for (int i = 1; i < live_lanes_ && lane != 0; ++i)
+      value = with_lane(value, i, block_->load(Lanes::kEvery, type, base, address + i * lane));
     return value;
   }
 
   void store(int access, Var value) override {
     const Access& to = nest_.accesses[access];
     const Bytes lane = lane_step(access);
-    if (lane == bytes_of(to.type) && (live_lanes_ == lanes_ || to.padded == nest_.vector)) {
-      const Opcode op = is_aligned(access, 0) ? Opcode::kVStore : Opcode::kVStoreUnaligned;
-      return block_->store(op, to.type, value, pointer(access), immediate(access));
-    }
+    if (lane == bytes_of(to.type) && (live_lanes_ == lanes_ || to.padded == nest_.vector))
+      return block_->store(vector_lanes(access, 0), to.type, value, pointer(access), immediate(access));
     for (int i = 0; i < (lane == 0 ? 1 : live_lanes_); ++i) {
-      const Var element = i == 0 ? value : block_->op(Opcode::kVExtract, value, -1, -1, i);
-      block_->store(Opcode::kVStoreLane, to.type, element, pointer(access), immediate(access) + i * lane);
+      const Var element = i == 0 ? value : block_->op(Opcode::vextf, value, kNoVar, kNoVar, i);
+      block_->store(Lanes::kOne, to.type, element, pointer(access), immediate(access) + i * lane);
     }
   }
 
@@ -118,8 +108,26 @@ class NestEmitter : public Cursor {
       };
       return rank(a) < rank(b);
     });
+    merge_loops();
     first_reduced_ = static_cast<int>(
         std::count_if(loops_.begin(), loops_.end(), [](const NestLoop& l) { return !l.reduced; }));
+  }
+
+  /// Every loop's end is a wrong guess, and every remainder is more code, so two that can be one are.
+  void merge_loops() {
+    for (int i = static_cast<int>(loops_.size()) - 1; i > 0; --i) {
+      const NestLoop& outer = loops_[i - 1];
+      NestLoop& inner = loops_[i];
+      const bool has_lanes = outer.is_vector || inner.is_vector;
+      const auto continues = [&](Bytes step, Bytes inner_step) { return step == inner_step * inner.count; };
+      if (outer.reduced != inner.reduced || (has_lanes && last_lanes_ < lanes_) ||
+          !std::ranges::equal(outer.steps, inner.steps, continues)) {
+        continue;
+      }
+      inner.count *= outer.count;
+      inner.is_vector = has_lanes;
+      loops_.erase(loops_.begin() + i - 1);
+    }
   }
 
   void choose_unrolling() {
@@ -130,7 +138,7 @@ class NestEmitter : public Cursor {
       return copies;
     };
     const int side_by_side =
-        spend(0, first_reduced_, nest_.kind == Nest::Kind::kMap ? nest_.unroll : kMostAccumulators);
+        spend(0, first_reduced_, nest_.kind == Nest::Kind::kMap ? nest_.unroll : std::min(nest_.unroll, kMostAccumulators));
     spend(first_reduced_, static_cast<int>(loops_.size()), std::max(1, nest_.unroll / side_by_side));
   }
 
@@ -150,7 +158,9 @@ class NestEmitter : public Cursor {
       shifts_.push_back(nest_.accesses[access].shift);
     }
     leaders_ = firsts;
-    moved_.assign(firsts.size(), 0);
+    // One instruction can set a pointer to this, and from there offsets reach nearly all of LDM.
+    const Bytes furthest = code_.out().ranges().offset_limit - lanes_ * bytes_of(Element::kF64);
+    for (const int access : firsts) moved_.push_back(std::min(nest_.accesses[access].base, furthest));
   }
 
   Reg pointer(int access) const { return pointers_[pointer_of_[access]]; }
@@ -159,20 +169,42 @@ class NestEmitter : public Cursor {
   }
   Bytes lane_step(int access) const { return nest_.accesses[access].stride(nest_.vector).step; }
 
-  bool is_aligned(int access, Bytes offset) const {
+  Var with_lane(Var vector, int lane, Var element) {
+    const Var result = block_->op(Opcode::vinsf, element, vector, kNoVar, lane);
+    return block_->is_single(vector) && block_->is_single(element) ? block_->assume_single(result) : result;
+  }
+
+  Lanes vector_lanes(int access, Bytes offset) const {
     const Access& where = nest_.accesses[access];
     Bytes bits = (where.base + at_[access] + offset) | where.shift_multiple;
     for (const NestLoop& loop : loops_)
       bits |= loop.count > loop.unroll ? loop.steps[access] * loop.unroll : 0;
-    return bits % (lanes_ * bytes_of(where.type)) == 0;
+    return bits % (lanes_ * bytes_of(where.type)) == 0 ? Lanes::kWhole : Lanes::kLow;
   }
 
   void advance(const NestLoop& loop, std::int64_t indices) {
     for (int access = 0; access < at_.size(); ++access) at_[access] += loop.steps[access] * indices;
   }
 
-  void repeat(std::int64_t count, const Code::Body& body) {
-    code_.holding(1, [&](std::span<const Reg> counter) { code_.out().loop(counter[0], count, body); });
+  /// Moves each pointer whose offsets in the block are out of range to the middle of what it reaches there.
+  /// All of that is LDM, which the range spans.
+  void bring_within_reach(ScheduledBlock& block) {
+    const OperandRanges& ranges = code_.out().ranges();
+    for (int p = 0; p < pointers_.size(); ++p) {
+      const auto uses_it = [&](const Instruction& i) { return i.a == pointers_[p]; };
+      Bytes lowest = std::numeric_limits<Bytes>::max();
+      Bytes highest = std::numeric_limits<Bytes>::min();
+      for (const Instruction& instruction : block.body) {
+        if (!uses_it(instruction)) continue;
+        lowest = std::min(lowest, instruction.imm);
+        highest = std::max(highest, instruction.imm);
+      }
+      if (lowest > highest || (ranges.fits_offset(lowest) && ranges.fits_offset(highest))) continue;
+      const Bytes middle = lowest + (highest - lowest + 1) / 2;
+      code_.out().add(pointers_[p], pointers_[p], middle);
+      moved_[p] += middle;
+      for (Instruction& instruction : block.body) instruction.imm -= uses_it(instruction) ? middle : 0;
+    }
   }
 
   void level(int i) {
@@ -199,7 +231,6 @@ class NestEmitter : public Cursor {
     const bool innermost = (nest_.kind == Nest::Kind::kMap || i >= first_reduced_) &&
                            std::all_of(loops_.begin() + i + 1, loops_.end(),
                                        [](const NestLoop& l) { return l.count == l.unroll; });
-    const std::vector<Bytes> before = moved_;
     code_.holding(1, [&](std::span<const Reg> counter) {
       ScheduledBlock body;
       if (innermost) {
@@ -210,12 +241,13 @@ class NestEmitter : public Cursor {
         body = schedule_body();
         code_.out().append(body.setup);
       }
-      code_.out().loop(counter[0], trips, [&] {
+      const std::vector<Bytes> before = moved_;
+      code_.out().repeat(counter[0], trips, [&] {
         innermost ? emit(body, false) : level(i + 1);
         for (int p = 0; p < pointers_.size(); ++p) {
           const Bytes step = loop.steps[leaders_[p]] * loop.unroll;
           const Bytes rest = step - (moved_[p] - before[p]);
-          if (rest != 0) code_.out().opi(Opcode::kAdd, pointers_[p], pointers_[p], rest);
+          code_.out().add(pointers_[p], pointers_[p], rest);
           moved_[p] = before[p] + step * trips;
         }
       });
@@ -234,9 +266,11 @@ class NestEmitter : public Cursor {
   }
 
   ScheduledBlock scheduled(const Code::Body& fill) {
-    block_.emplace();
+    block_.emplace(cpe_);
     fill();
-    return schedule(*block_, cpe_, code_.free_registers(), scratch_);
+    ScheduledBlock block = schedule(*block_, code_.free_registers(), scratch_);
+    bring_within_reach(block);
+    return block;
   }
 
   void emit(const ScheduledBlock& block, bool with_setup) {
@@ -272,7 +306,7 @@ class NestEmitter : public Cursor {
 
   Var without_dead_lanes(Var value) {
     for (int i = live_lanes_; i < lanes_ && lanes_reduced_; ++i) {
-      value = block_->op(Opcode::kVInsert, value, block_->constant(identity_of(nest_.combine)), -1, i);
+      value = with_lane(value, i, block_->constant(identity_of(nest_.combine)));
     }
     return value;
   }
@@ -283,8 +317,7 @@ class NestEmitter : public Cursor {
     code_.holding(count, [&](std::span<const Reg> accumulators) {
       accumulators_.assign(accumulators.begin(), accumulators.end());
       const Bytes identity = scratch_.constant(std::bit_cast<std::uint64_t>(identity_of(nest_.combine)));
-      for (const Reg reg : accumulators)
-        code_.out().load(Opcode::kVLoadSplat, Element::kF64, reg, kZero, identity);
+      for (const Reg reg : accumulators) code_.out().load(Opcode::ldde, reg, kZero, identity);
       level(first_reduced_);
       if (nest_.kind != Nest::Kind::kScan) emit(scheduled([&] { store_results(); }), true);
       accumulators_.clear();
@@ -296,7 +329,8 @@ class NestEmitter : public Cursor {
     each_copy(0, first_reduced_, [&] {
       Var value = block_->input(*accumulator++);
       for (int distance = lanes_ / 2; distance > 0 && lanes_reduced_; distance /= 2) {
-        value = both(value, block_->op(Opcode::kVShuffle, value, -1, -1, distance));
+        const std::int64_t swap = Emitter::selector(lanes_, [&](int lane) { return lane ^ distance; });
+        value = both(value, block_->op(Opcode::vshff, value, value, kNoVar, swap));
       }
       store(nest_.result, nest_.kind == Nest::Kind::kAccumulate ? both(value, load(nest_.result, 0)) : value);
     });
@@ -346,7 +380,7 @@ void emit_fill(Code& code, Bytes base, Bytes bytes, double value, const CpeConfi
                   .unroll = 16,
                   .body = [&](Cursor& at) {
                     at.store(0, at.block().constant(value));
-                    return -1;
+                    return kNoVar;
                   }};
   emit_nest(code, nest, cpe, scratch);
 }

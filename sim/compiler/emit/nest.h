@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "sim/codegen/block.h"
-#include "sim/compiler/emit/code.h"
+#include "sim/codegen/code.h"
 #include "sim/compiler/kernel/structure.h"
 
 namespace swsim::compiler {
+
+using codegen::Code;
+using codegen::Expr;
 
 /// Where a tile's elements lie in LDM.
 struct Access {

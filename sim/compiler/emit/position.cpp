@@ -5,8 +5,7 @@
 namespace swsim::compiler {
 
 Expr Positions::mesh_position(Level level) const {
-  return level == Level::kRow ? code_.position(Opcode::kRow, config_.mesh.rows)
-                              : code_.position(Opcode::kColumn, config_.mesh.columns);
+  return level == Level::kRow ? code_.row() : code_.column();
 }
 
 /// Neighbouring teams are in different core groups, then columns, so that a few tiles use all the data buses.
@@ -15,7 +14,7 @@ Expr Positions::team() const {
   if (!k_.loops[0].deals_out(Level::kRow)) team = mesh_position(Level::kRow);
   if (!k_.loops[0].deals_out(Level::kColumn))
     team = team * config_.mesh.columns + mesh_position(Level::kColumn);
-  return team * config_.core_groups + code_.position(Opcode::kGroup, config_.core_groups);
+  return team * config_.core_groups + code_.group();
 }
 
 Expr Positions::work_index(int loop, const Counters& at) const {

@@ -3,10 +3,13 @@
 
 #include <vector>
 
-#include "sim/compiler/emit/code.h"
+#include "sim/codegen/code.h"
 #include "sim/compiler/tiling/search.h"
 
 namespace swsim::compiler {
+
+using codegen::Code;
+using codegen::Expr;
 
 /// A value for each loop's counter: the current iteration, or one that is fetched for.
 using Counters = std::vector<Expr>;

@@ -14,7 +14,7 @@ class StageEmitter {
   StageEmitter(Emission& emission, int index)
       : e_(emission), k_(emission.kernel.structure), t_(emission.kernel.tiling), stage_(k_.stages[index]) {
     nest_.vector = stage_.vector;
-    nest_.unroll = emission.kernel.stages[index].unroll;
+    nest_.unroll = plan_nest(k_, t_, stage_, emission.kernel.stages[index], e_.config).unroll;
     nest_.body = [this](Cursor& at) { return body(at); };
   }
 
@@ -68,8 +68,8 @@ class StageEmitter {
   void add_mask(DimId dim) {
     const Bytes word = e_.code.new_word();
     const Reg shift = e_.code.evaluate(e_.positions.shift(dim, e_.now));
-    e_.code.out().op(Opcode::kIntToVec, shift, shift);
-    e_.code.out().store(Opcode::kVStoreLane, Element::kF64, shift, kZero, word);
+    e_.code.out().op(Opcode::fcvtld, shift, shift);
+    e_.code.out().store(Opcode::fstd, shift, kZero, word);
     masks_.push_back(add({.base = e_.buffers.iota(), .shift = e_.code.number(0), .strides = {{dim, 8}}}));
     add({.base = word, .shift = e_.code.number(0)});
   }
@@ -81,15 +81,14 @@ class StageEmitter {
       const TermId id = stage_.writes[i].value;
       Var value = compute(at, id, {});
       for (const int mask : masks_) {
-        const Var index = block.op(Opcode::kVAdd, at.load(mask), at.load(mask + 1));
-        value = block.op(Opcode::kVSelLt, index, block.constant(identity_of(nest_.combine)), value);
+        const Var index = block.op(Opcode::vaddd, at.load(mask), at.load(mask + 1));
+        value = block.op(Opcode::vsellt, index, block.constant(identity_of(nest_.combine)), value);
       }
       if (stage_.reduction != kNone) return value;
       const bool narrow = nest_.accesses[written_[i]].type == Element::kF32;
-      const bool exact = read_.contains(id) && nest_.accesses[read_[id]].type == Element::kF32;
-      at.store(written_[i], narrow && !exact ? block.op(Opcode::kVRoundF32, value) : value);
+      at.store(written_[i], narrow ? block.to_single(value) : value);
     }
-    return -1;
+    return kNoVar;
   }
 
   using Taps = Few<std::pair<DimId, std::int64_t>>;
@@ -100,19 +99,24 @@ class StageEmitter {
     if (const auto read = read_.find(id); read != read_.end()) {
       Bytes offset = 0;
       for (const auto& [dim, tap] : taps) offset += nest_.accesses[read->second].stride(dim).step * tap;
-      return at.load(read->second, offset);
+      const Var value = at.load(read->second, offset);
+      return is_stored_single(k_, id) ? at.block().assume_single(value) : settled(at.block(), term, value);
     }
     if (const auto known = values_.find(id); known != values_.end() && taps.empty()) return known->second;
-    if (term.kind == Term::Kind::kTaps) return values_[id] = over_taps(at, term, {}, -1);
+    if (term.kind == Term::Kind::kTaps) return values_[id] = settled(at.block(), term, over_taps(at, term, {}, kNoVar));
     std::vector<Var> operands;
     for (const TermId input : term.inputs) operands.push_back(compute(at, input, taps));
-    return values_[id] = apply(at.block(), term.op, operands, term.precision);
+    return values_[id] = settled(at.block(), term, apply(at.block(), term.op, operands, term.precision));
+  }
+
+  static Var settled(Block& block, const Term& term, Var value) {
+    return term.rounds ? block.to_single(term.is_quotient ? as_quotient(block, value) : value) : value;
   }
 
   Var over_taps(Cursor& at, const Term& term, Taps taps, Var so_far) {
     if (taps.size() == term.reduced.size()) {
       const Var value = compute(at, term.inputs[0], taps);
-      return so_far < 0 ? value : combine_values(at.block(), term.combine, so_far, value);
+      return so_far == kNoVar ? value : combine_values(at.block(), term.combine, so_far, value);
     }
     const DimId dim = term.reduced[taps.size()];
     for (taps.emplace_back(dim, 0); taps.back().second < k_.dims[dim].size; ++taps.back().second) {
@@ -132,15 +136,15 @@ class StageEmitter {
   std::map<TermId, Var> values_;
 };
 
-void exchange_vectors(Emission& e, Bus bus, Combine combine, Reg pointer, Bytes base, int count) {
+void exchange_vectors(Emission& e, Bus bus, Combine combine, Reg pointer, int count) {
   const Bytes vector = e.config.cpe.vector_lanes * 8;
   e.code.holding(count, [&](std::span<const Reg> values) {
-    Assembler& out = e.code.out();
+    Emitter& out = e.code.out();
     for (int i = 0; i < count; ++i)
-      out.load(Opcode::kVLoad, Element::kF64, values[i], pointer, base + i * vector);
+      out.load(Opcode::vldd, values[i], pointer, i * vector);
     emit_all_reduce(out, e.config, bus, combine, values, e.code.free_registers());
     for (int i = 0; i < count; ++i)
-      out.store(Opcode::kVStore, Element::kF64, values[i], pointer, base + i * vector);
+      out.store(Opcode::vstd, values[i], pointer, i * vector);
   });
 }
 
@@ -160,15 +164,15 @@ void emit_exchange(Emission& e, TermId reduction) {
     const Bus bus = level == Level::kColumn ? Bus::kRow : Bus::kColumn;
     e.code.holding(2, [&](std::span<const Reg> held) {
       const Reg pointer = held[0];
-      e.code.out().li(pointer, 0);
+      e.code.out().constant(pointer, base);
       if (vectors >= kMaxAllReduceVectors) {
-        e.code.out().loop(held[1], vectors / kMaxAllReduceVectors, [&] {
-          exchange_vectors(e, bus, term.combine, pointer, base, kMaxAllReduceVectors);
-          e.code.out().opi(Opcode::kAdd, pointer, pointer, kMaxAllReduceVectors * vector);
+        e.code.out().repeat(held[1], vectors / kMaxAllReduceVectors, [&] {
+          exchange_vectors(e, bus, term.combine, pointer, kMaxAllReduceVectors);
+          e.code.out().add(pointer, pointer, kMaxAllReduceVectors * vector);
         });
       }
       const int rest = static_cast<int>(vectors % kMaxAllReduceVectors);
-      if (rest > 0) exchange_vectors(e, bus, term.combine, pointer, base, rest);
+      if (rest > 0) exchange_vectors(e, bus, term.combine, pointer, rest);
     });
   }
 }
@@ -176,11 +180,12 @@ void emit_exchange(Emission& e, TermId reduction) {
 void emit_iota(Emission& e) {
   if (e.buffers.iota_length() == 0) return;
   const std::vector<Reg> free = e.code.free_registers();
-  Assembler& out = e.code.out();
-  out.loop(free[0], e.buffers.iota_length(), [&] {
-    out.op(Opcode::kIntToVec, free[1], free[0]);
-    out.opi(Opcode::kShl, free[2], free[0], 3);
-    out.store(Opcode::kVStoreLane, Element::kF64, free[1], free[2], e.buffers.iota());
+  Emitter& out = e.code.out();
+  out.constant(free[1], e.buffers.iota());
+  out.repeat(free[0], e.buffers.iota_length(), [&] {
+    out.op(Opcode::fcvtld, free[2], free[0]);
+    out.op(Opcode::s8addl, free[3], free[0], free[1]);
+    out.store(Opcode::fstd, free[2], free[3], 0);
   });
 }
 

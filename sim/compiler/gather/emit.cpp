@@ -1,11 +1,14 @@
-#include "sim/compiler/emit/dma.h"
+#include <stdexcept>
+
+#include "sim/codegen/dma.h"
 #include "sim/compiler/emit/nest.h"
 #include "sim/compiler/gather/plan.h"
 
 namespace swsim::compiler {
 namespace {
 
-constexpr Bytes kGatherWords = 256;
+/// The parameters and the words come first in LDM, then the indices. Copies need no constants or spills.
+constexpr Bytes kIndices = 256;
 
 /// One buffer each: the CPEs do not wait for one another, so one's DMA overlaps another's work.
 class GatherEmitter {
@@ -15,26 +18,25 @@ class GatherEmitter {
         tile_(plan.tile),
         config_(config),
         element_(bytes_of(plan.type)),
-        result_(padded(tile_.indices * bytes_of(plan.index_type))),
+        result_(kIndices + padded(tile_.indices * bytes_of(plan.index_type))),
         source_(result_ + padded(plan.result_bytes())),
-        words_(source_ + padded(plan.source_bytes())),
-        code_(words_),
-        scratch_(words_ + kGatherWords, config.cpe.vector_lanes),
+        code_(config, 0, 3),
+        scratch_(kIndices, config.cpe.vector_lanes),
         channel_(code_) {}
 
   Kernel run() {
-    const Expr cpe = (code_.position(Opcode::kRow, config_.mesh.rows) * config_.mesh.columns +
-                      code_.position(Opcode::kColumn, config_.mesh.columns)) *
+    const Expr cpe = (code_.row() * config_.mesh.columns +
+                      code_.column()) *
                          config_.core_groups +
-                     code_.position(Opcode::kGroup, config_.core_groups);
+                     code_.group();
     code_.loop(code_.number(ceil_div(plan_.tiles(), config_.cpes())), [&](Expr round) {
       const Expr index = round * config_.cpes() + cpe;
       code_.when(less(index, plan_.tiles()), [&] { tile(index); });
     });
-    code_.prologue().append(scratch_.initialise(1));
+    if (code_.words_end() > kIndices || scratch_.bytes() > 0) throw std::logic_error("a gather needs too many words");
     return {.computes_indices = plan_.index_type != Element::kI64,
-            .ldm_bytes = words_ + kGatherWords + scratch_.bytes(),
-            .code = code_.finish()};
+            .ldm_bytes = source_ + padded(plan_.source_bytes() + 8),
+            .code = code_.finish(), .parameters = code_.parameters()};
   }
 
  private:
@@ -60,29 +62,28 @@ class GatherEmitter {
     const Bytes index_bytes = bytes_of(plan_.index_type);
 
     channel_.expect(plan_.resident ? 2 : 1);
-    channel_.send(Opcode::kDmaGet, code_.number(0), code_.argument(1) + first * index_bytes,
-                  {.block = tile_.indices * index_bytes});
+    channel_.send(DmaDescriptor::kGet, code_.number(kIndices), code_.argument(1) + first * index_bytes,
+                  codegen::DmaShape{tile_.indices * index_bytes});
     if (plan_.resident)
-      channel_.send(Opcode::kDmaGet, code_.number(source_), from, {.block = plan_.source_bytes()});
+      channel_.send(DmaDescriptor::kGet, code_.number(source_), from, codegen::DmaShape{plan_.source_bytes()});
     channel_.wait();
     if (plan_.resident) {
       each_index([&](Expr position, Expr picked) { copy_run(position, picked); });
     } else {
-      channel_.expect(tile_.indices);
+      const codegen::DmaShape get{.block = run, .blocks = tile_.outer, .stride = plan_.size * row};
+      channel_.expect(tile_.indices * get.requests());
       each_index([&](Expr position, Expr picked) {
-        channel_.send(Opcode::kDmaGet, position * (tile_.outer * run) + result_, from + picked * row,
-                      {.block = run, .blocks = tile_.outer, .stride = plan_.size * row});
+        channel_.send(DmaDescriptor::kGet, position * (tile_.outer * run) + result_, from + picked * row, get);
       });
       channel_.wait();
     }
-    SiteTiling put{.block = run, .blocks = tile_.outer, .stride = plan_.whole.indices * row};
+    codegen::DmaShape put{.block = run, .blocks = tile_.outer, .stride = plan_.whole.indices * row};
     if (plan_.resident || (tile_.outer == 1 && run == row)) {
       put.block *= tile_.indices;
     } else {
-      put.requests = {{tile_.indices, row, tile_.outer * run}};
-      put.request_count = tile_.indices;
+      put.repeats = {{tile_.indices, row, tile_.outer * run}};
     }
-    channel_.start(Opcode::kDmaPut, code_.number(result_), to, put);
+    channel_.start(DmaDescriptor::kPut, code_.number(result_), to, put);
     channel_.wait();
   }
 
@@ -94,13 +95,13 @@ class GatherEmitter {
 
   /// The host has checked the indices that it supplies. Computed ones may be negative, and are kept in range.
   Expr read_index(Expr position, Reg reg) {
-    const Reg address = code_.evaluate(position * bytes_of(plan_.index_type));
+    const Expr address = position * bytes_of(plan_.index_type) + kIndices;
     if (plan_.index_type == Element::kI64) {
-      code_.out().load(Opcode::kLoad, Element::kI64, reg, address, 0);
+      code_.load(Opcode::ldl, reg, address);
       return code_.contents(reg, 0, plan_.size - 1);
     }
-    code_.out().load(Opcode::kVLoadSplat, plan_.index_type, reg, address, 0);
-    code_.out().op(Opcode::kVecToInt, reg, reg);
+    code_.load(plan_.index_type == Element::kF32 ? Opcode::flds : Opcode::fldd, reg, address);
+    code_.out().opi(Opcode::fcvtdlr, reg, reg, kTowardZero);
     constexpr std::int64_t kAnyIndex = std::int64_t{1} << 53;
     const Expr raw = code_.contents(reg, -kAnyIndex, kAnyIndex);
     return clamp(raw + less(raw, 0) * plan_.size, 0, plan_.size - 1);
@@ -118,7 +119,7 @@ class GatherEmitter {
              {result_, position * run, run, plan_.type, {{kOuter, tile_.indices * run}, {kInner, element_}}}},
         .body = [](Cursor& at) {
           at.store(1, at.load(0));
-          return -1;
+          return kNoVar;
         }};
     emit_nest(code_, nest, config_.cpe, scratch_);
   }
@@ -127,12 +128,11 @@ class GatherEmitter {
   const GatherPlan::Extents& tile_;
   const Config& config_;
   Bytes element_;
-  Bytes result_;  ///< addresses in LDM; the indices are at 0
+  Bytes result_;  ///< addresses in LDM
   Bytes source_;
-  Bytes words_;
   Code code_;
   Scratch scratch_;
-  Channel channel_;
+  codegen::Channel channel_;
 };
 
 }  // namespace

@@ -88,6 +88,7 @@ class Builder {
     const std::tuple key{scope, id, axes};
     if (const auto known = terms_.find(key); known != terms_.end()) return known->second;
     const TermId made = make_term(scope, id, axes);
+    k_.terms[made].rounds |= flow_[id].rounds;
     terms_[key] = made;
     return made;
   }
@@ -134,7 +135,9 @@ class Builder {
         divisor.dims.size() < k_.terms[inputs[0]].dims.size() && precision == DataType::kF32) {
       // One division for the whole row. FP64 lanes have the range and the digits to spare.
       inputs[1] = mapped(MapOp::kDiv, scope, {add({.scope = scope, .value = 1}), inputs[1]}, precision);
-      op = MapOp::kMul;
+      const TermId product = mapped(MapOp::kMul, scope, inputs, precision);
+      k_.terms[product].is_quotient = true;
+      return product;
     }
     return mapped(op, scope, inputs, precision);
   }

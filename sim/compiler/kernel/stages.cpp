@@ -143,7 +143,23 @@ class Stager {
   Structure& k_;
 };
 
+bool yields_single(const Structure& k, TermId id) {
+  return k.terms[id].rounds || is_stored_single(k, id);
+}
+
 }  // namespace
+
+bool is_stored_single(const Structure& k, TermId id) {
+  const Term& term = k.terms[id];
+  if (is_inline(term)) return term.rounds;
+  if (term.kind == Term::Kind::kLoad) return k.sites[term.index].type == Element::kF32;
+  if (term.kind == Term::Kind::kPadded) {
+    const Scope& scope = k.scopes[term.index];
+    return yields_single(k, scope.result) && scope.outside == static_cast<float>(scope.outside);
+  }
+  const bool picks = term.combine == Combine::kMax || term.combine == Combine::kMin;
+  return picks && yields_single(k, term.kind == Term::Kind::kStream ? k.scopes[term.index].result : term.inputs[0]);
+}
 
 bool is_read(const Term& term, const Stage& stage, TermId id) {
   const Stage::Write& write = stage.writes[0];

@@ -6,6 +6,9 @@
 
 namespace swsim::compiler {
 
+/// Whether a term is an FP32 value as it lies in LDM, so that reading it needs no rounding.
+bool is_stored_single(const Structure& structure, TermId id);
+
 /// Decides which terms live in registers and which in LDM, and orders each scope's steps. Fails if a loop
 /// nest would need more registers than there are.
 bool form_stages(Structure& structure, std::string& refusal);

@@ -7,6 +7,7 @@
 
 #include "models/base/error.h"
 #include "sim/compiler/primitive/terms.h"
+#include "sim/graph/reference.h"
 
 namespace swsim::lowering {
 namespace {
@@ -258,8 +259,9 @@ std::shared_ptr<const Tensor> evaluate(const PrimitiveGraph& graph, PrimitiveId 
     }
     lowering::Evaluator evaluator{primitive.shape};
     for (const PrimitiveId input : primitive.inputs) evaluator.inputs.push_back(needed[input].tensor.get());
-    entry.tensor = std::make_shared<const Tensor>(
-        Tensor{primitive.type, primitive.shape, std::visit(evaluator, primitive.kind)});
+    Tensor tensor{primitive.type, primitive.shape, std::visit(evaluator, primitive.kind)};
+    if (primitive.rounds) settle_to_type(tensor);
+    entry.tensor = std::make_shared<const Tensor>(std::move(tensor));
     for (const PrimitiveId input : primitive.inputs) {
       if (--needed[input].readers == 0) needed[input].tensor.reset();
     }

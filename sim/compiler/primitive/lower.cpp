@@ -144,6 +144,9 @@ PrimitiveGraph lower(const Graph& graph, const LoweringOptions& options) {
     kept.insert(kept.end(), options.cuts.begin(), options.cuts.end());
     folded = lowering::fold_scales(draft, holders_of(kept, of_value), of_value);
   }
+  for (const PrimitiveId id : of_value) {
+    if (id >= 0) draft[id].rounds = draft[id].type == DataType::kF32;
+  }
   PrimitiveGraph result = lowering::finish(graph, draft, of_value);
   lowering::record_folded(folded, result);
   return result;

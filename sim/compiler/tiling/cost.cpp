@@ -11,6 +11,8 @@ namespace {
 constexpr int kSiteCycles = 30;  ///< to find a tile's address, request it and wait for it
 constexpr int kLoopCycles = 40;  ///< to split an iteration's index into tile indices
 constexpr int kKernelCycles = 150;
+constexpr int kKernelInstructions = 50;
+constexpr int kSiteInstructions = 40;
 
 // CPEs and core groups do not run in step, which no closed form captures. These allow for it. They were
 // chosen against the simulator, on about 500 kernels of the built-in networks, and never affect simulated
@@ -94,7 +96,7 @@ class Estimator {
       estimate.cycles =
           ends + work + (tiles - 1) * between_tiles(tile) + stall_before_epilogue(tile) - tile.saved_at_end;
     }
-    estimate.cycles = std::max(estimate.cycles, estimate.dma) + kKernelCycles;
+    estimate.cycles = std::max(estimate.cycles, estimate.dma) + kKernelCycles + cold_fetch_cycles(instructions_, config_);
     return estimate;
   }
 
@@ -187,6 +189,7 @@ class Estimator {
     demand.traffic.row_visits += cpes * demand.requests * far_visits(size);
     demand.per_column = demand.traffic.transactions /
                         (columns > 0 ? columns : std::clamp<double>(teams_, 1, config_.mesh.columns));
+    instructions_ += kSiteInstructions;
     if (!site.store && !size.late) first_ += demand;
     if (size.home == kNone && !size.late) {
       once_ += demand;
@@ -216,8 +219,11 @@ class Estimator {
     add_sites(true);
     double own = padding_cycles(index);
     for (const Step& step : scope.steps) {
-      if (step.kind == Step::Kind::kStage)
-        own += stage_cycles(k_, t_, k_.stages[step.index], stages_[step.index], config_);
+      if (step.kind == Step::Kind::kStage) {
+        const NestCost nest = plan_nest(k_, t_, k_.stages[step.index], stages_[step.index], config_);
+        own += nest.cycles;
+        instructions_ += nest.instructions;
+      }
       if (step.kind == Step::Kind::kWindow) run.add(this->scope(step.index));
       if (step.kind == Step::Kind::kProduct) run.add(product(step.index));
       if (step.kind == Step::Kind::kStream) run.add(stream(step.index));
@@ -245,6 +251,7 @@ class Estimator {
     const int columns = static_cast<int>(Level::kColumn);
     const double rounds_used =
         static_cast<double>(loop.tiles[columns]) / (loop.blocks[columns] * size.rounds);
+    instructions_ += product.branches.size() * size.tile.instructions() * (size.passes > 1 ? 2 : 1);
     Run chunk = scope(product.left);
     for (const Product::Branch& branch : product.branches) chunk.add(scope(branch.right));
     chunk.add_compute(product.branches.size() *
@@ -302,6 +309,7 @@ class Estimator {
   Demand first_;      ///< requested at the start of the kernel
   Demand once_;       ///< and never again
   double own_compute_ = 0;
+  double instructions_ = kKernelInstructions;  ///< that the first CPE to run them waits for
 };
 
 }  // namespace

@@ -10,10 +10,10 @@ constexpr int kTileSetUp = 30;   ///< cycles of address arithmetic for a registe
 constexpr int kRoundSetUp = 16;  ///< cycles to find a CPE's role and its pointers
 constexpr int kLoopInstructions = 4;
 
-int unroll_for(std::int64_t depth) {
-  if (depth < 8) return static_cast<int>(depth);
+int unroll_for(std::int64_t depth, int most) {
+  if (depth <= most) return static_cast<int>(depth);
   for (const int unroll : {8, 4, 6, 5, 7, 3, 2}) {
-    if (depth % unroll == 0) return unroll;
+    if (unroll <= most && depth % unroll == 0) return unroll;
   }
   return 1;
 }
@@ -66,7 +66,7 @@ double RegisterTiles::estimate(const ChunkShape& shape, const RegisterTile& tile
 const RegisterTile& RegisterTiles::best(const ChunkShape& shape) {
   const auto [found, is_new] = known_.try_emplace(shape);
   if (!is_new) return found->second;
-  const int unroll = unroll_for(shape.depth);
+  const int unroll = unroll_for(shape.depth, shape.most_unroll);
   std::vector<RegisterTile>& tiles = shapes_[{unroll, shape.registers}];
   if (tiles.empty()) {
     for (int high = 1; high <= kLongestSide; ++high) {

@@ -9,6 +9,8 @@
 
 namespace swsim::compiler {
 
+inline constexpr int kMostUnroll = 8;
+
 /// Accumulators for rows[0] x rows[1] scalars of the left operand by `vectors` vectors of the right one.
 /// Operands pass through two rings of registers, so that each arrives well before its first use.
 struct RegisterTile {
@@ -21,6 +23,8 @@ struct RegisterTile {
   double cycles = 0;  ///< estimated, for the whole chunk
 
   int scalars() const { return rows[0] * rows[1]; }
+  /// In one pass.
+  int instructions() const { return (scalars() * vectors + scalars() + vectors) * unroll; }
 };
 
 /// One CPE's part of a chunk of a mesh product.
@@ -31,6 +35,7 @@ struct ChunkShape {
   std::int64_t taps = 1;
   std::int64_t rounds = 1;
   int registers = 0;  ///< for accumulators and operands
+  int most_unroll = kMostUnroll;
 
   auto operator<=>(const ChunkShape&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };

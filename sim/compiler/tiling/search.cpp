@@ -34,7 +34,7 @@ std::string signature(const Structure& k, const Config& config) {
         d.window.dilation, d.window.pad);
   }
   for (const Term& t : k.terms) {
-    put(t.kind, t.scope, t.op, t.combine, std::bit_cast<std::int64_t>(t.value), t.precision, t.index);
+    put(t.kind, t.scope, t.op, t.combine, std::bit_cast<std::int64_t>(t.value), t.precision, t.index, t.rounds, t.is_quotient);
     list(t.dims), list(t.inputs), list(t.reduced);
   }
   for (const Site& s : k.sites) {
@@ -81,10 +81,10 @@ std::vector<std::int64_t> candidates(const Dim& dim, std::int64_t multiple, cons
   return {extents.begin(), extents.end()};
 }
 
-/// LDM for reply words, addresses, constants, masks and spills.
+/// LDM for parameters, reply words, addresses, constants, masks and spills.
 Bytes reserve(const Structure& k, const Tiling& tiling, const std::vector<StageCost>& stages,
               const Config& config) {
-  Bytes bytes = 256 + 64 * k.sites.size() + 32 * config.cpe.vector_lanes;
+  Bytes bytes = 256 + 72 * k.sites.size() + 40 * config.cpe.vector_lanes;
   for (const StageCost& stage : stages) bytes += 8 * stage.constants;
   for (const ProductTiling& product : tiling.products) bytes += 4 * product.passes;
   for (const Term& term : k.terms) {
@@ -282,11 +282,12 @@ std::vector<StageCost> Tiler::stage_costs(const Structure& variant) {
   return costs;
 }
 
-TiledKernel Tiler::apply(const Structure& structure, const Plan& plan) {
+TiledKernel Tiler::apply(const Structure& structure, const Plan& plan, int most_unroll) {
   std::string refusal;
   TiledKernel kernel{
       variants_of(structure, config_.cpe.vector_lanes, plan.variant.vector, plan.variant.spread, refusal)
           .at(0)};
+  kernel.tiling.most_unroll = most_unroll;
   size_kernel(kernel.structure, plan.extents, plan.variant.buffers, config_, register_tiles_, kernel.tiling);
   kernel.stages = stage_costs(kernel.structure);
   return kernel;

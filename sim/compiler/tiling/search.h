@@ -41,7 +41,7 @@ class Tiler {
   /// Kernels of the same structure are searched once.
   const Planned& plan(const Structure& structure, const TileChoice& pinned = {}, Bytes spare = 0);
 
-  TiledKernel apply(const Structure& structure, const Plan& plan);
+  TiledKernel apply(const Structure& structure, const Plan& plan, int most_unroll);
 
  private:
   Planned search(const Structure& structure, const TileChoice& pinned, Bytes spare);

@@ -6,15 +6,16 @@
 #include <numeric>
 
 #include "sim/codegen/all_reduce.h"
+#include "sim/codegen/pipes.h"
 #include "sim/compiler/kernel/stages.h"
 
 namespace swsim::compiler {
 namespace {
 
-constexpr int kUnroll = 8;
 constexpr int kUsualFreeRegisters = 22;
 constexpr int kNestSetUp = 25;
 constexpr int kLoopControl = 4;
+constexpr double kRemainders = 1.25;  ///< a nest's code, against its unrolled body
 
 /// Cycles on P1 for a vector that lies side by side in LDM, or else element by element.
 double access_cycles(bool contiguous, int lanes) {
@@ -42,6 +43,24 @@ bool writes_contiguously(const Structure& k, const Stage::Write& write, DimId ve
   return write.to == Stage::Write::To::kTerm || innermost_of_scope(k, write.index) == vector;
 }
 
+/// Whether a window's taps move along the lanes.
+bool slides_along(const Structure& k, const Term& term, DimId vector) {
+  if (term.kind != Term::Kind::kPadded) return false;
+  const DimId innermost = k.scopes[term.index].vector;
+  return innermost != kNone && innermost != vector && k.dims[innermost].parent == vector;
+}
+
+/// Whether a term's last instruction has an FP32 form, or passes on an FP32 value.
+bool rounds_by_itself(const Structure& k, const Term& term) {
+  if (term.kind == Term::Kind::kTaps) return term.combine == Combine::kMax || term.combine == Combine::kMin;
+  const auto is_exact = [&](TermId id) {
+    const Term& input = k.terms[id];
+    return input.rounds || input.kind == Term::Kind::kScalar || is_stored_single(k, id);
+  };
+  const bool approximates = term.op == MapOp::kPow || (term.op >= MapOp::kExp && term.op <= MapOp::kCos);
+  return !approximates && std::ranges::all_of(term.inputs, is_exact);
+}
+
 }  // namespace
 
 StageCost StageCosts::of_operation(const Structure& structure, const Term& term) {
@@ -59,31 +78,31 @@ StageCost StageCosts::of_operation(const Structure& structure, const Term& term)
   const Bytes vector = config_.cpe.vector_lanes * 8;
   Scratch scratch(0, config_.cpe.vector_lanes);
   const auto cycles = [&](int copies, bool with_operation) {
-    Block block;
+    Block block(config_.cpe);
     for (int copy = 0; copy < copies; ++copy) {
       std::vector<Var> operands;
       for (int i = 0; i < term.inputs.size(); ++i) {
         const Bytes offset = (copy * 3 + i) * vector;
         operands.push_back(i == position && with_operation
                                ? block.constant(known)
-                               : block.load(Opcode::kVLoad, Element::kF64, 1, offset));
+                               : block.load(Lanes::kWhole, Element::kF64, 1, offset));
       }
       const Var result = with_operation ? apply(block, term.op, operands, term.precision) : operands[0];
-      block.store(Opcode::kVStore, Element::kF64, result, 1, (copy + 3 * kUnroll) * vector);
+      block.store(Lanes::kWhole, Element::kF64, result, 1, (copy + 3 * kMostUnroll) * vector);
     }
-    return schedule(block, config_.cpe, free, scratch);
+    return schedule(block, free, scratch);
   };
   const ScheduledBlock alone = cycles(1, true);
   StageCost& cost = found->second;
   for (const Instruction& instruction : alone.body) {
-    const bool divides = instruction.op == Opcode::kVDiv || instruction.op == Opcode::kVSqrt;
-    if (instruction.op >= Opcode::kVAdd && instruction.op <= Opcode::kVShuffle)
-      cost.issue += divides ? config_.cpe.divide_interval : 1;
+    if (codegen::pipe_of(instruction.op) != 0) continue;
+    cost.issue += codegen::uses_divider(instruction.op) ? config_.cpe.divide_interval : 1;
+    ++cost.instructions;
   }
   cost.latency = std::max<double>(0, alone.cycles - cycles(1, false).cycles);
   // A long sequence needs more registers than there are for enough copies to hide its latencies.
-  if (cost.issue > kUnroll)
-    cost.issue = std::max(cost.issue, (cycles(kUnroll, true).cycles - cost.latency / 2) / kUnroll - 2);
+  if (cost.issue > kMostUnroll)
+    cost.issue = std::max(cost.issue, (cycles(kMostUnroll, true).cycles - cost.latency / 2) / kMostUnroll - 2);
   cost.constants = static_cast<int>(scratch.bytes() / 8);
   return cost;
 }
@@ -97,7 +116,12 @@ StageCost StageCosts::of(const Structure& k, const Stage& stage) {
   StageCost cost;
   double p0 = 0;
   double p1 = 0;
+  double waits = 0;  // the part of p0 that is no instruction
   std::map<TermId, double> ready;
+  const auto round = [&](TermId id, int instructions) {
+    p0 += instructions;
+    ready[id] += latency.fma;
+  };
   for (const TermId id : stage.terms) {
     const Term& term = k.terms[id];
     double taps = 1;
@@ -111,6 +135,12 @@ StageCost StageCosts::of(const Structure& k, const Stage& stage) {
       p1 += cycles * taps * (shared ? 0.5 : 1);
       p0 += (cycles - 1) * taps * (shared ? 0.5 : 1);
       ready[id] = latency.load + cycles - 1;
+      if (cycles == 1 && slides_along(k, term, stage.vector)) {
+        // Most taps are unaligned, and take a second load and a join.
+        p1 += 0.75 * taps * (shared ? 0.5 : 1);
+        p0 += 0.75 * taps * (shared ? 0.5 : 1);
+      }
+      if (term.rounds && !is_stored_single(k, id)) round(id, 1);
       continue;
     }
     for (const TermId input : term.inputs) ready[id] = std::max(ready[id], ready[input]);
@@ -120,9 +150,11 @@ StageCost StageCosts::of(const Structure& k, const Stage& stage) {
     } else if (term.kind == Term::Kind::kMap && taps == 1) {
       const StageCost operation = of_operation(k, term);
       p0 += operation.issue;
+      waits += operation.issue - operation.instructions;
       ready[id] += operation.latency;
       cost.constants += operation.constants;
     }
+    if (term.rounds && !rounds_by_itself(k, term)) round(id, term.is_quotient ? 3 : 1);
     cost.latency = std::max(cost.latency, ready[id]);
   }
   for (const Stage::Write& write : stage.writes) {
@@ -133,18 +165,16 @@ StageCost StageCosts::of(const Structure& k, const Stage& stage) {
       if (k.terms[stage.reduction].kind != Term::Kind::kScan) continue;
     }
     const double cycles = access_cycles(writes_contiguously(k, write, stage.vector), lanes);
-    const bool rounds = write.to == Stage::Write::To::kSite && k.sites[write.index].type == Element::kF32;
     p1 += cycles;
-    p0 += cycles - 1 + (rounds ? 1 : 0);
-    cost.latency += rounds ? latency.convert : 0;
+    p0 += cycles - 1;
   }
   cost.issue = std::max(p0, p1);
-  cost.unroll = cost.issue > 128 ? kUnroll / 2 : kUnroll;
+  cost.instructions = p0 + p1 - waits;
   return cost;
 }
 
-double stage_cycles(const Structure& k, const Tiling& tiling, const Stage& stage, const StageCost& cost,
-                    const Config& config) {
+NestCost plan_nest(const Structure& k, const Tiling& tiling, const Stage& stage, const StageCost& cost,
+                   const Config& config) {
   const int lanes = config.cpe.vector_lanes;
   const Term* reduction = stage.reduction == kNone ? nullptr : &k.terms[stage.reduction];
   double vectors = 1;
@@ -154,16 +184,33 @@ double stage_cycles(const Structure& k, const Tiling& tiling, const Stage& stage
     vectors *= count;
     if (reduction != nullptr && !contains(reduction->reduced, dim)) results *= count;
   }
-  const double bodies = std::ceil(vectors / cost.unroll);
-  const double issue = vectors / bodies * cost.issue;
-  double cycles =
-      kNestSetUp + bodies * (std::max(issue + cost.latency / 4, issue / 2 + cost.latency) + kLoopControl);
-  if (reduction == nullptr) return cycles;
+  const int home = tiling.scope_home[stage.scope];
+  const double runs = home == kNone ? 1 : tiling.loops[home].executions;
+  NestCost best;
+  double least = HUGE_VAL;
+  for (int unroll = tiling.most_unroll; unroll >= 1; unroll /= 2) {
+    const double bodies = std::ceil(vectors / unroll);
+    const double issue = vectors / bodies * cost.issue;
+    const double body = std::max(issue + cost.latency / 4, issue / 2 + cost.latency) + kLoopControl;
+    const NestCost nest{unroll, kNestSetUp + bodies * body,
+                        kNestSetUp + cost.instructions * std::min(vectors, kRemainders * unroll)};
+    const double total = runs * nest.cycles + cold_fetch_cycles(nest.instructions, config);
+    if (total > least) break;
+    least = total;
+    best = nest;
+  }
+  if (reduction == nullptr) return best;
   const Cycles across_lanes =
       contains(reduction->reduced, stage.vector) ? std::bit_width<unsigned>(lanes) - 1 : 0;
-  cycles += std::ceil(results / 4) * ((across_lanes + 1) * (config.cpe.latency.fma + 3) + 2 * kLoopControl);
-  return cycles +
-         (reduction->kind == Term::Kind::kReduce ? exchange_cycles(k, tiling, stage.reduction, config) : 0);
+  best.cycles += std::ceil(results / 4) * ((across_lanes + 1) * (config.cpe.latency.fma + 3) + 2 * kLoopControl +
+                                           config.cpe.mispredict);
+  best.instructions += std::min(results, 4.0) * 3 * (across_lanes + 1);
+  if (reduction->kind == Term::Kind::kReduce) best.cycles += exchange_cycles(k, tiling, stage.reduction, config);
+  return best;
+}
+
+double cold_fetch_cycles(double instructions, const Config& config) {
+  return instructions * kInstructionBytes / config.cpe.fetch.line * config.cpe.fetch.memory_latency;
 }
 
 double exchange_cycles(const Structure& k, const Tiling& tiling, TermId reduction, const Config& config) {

@@ -9,11 +9,13 @@
 
 namespace swsim::compiler {
 
+inline constexpr Bytes kInstructionBytes = 4;
+
 /// What one vector of a stage costs, whatever the tile's size.
 struct StageCost {
   double issue = 0;    ///< cycles of the busier pipe
   double latency = 0;  ///< of its longest chain
-  int unroll = 1;
+  double instructions = 0;
   int constants = 0;  ///< at most so many words of LDM
 };
 
@@ -30,9 +32,18 @@ class StageCosts {
   std::map<std::tuple<MapOp, DataType, int, std::uint64_t>, StageCost> operations_;
 };
 
-/// Cycles for one run of a stage, with the exchange between CPEs that ends a reduction in LDM.
-double stage_cycles(const Structure& structure, const Tiling& tiling, const Stage& stage,
-                    const StageCost& cost, const Config& config);
+struct NestCost {
+  int unroll = 1;
+  double cycles = 0;  ///< for one run, with the exchange between CPEs that ends a reduction in LDM
+  double instructions = 0;
+};
+
+/// Unrolls a stage as far as its runs repay the first fetch of the longer code.
+NestCost plan_nest(const Structure& structure, const Tiling& tiling, const Stage& stage, const StageCost& cost,
+                   const Config& config);
+
+/// What it costs to run so many instructions for the first time in a launch.
+double cold_fetch_cycles(double instructions, const Config& config);
 
 /// Cycles to combine a reduction's partial results over the buses.
 double exchange_cycles(const Structure& structure, const Tiling& tiling, TermId reduction,

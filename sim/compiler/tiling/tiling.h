@@ -77,6 +77,7 @@ struct ProductTiling {
 };
 
 struct Tiling {
+  int most_unroll = kMostUnroll;  ///< copies of a loop's body. It is given, and the rest follows
   std::vector<DimTiling> dims;
   std::vector<LoopTiling> loops;
   std::vector<SiteTiling> sites;

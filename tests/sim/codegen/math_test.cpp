@@ -106,7 +106,7 @@ TEST_CASE("pow agrees with the C library for constant and loaded exponents") {
 
 TEST_CASE("a division by a constant multiplies, unless it is one of integers") {
   CHECK(Function(MapOp::kDiv, DataType::kF32, 1.0).body.size() == 2);
-  CHECK(Function(MapOp::kDiv, DataType::kF32, 49.0).body[1].op == Opcode::kVMul);
+  CHECK(Function(MapOp::kDiv, DataType::kF32, 49.0).body[1].op == Opcode::vmuld);
   CHECK(Function(MapOp::kDiv, DataType::kInt, 49.0)(49) == 1);
   CHECK(Function(MapOp::kDiv, DataType::kF32, 0.0)(-3) == -kInf);
 }

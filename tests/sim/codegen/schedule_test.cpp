@@ -24,7 +24,7 @@ Block nine_taps(int columns) {
     Var sum = block.constant(0);
     for (int tap = 0; tap < 9; ++tap) {
       const Var x = load_vector(block, 100 * (tap / 3) + column + tap % 3);
-      sum = block.op(Opcode::kVAdd, sum, block.op(Opcode::kVMul, x, load_vector(block, 400 + tap)));
+      sum = block.op(Opcode::vaddd, sum, block.op(Opcode::vmuld, x, load_vector(block, 400 + tap)));
     }
     store_vector(block, sum, 500 + column);
   }
@@ -67,15 +67,15 @@ void check_random_block(unsigned seed) {
       store_vector(block, a.first, i);
       expected_ldm[32 * i] = a.second;
     } else if (choice == 4) {
-      const Var updated = block.op(Opcode::kVAdd, load_vector(block, i), a.first);
+      const Var updated = block.op(Opcode::vaddd, load_vector(block, i), a.first);
       store_vector(block, updated, i);
       expected_ldm[32 * i] = (machine.ldm[32 * i] = 5) + a.second;
       values.emplace_back(load_vector(block, i), 5);
     } else {
-      constexpr std::array kOps{Opcode::kVAdd, Opcode::kVSub, Opcode::kVMul, Opcode::kVFma, Opcode::kVSelLt};
+      constexpr std::array kOps{Opcode::vaddd, Opcode::vsubd, Opcode::vmuld, Opcode::vmad, Opcode::vsellt};
       const Opcode op = kOps[below(kOps.size())];
       const double result = lane_result(op, a.second, b.second, c.second, 0);
-      const Var third = op == Opcode::kVFma || op == Opcode::kVSelLt ? c.first : kNoVar;
+      const Var third = op == Opcode::vmad || op == Opcode::vsellt ? c.first : kNoVar;
       if (std::abs(result) < 1e6) values.emplace_back(block.op(op, a.first, b.first, third), result);
     }
   }
@@ -102,14 +102,14 @@ TEST_CASE("a block shares, folds, contracts and drops operations") {
   const Var x = load_vector(block, 0);
   const Var y = load_vector(block, 1);
   CHECK(load_vector(block, 0) == x);
-  CHECK(block.op(Opcode::kVMul, x, y) == block.op(Opcode::kVMul, y, x));
-  CHECK(block.op(Opcode::kVSub, x, y) != block.op(Opcode::kVSub, y, x));
-  CHECK(block.known(block.op(Opcode::kVMul, block.constant(3), block.constant(4))) == 12.0);
-  store_vector(block, block.op(Opcode::kVSub, x, block.op(Opcode::kVMul, x, y)), 2);
+  CHECK(block.op(Opcode::vmuld, x, y) == block.op(Opcode::vmuld, y, x));
+  CHECK(block.op(Opcode::vsubd, x, y) != block.op(Opcode::vsubd, y, x));
+  CHECK(block.known(block.op(Opcode::vmuld, block.constant(3), block.constant(4))) == 12.0);
+  store_vector(block, block.op(Opcode::vsubd, x, block.op(Opcode::vmuld, x, y)), 2);
 
   const ScheduledBlock result = scheduled(block);
   REQUIRE(result.body.size() == 4);
-  CHECK(result.body[2].op == Opcode::kVFnma);
+  CHECK(result.body[2].op == Opcode::vnmad);
   // Loads at 0 and 1, the FMA at 5, the store at 12, and the next pass at 13.
   CHECK(result.cycles == 13);
   CHECK(scheduled(Block()).body.empty());
@@ -120,7 +120,7 @@ TEST_CASE("accumulators stay in their registers") {
   for (Reg reg = 16; reg < 32; ++reg) {
     Var sum = block.input(reg);
     for (int k = 0; k < 4; ++k) {
-      sum = block.op(Opcode::kVFma, load_vector(block, 8 * k + reg % 4), load_vector(block, 8 * k + reg / 4),
+      sum = block.op(Opcode::vmad, load_vector(block, 8 * k + reg % 4), load_vector(block, 8 * k + reg / 4),
                      sum);
     }
     block.assign(reg, sum);

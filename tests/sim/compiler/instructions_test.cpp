@@ -1,0 +1,91 @@
+// Compiled kernels against what the real chip imposes.
+#include <algorithm>
+
+#include "models/trace/emitter.h"
+#include "sim/graph/import/networks.h"
+#include "tests/sim/compiler/harness.h"
+#include "tests/support/catch.h"
+#include "tests/support/samples/random_graph.h"
+
+namespace swsim::test {
+namespace {
+
+constexpr std::array kLevels{Fusion::kNone, Fusion::kOperator, Fusion::kPrimitive};
+
+/// The first thing in the program that the chip does not have, or nothing.
+std::string first_unreal(const Program& program, const Config& config) {
+  const OperandRanges ranges(config);
+  for (const Kernel& kernel : program.kernels) {
+    for (const Instruction& in : kernel.code) {
+      if (is_macro(in.op)) return kernel.name + " has a macro";
+      if (!is_real(in.op)) continue;
+      if (!config.cpe.has(in.op)) return kernel.name + " has an optional instruction";
+      for (const Reg reg : {in.d, in.a, in.b, in.c}) {
+        if (reg >= kRegisters && reg != kImmediate) return kernel.name + " has a hidden register";
+      }
+      if (const std::string misfit = ranges.misfit(in); !misfit.empty()) return kernel.name + ": " + misfit;
+    }
+  }
+  return {};
+}
+
+Bytes longest_kernel(const Program& program) {
+  Bytes longest = 0;
+  for (const Kernel& kernel : program.kernels)
+    longest = std::max<Bytes>(longest, 4 * std::ranges::count_if(kernel.code, is_real, &Instruction::op));
+  return longest;
+}
+
+}  // namespace
+
+TEST_CASE("every built-in compiles to real instructions that fit the instruction cache") {
+  const Config config = load_config();
+  for (const std::string& name : BUILTINS) {
+    for (const Fusion level : kLevels) {
+      INFO(name << ", level " << static_cast<int>(level));
+      const Program program = Trial{name, {level}}.compiled().program;
+      CHECK(first_unreal(program, config).empty());
+      CHECK(longest_kernel(program) <= config.cpe.icache);
+    }
+  }
+}
+
+TEST_CASE("random graphs compile to real instructions") {
+  const Config config = load_config();
+  for (const unsigned seed : seeds(30)) {
+    const std::string yaml = random_graph(5'000'000 + seed, kAllSteps, 1 + static_cast<int>(seed % 4));
+    INFO(yaml);
+    CHECK(first_unreal(Trial{yaml, {kLevels[seed % 3]}}.compiled().program, config).empty());
+  }
+}
+
+TEST_CASE("kernels shrink with the instruction cache") {
+  const Bytes usual = longest_kernel(Trial{"conv3x3"}.compiled().program);
+  CHECK(usual > 4096);
+  CHECK(longest_kernel(Trial{"conv3x3", {}, {"cpe.icache=4KiB"}}.compiled().program) < usual);
+}
+
+TEST_CASE("tiles that fill the LDM are within reach of their offsets") {
+  const std::string lanes = GENERATE("1", "2", "4", "16");
+  const std::vector<std::string> chip{"core_groups=1", "mesh.rows=2", "mesh.columns=2", "cpe.vector_lanes=" + lanes};
+  // Each of these has one buffer of more than half the LDM, and walks it with a long stride.
+  for (const Trial& trial :
+       {Trial{"inputs: {x: [3, 4001]}\nops: [{op: ReduceSum, inputs: [x], output: y, axes: [0]}]\n",
+              {.schedule = {{{"y"}, {{"d1", 2000}, {"r0", 3}, {"buffers", 1}}}}},
+              chip},
+        Trial{"inputs: {x: [12, 1600]}\nweights: {w: [1600, 1]}\nops: [{op: MatMul, inputs: [x, w], output: y}]\n",
+              {.schedule = {{{"y"}, {{"d0", 6}, {"k0", lanes == "1" ? 800 : 160}}}}},
+              chip}}) {
+    INFO(trial.workload);
+    CHECK(trial.checked().compiled.kernels.at(0).ldm_bytes > 16 << 10);
+  }
+}
+
+TEST_CASE("an exp instruction speeds softmax up") {
+  const std::string softmax = "inputs: {x: [256, 512]}\nops: [{op: Softmax, inputs: [x], output: y, axis: 1}]\n";
+  const Outcome with = Trial{softmax, {}, {"cpe.exp_instruction=true"}}.checked();
+  CHECK(with.cycles < Trial{softmax}.checked().cycles);
+  CHECK(std::ranges::count(with.compiled.program.kernels.at(0).code, Opcode::vexpd, &Instruction::op) > 0);
+}
+
+}  // namespace swsim::test
