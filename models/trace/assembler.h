@@ -38,6 +38,8 @@ class Assembler {
 
   /// The number of the next instruction, as a target for a branch backwards.
   std::int64_t here() const { return static_cast<std::int64_t>(code_.size()); }
+  /// Points an earlier branch here.
+  void land(std::int64_t branch) { code_[branch].imm = here(); }
   std::vector<Instruction> take() { return std::move(code_); }
 
  private:

@@ -45,7 +45,7 @@ void Emitter::emit(const Instruction& instruction) {
     if (const std::string misfit = ranges_.misfit(instruction); !misfit.empty())
       throw std::logic_error(misfit);
   }
-  code_.push_back(instruction);
+  code_.emit(instruction);
 }
 
 void Emitter::append(const std::vector<Instruction>& code) {

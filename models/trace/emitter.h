@@ -6,6 +6,7 @@
 #include "models/config/config.h"
 #include "models/isa/descriptor.h"
 #include "models/isa/instruction_set.h"
+#include "models/trace/assembler.h"
 
 namespace swsim {
 
@@ -37,8 +38,10 @@ class Emitter {
   /// Appends code whose branch targets count from its own start.
   void append(const std::vector<Instruction>& code);
   /// The number of the next instruction, as a branch's target.
-  std::int64_t here() const { return static_cast<std::int64_t>(code_.size()); }
-  std::vector<Instruction> take() { return std::move(code_); }
+  std::int64_t here() const { return code_.here(); }
+  std::vector<Instruction> take() { return code_.take(); }
+  /// The same code, for a user who adds macros to it.
+  Assembler& assembler() { return code_; }
 
   /// Sources are in the assembler's order.
   void op(Opcode op, Reg d, Reg a = kZero, Reg b = kZero, Reg c = kZero) { emit({op, d, a, b, c}); }
@@ -91,7 +94,7 @@ class Emitter {
     emit({.op = branch, .a = condition, .imm = target});
   }
   /// Points an earlier branch here.
-  void land(std::int64_t branch) { code_[branch].imm = here(); }
+  void land(std::int64_t branch) { code_.land(branch); }
 
   /// A loop with its note. Each run of `body` must add `note.step` to the counter, and the loop ends when
   /// that reaches the note's end. `body` returns a register that is not zero until then.
@@ -119,7 +122,7 @@ class Emitter {
   bool add_offsets(Reg d, Reg a, std::int64_t value);
 
   OperandRanges ranges_;
-  std::vector<Instruction> code_;
+  Assembler code_;
 };
 
 }  // namespace swsim

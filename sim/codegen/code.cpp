@@ -7,8 +7,6 @@
 namespace swsim::codegen {
 namespace {
 
-constexpr std::int64_t kAnyAddress = std::int64_t{1} << 50;
-
 /// `ldih` and `ldi` can add it.
 bool is_short(std::int64_t value) {
   return value >= INT32_MIN && value <= INT32_MAX - (1 << 15);
@@ -25,10 +23,8 @@ class Code::Evaluation {
 
   std::vector<Reg> run(std::span<const Expr> roots, bool copies) {
     std::vector<Reg> results;
-    for (const Expr root : roots) {
-      results.push_back(copies ? take() : kZero);
-      count_uses(root.node());
-    }
+    for (const Expr root : roots) count_uses(root.node());
+    for (int i = 0; i < roots.size(); ++i) results.push_back(copies ? take() : kZero);
     for (int i = 0; i < roots.size(); ++i) {
       const Reg reg = compute(roots[i].node(), results[i]);
       if (copies && reg != results[i]) out_.move(results[i], reg);
@@ -57,6 +53,7 @@ class Code::Evaluation {
   void count_uses(int id) {
     if (uses_[id]++ > 0 || is_outer(id)) return;
     const Node node = code_.nodes_[id];
+    if (node.op == kHeld) std::erase(free_, node.value);
     for (int i = 0; i < 3; ++i) {
       if (node.operands[i] >= 0 && !is_immediate(node, i)) count_uses(node.operands[i]);
     }
@@ -116,7 +113,10 @@ class Code::Evaluation {
 };
 
 Code::Code(const Config& config, Bytes words, int arguments)
-    : config_(config), parameters_(words), next_word_(words + Kernel::argument_offset(arguments)) {
+    : config_(config),
+      arguments_(arguments),
+      parameters_(words),
+      next_word_(words + Kernel::argument_offset(arguments)) {
   levels_.push_back({Emitter(config), Emitter(config), registers_});
 }
 
@@ -147,13 +147,22 @@ Expr Code::column() {
 }
 
 Expr Code::argument(int index) {
+  if (index >= arguments_) throw std::logic_error("a kernel reads more arguments than it has room for");
   return leaf(Opcode::ldl, parameters_ + Kernel::argument_offset(index), kAnyAddress);
 }
 
 Expr Code::contents(Reg reg, std::int64_t lowest, std::int64_t highest) {
+  return changing(kHeld, reg, lowest, highest);
+}
+
+Expr Code::word(Bytes address, std::int64_t lowest, std::int64_t highest) {
+  return changing(Opcode::ldl, address, lowest, highest);
+}
+
+Expr Code::changing(Opcode op, std::int64_t value, std::int64_t lowest, std::int64_t highest) {
   if (lowest == highest) return number(lowest);
   nodes_.push_back(
-      {.op = kHeld, .value = reg, .lowest = lowest, .highest = highest, .level = depth(), .pinned = true});
+      {.op = op, .value = value, .lowest = lowest, .highest = highest, .level = depth(), .pinned = true});
   return {this, static_cast<int>(nodes_.size()) - 1};
 }
 
@@ -262,6 +271,20 @@ void Code::when(Expr condition, const Body& then, const Body& otherwise) {
   out().unless(Opcode::beq, operand(condition), then);
 }
 
+void Code::cases(Expr selector, int count, const std::function<void(int)>& body) {
+  if (count == 1) return body(0);
+  const Reg value = operand(selector);
+  const Reg test = spare({value});
+  const std::function<void(int, int)> among = [&](int first, int end) {
+    if (end - first == 1) return body(first);
+    const int middle = (first + end) / 2;
+    out().operate(Opcode::cmplt, test, value, middle, test);
+    out().if_else(
+        test, [&] { among(first, middle); }, [&] { among(middle, end); });
+  };
+  among(0, count);
+}
+
 Reg Code::spare(const std::vector<Reg>& busy) const {
   for (Reg reg = 1; reg <= registers_; ++reg) {
     if (std::find(busy.begin(), busy.end(), reg) == busy.end()) return reg;
@@ -291,8 +314,25 @@ Bytes Code::new_word() {
 std::vector<Instruction> Code::finish() {
   Level level = std::move(levels_.back());
   levels_.pop_back();
-  level.head.append(level.body.take());
+  level.head.assembler().append(level.body.take());
   return level.head.take();
+}
+
+void Variable::set(Expr value) const {
+  Code& code = value_.code();
+  code.store(Opcode::stl, value, code.number(address_));
+}
+
+void Variable::count_up(std::int64_t count, const Code::Body& body) const {
+  Code& code = value_.code();
+  set(code.number(0));
+  const std::int64_t head = code.out().here();
+  body();
+  if (count == 1) return;
+  const Reg next = code.evaluate(value_ + 1);
+  code.out().store(Opcode::stl, next, kZero, address_);
+  code.out().add(next, next, -count, code.spare({next}));
+  code.out().branch(Opcode::bne, next, head);
 }
 
 }  // namespace swsim::codegen

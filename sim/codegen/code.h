@@ -18,6 +18,9 @@ namespace swsim::codegen {
 
 class Code;
 
+/// Above every address.
+inline constexpr std::int64_t kAnyAddress = std::int64_t{1} << 50;
+
 /// An integer that follows from loop counters, the CPE's position and the launch's arguments.
 class Expr {
  public:
@@ -72,8 +75,11 @@ class Code {
   Expr row();
   Expr column();
   Expr argument(int index);
-  /// What a held register contains. What follows from it is computed anew wherever it is used.
+  /// What a register contains: a held one, or a free one that the next statement reads. What follows from it
+  /// is computed anew wherever it is used.
   Expr contents(Reg reg, std::int64_t lowest, std::int64_t highest);
+  /// The same for a word of LDM.
+  Expr word(Bytes address, std::int64_t lowest, std::int64_t highest);
   /// A real scalar instruction, whose result is known to lie in a range.
   Expr operation(Opcode op, Expr a, Expr b, Expr c, std::int64_t lowest, std::int64_t highest);
 
@@ -83,6 +89,8 @@ class Code {
   void loop(Expr count, const std::function<void(Expr)>& body);
   /// Nothing that `then` or `otherwise` computes is needed afterwards.
   void when(Expr condition, const Body& then, const Body& otherwise = {});
+  /// Runs `body(i)` for the value i of `selector`, which is below `count`.
+  void cases(Expr selector, int count, const std::function<void(int)>& body);
 
   /// Computes the expressions into the first free registers, in order.
   std::vector<Reg> evaluate(std::span<const Expr> values);
@@ -116,9 +124,9 @@ class Code {
   static constexpr Opcode kNumber = Opcode::ldi;
   static constexpr Opcode kHeld = Opcode::mov;
   struct Node {
-    Opcode op = kNumber;  ///< without operands: kNumber, kHeld, `rcsr`, or `ldl` of a parameter
+    Opcode op = kNumber;  ///< without operands: kNumber, kHeld, `rcsr`, or `ldl` of a word
     std::array<int, 3> operands{-1, -1, -1};
-    std::int64_t value = 0;  ///< a number, a register or a parameter's address
+    std::int64_t value = 0;  ///< a number, a register or a word's address
     std::int64_t lowest = 0;
     std::int64_t highest = 0;
     int level = 0;        ///< the innermost loop that it depends on
@@ -135,6 +143,7 @@ class Code {
 
   Expr intern(const Node& node);
   Expr leaf(Opcode op, std::int64_t value, std::int64_t highest);
+  Expr changing(Opcode op, std::int64_t value, std::int64_t lowest, std::int64_t highest);
   Expr enter_loop(Reg counter, std::int64_t lowest, std::int64_t highest);
   void counted_loop(std::int64_t count, const std::function<void(Expr)>& body, bool steady);
   std::pair<Expr, std::int64_t> base_and_offset(Expr address);
@@ -146,8 +155,26 @@ class Code {
   std::map<std::tuple<Opcode, std::array<int, 3>, std::int64_t>, int> known_;
   std::deque<Level> levels_;
   int registers_ = kRegisters - 1;  ///< r1 up to this one are free
+  int arguments_;
   Bytes parameters_;
   Bytes next_word_;
+};
+
+/// An integer that lives in a word of LDM, for code that has no register to spare.
+class Variable {
+ public:
+  Variable(Code& code, std::int64_t lowest, std::int64_t highest)
+      : address_(code.new_word()), value_(code.word(address_, lowest, highest)) {}
+
+  /// Read anew by each statement that uses it.
+  Expr value() const { return value_; }
+  void set(Expr value) const;
+  /// Runs `body` with each value from 0 to `count` - 1, at least once. `fast` mode is not told of the loop.
+  void count_up(std::int64_t count, const Code::Body& body) const;
+
+ private:
+  Bytes address_;
+  Expr value_;
 };
 
 }  // namespace swsim::codegen

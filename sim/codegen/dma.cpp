@@ -4,6 +4,7 @@ namespace swsim::codegen {
 namespace {
 
 DmaShape within_descriptor(DmaShape shape) {
+  std::erase_if(shape.repeats, [](const DmaShape::Repeat& repeat) { return repeat.count == 1; });
   const Bytes gap = shape.stride - shape.block;
   if (shape.blocks == 1 || (gap >= 0 && gap <= DmaDescriptor::kLargestGap)) return shape;
   shape.repeats.insert(shape.repeats.begin(), {shape.blocks, shape.stride, shape.block});
@@ -47,7 +48,7 @@ void Channel::send(Direction direction, Expr ldm, Expr memory, const DmaShape& s
                            .gap = gap,
                            .reply = reply_,
                            .rows = fitted.rows},
-                          code_->spare({regs[0], regs[1], descriptor}));
+                          fitted.rows == 0 ? kZero : code_->spare({regs[0], regs[1], descriptor}));
   request(descriptor, regs[0], regs[1], fitted.repeats);
 }
 
@@ -79,6 +80,12 @@ void Channel::request(Reg descriptor, Reg ldm, Reg memory, std::span<const DmaSh
 
 void Channel::wait() const {
   code_->out().await(kZero, reply_, 0, code_->spare());
+}
+
+void Channel::wait_for(Expr requests) const {
+  const Reg count = code_->operand(requests);
+  code_->out().await_by_register(kZero, reply_, count, code_->spare({count}));
+  expect(0);
 }
 
 }  // namespace swsim::codegen

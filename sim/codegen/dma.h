@@ -43,8 +43,8 @@ class Channel {
   /// One request for contiguous bytes.
   void send(Direction direction, Expr ldm, Expr memory, Expr bytes) const;
   void wait() const;
-
-  Bytes reply() const { return reply_; }
+  /// In place of `expect` and `wait`, where the number of requests shows only once they are sent.
+  void wait_for(Expr requests) const;
 
  private:
   void request(Reg descriptor, Reg ldm, Reg memory, std::span<const DmaShape::Repeat> repeats) const;

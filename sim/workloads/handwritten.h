@@ -17,6 +17,26 @@ constexpr Element element_of(DataType type) {
   return type == DataType::kF32 ? Element::kF32 : Element::kF64;
 }
 
+/// The instructions for one floating type, on whole vectors or on lane 0.
+struct FloatOpcodes {
+  Opcode load;
+  Opcode store;
+  Opcode load_every;  ///< one element into every lane
+  Opcode add;
+  Opcode multiply;
+  Opcode fma;
+};
+
+constexpr FloatOpcodes float_opcodes(Element type, bool vectors = true) {
+  using enum Opcode;
+  if (type == Element::kF32) {
+    return vectors ? FloatOpcodes{vlds, vsts, ldse, vadds, vmuls, vmas}
+                   : FloatOpcodes{flds, fsts, ldse, fadds, fmuls, fmas};
+  }
+  return vectors ? FloatOpcodes{vldd, vstd, ldde, vaddd, vmuld, vmad}
+                 : FloatOpcodes{fldd, fstd, ldde, faddd, fmuld, fmad};
+}
+
 /// Returns the array's number.
 int add_array(Compiled& compiled, Array array);
 

@@ -22,12 +22,14 @@ double seconds_of(const Config& config, const Program& program, Mode mode) {
 
 double conv_seconds(Config config, const swdnn::Conv& conv, Placement placement, Mode mode) {
   config.memory.placement = placement;
-  return seconds_of(config, swdnn::conv_program(config, swdnn::fit_conv(config, conv, "the plan")), mode);
+  Program program = swdnn::conv_program(config, swdnn::fit_conv(config, conv, "the plan"));
+  program.launches[0].warm = true;  // the measured programs launched it over and over
+  return seconds_of(config, program, mode);
 }
 
 double gigabytes_a_second(const Config& config, const RequestProbe& probe, Mode mode) {
   if (probe.cpes > config.cpes_per_group()) throw Infeasible("a core group has too few CPEs");
-  const double bytes = static_cast<double>(probe.request.count * probe.request.block) * probe.repeats *
+  const double bytes = static_cast<double>(probe.request.blocks * probe.request.block) * probe.repeats *
                        (probe.cpes == 0 ? config.cpes_per_group() : probe.cpes);
   return bytes / seconds_of(config, request_probe(config, probe), mode) / kGiga;
 }
@@ -65,7 +67,7 @@ Experiment swdnn_conv(const swdnn::Conv& conv) {
 }
 
 Experiment swdnn_dma(std::int64_t batch, std::int64_t in_channels) {
-  const RequestProbe probe{.request = {in_channels / 8, batch, 8 * batch}, .repeats = 20};
+  const RequestProbe probe{.request = {batch, in_channels / 8, 8 * batch}, .repeats = 20};
   return {fmt::format("B={} Ni={}", batch, in_channels),
           {{"B", batch}, {"Ni", in_channels}},
           [probe](const Config& config, Mode mode) { return gigabytes_a_second(config, probe, mode); }};
@@ -77,7 +79,7 @@ Experiment swdnn_table2(bool put, Bytes block) {
           {{"direction", direction(put)}, {"block_bytes", block}},
           [put, block](const Config& config, Mode mode) {
             constexpr Bytes kRequest = 8192;
-            const ScalarCode::Blocks request{kRequest / block, block, block * config.cpes_per_group()};
+            const codegen::DmaShape request{block, kRequest / block, block * config.cpes_per_group()};
             return gigabytes_a_second(
                 config,
                 {.put = put, .request = request, .between_cpes = block, .repeats = kPlotRepeats, .home = 0},
@@ -93,7 +95,7 @@ Experiment swdnn_table3(const swdnn::Conv& conv) {
 }
 
 Experiment swcandle_copy(Bytes request, Bytes block, Bytes gap, std::int64_t rounds) {
-  const ScalarCode::Blocks shape{request / block, block, block + gap};
+  const codegen::DmaShape shape{block, request / block, block + gap};
   return {fmt::format("request={} block={} gap={} rounds={}", request, block, gap, rounds),
           {{"request_bytes", request}, {"block_bytes", block}, {"gap_bytes", gap}, {"rounds", rounds}},
           [shape, rounds](const Config& config, Mode mode) {
@@ -112,10 +114,10 @@ Experiment swcaffe_relu(std::int64_t elements) {
 Experiment swcaffe_dma(bool strided, bool put, int cpes, Bytes bytes) {
   constexpr Bytes kStridedRequest = 32768;
   // The gap is not given; it is taken to equal the block.
-  const ScalarCode::Blocks request =
-      strided ? ScalarCode::Blocks{std::max<Bytes>(1, kStridedRequest / bytes), bytes, 2 * bytes}
-              : ScalarCode::Blocks{1, bytes, bytes};
-  const RequestProbe probe{put, cpes, request, request.count * request.stride, kPlotRepeats};
+  const codegen::DmaShape request =
+      strided ? codegen::DmaShape{bytes, std::max<Bytes>(1, kStridedRequest / bytes), 2 * bytes}
+              : codegen::DmaShape{bytes, 1, bytes};
+  const RequestProbe probe{put, cpes, request, request.blocks * request.stride, kPlotRepeats};
   const char* pattern = strided ? "strided" : "contiguous";
   // Short requests from many CPEs cost 69 ns a CPE in this plot, where swCandle's raw logs allow 17.
   const bool doubtful = !strided && cpes >= 8 && bytes <= 1024;

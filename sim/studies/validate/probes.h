@@ -3,7 +3,7 @@
 
 #include "models/config/config.h"
 #include "models/trace/program.h"
-#include "sim/workloads/swdnn/scalar_code.h"
+#include "sim/codegen/dma.h"
 
 namespace swsim {
 
@@ -11,7 +11,7 @@ namespace swsim {
 struct RequestProbe {
   bool put = false;
   int cpes = 0;  ///< taken column by column; 0 for all
-  ScalarCode::Blocks request;
+  codegen::DmaShape request;
   Bytes between_cpes = 0;
   std::int64_t repeats = 1;
   int home = Array::kInterleaved;
@@ -19,7 +19,7 @@ struct RequestProbe {
 Program request_probe(const Config& config, const RequestProbe& probe);
 
 /// swCandle's copy in private memory: every CPE gets, waits, puts and waits, along a slice of its own.
-Program copy_probe(const Config& config, const ScalarCode::Blocks& request, std::int64_t rounds);
+Program copy_probe(const Config& config, const codegen::DmaShape& request, std::int64_t rounds);
 
 /// swCaffe's FP32 ReLU, in place, with a scalar loop over each chunk.
 Program relu_probe(const Config& config, std::int64_t elements);

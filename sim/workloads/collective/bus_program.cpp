@@ -2,17 +2,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "models/base/error.h"
 #include "sim/codegen/all_reduce.h"
+#include "sim/codegen/dma.h"
 #include "sim/workloads/collective/bus_schedule.h"
 #include "sim/workloads/handwritten.h"
 
 namespace swsim::collective {
 namespace {
 
-/// The reply word is at 0, and the slots follow.
+using codegen::Expr;
+
+/// After the words.
 constexpr Bytes kFirstSlot = kMaxLanes * 8;
 constexpr std::int64_t kMaxBusInstructions = 4'000'000;
 
@@ -34,7 +36,12 @@ class BusKernel {
   }
 
   SlicedProgram build(bool staging) {
-    only_in_scope([&] { staging ? all_slices() : exchange(); });
+    code_.holding(kRegisters - kCounter, [&](std::span<const Reg>) {
+      code_.when(in_scope(), [&] {
+        if (!reaches(ldm_needed(slice_))) code_.out().constant(kTop, top());
+        staging ? all_slices() : exchange();
+      });
+    });
     const Bytes slice = slice_ * vector_;
     SlicedProgram program{.slice_bytes = slice, .slices = slices_};
     const int input =
@@ -44,7 +51,8 @@ class BusKernel {
     add_launch(program.compiled,
                {.name = std::string(name_of(collective_.kind)),
                 .ldm_bytes = ldm_needed(slice_),
-                .code = code_.take()},
+                .code = code_.finish(),
+                .parameters = code_.parameters()},
                {{input}, {output}}, "Collective", 0, 1);
     program.input = [input, slice, first = inputs_](int node, int slot, std::int64_t number) {
       return Argument{input, (number * first.back() + first[node] + slot) * slice};
@@ -57,18 +65,17 @@ class BusKernel {
   }
 
  private:
+  /// The held registers; `Code::loop` takes the one below them. Vectors are in the free ones, from kValue on.
   enum : Reg {
-    kNode = 1,
-    kSlice,
+    kValue = 1,
+    kCounter = 24,
+    kPointer,
+    kTop,
     kInput,
     kInputSize,
     kOutput,
     kOutputSize,
-    kOutputSlot,
-    kCounter,
-    kPointer,
-    kTest,
-    kValue
+    kOutputSlot
   };
   static constexpr int kBatch = 4;
   static constexpr int kUnroll = 8;
@@ -90,23 +97,16 @@ class BusKernel {
     slice_ = ceil_div(vectors, slices_);
   }
 
-  void only_in_scope(const Assembler::Body& body) {
-    code_.op(Opcode::kRow, kTest);
-    code_.op(Opcode::kColumn, kNode);
-    if (collective_.scope == Scope::kRow) return code_.unless(Opcode::kBranchNotZero, kTest, body);
-    if (collective_.scope == Scope::kColumn) {
-      return code_.unless(Opcode::kBranchNotZero, kNode, [&] {
-        code_.op(Opcode::kRow, kNode);
-        body();
-      });
-    }
-    code_.opi(Opcode::kMul, kTest, kTest, grid_.columns);
-    code_.op(Opcode::kAdd, kNode, kNode, kTest);
-    body();
+  Expr in_scope() {
+    if (collective_.scope == Scope::kMesh) return code_.number(1);
+    return equal(collective_.scope == Scope::kRow ? code_.row() : code_.column(), 0);
   }
 
   void for_each_cpe(const std::function<void(int)>& body) {
-    emit_switch(code_, kNode, kTest, grid_.rows * grid_.columns, body);
+    const Expr node = collective_.scope == Scope::kMesh  ? code_.row() * grid_.columns + code_.column()
+                      : collective_.scope == Scope::kRow ? code_.column()
+                                                         : code_.row();
+    code_.cases(node, grid_.rows * grid_.columns, body);
   }
 
   void all_slices() {
@@ -114,31 +114,31 @@ class BusKernel {
     for_each_cpe([&](int cpe) {
       const int node = std::min(cpe, slots_.nodes() - 1);
       const int next = cpe < slots_.nodes() ? node + 1 : node;  // a CPE beyond the plan has no data
-      code_.li(kInput, inputs_[node] * slice);
-      code_.li(kInputSize, (inputs_[next] - inputs_[node]) * slice);
-      code_.li(kOutput, outputs_[node] * slice);
-      code_.li(kOutputSize, (outputs_[next] - outputs_[node]) * slice);
-      code_.li(kOutputSlot, address(slots_.sent(node) * slice_));
+      Emitter& out = code_.out();
+      out.constant(kInput, inputs_[node] * slice);
+      out.constant(kInputSize, (inputs_[next] - inputs_[node]) * slice);
+      out.constant(kOutput, outputs_[node] * slice);
+      out.constant(kOutputSize, (outputs_[next] - outputs_[node]) * slice);
+      out.constant(kOutputSlot, address(slots_.sent(node) * slice_));
     });
-    const auto one_slice = [&] {
-      code_.li(kValue, kFirstSlot);
-      stage(Opcode::kDmaGet, 0, kValue, kInput, kInputSize, inputs_.back() * slice);
+    const auto held = [&](Reg reg) { return code_.contents(reg, 0, codegen::kAnyAddress); };
+    const auto one_slice = [&](Expr number) {
+      stage(DmaDescriptor::kGet, code_.number(kFirstSlot),
+            code_.argument(0) + held(kInput) + number * (inputs_.back() * slice), held(kInputSize));
       exchange();
-      stage(Opcode::kDmaPut, 1, kOutputSlot, kOutput, kOutputSize, outputs_.back() * slice);
+      stage(DmaDescriptor::kPut, held(kOutputSlot),
+            code_.argument(1) + held(kOutput) + number * (outputs_.back() * slice), held(kOutputSize));
     };
-    code_.loop(kSlice, slices_, one_slice, collective_.scope == Scope::kMesh);
+    // A loop is steady only if nobody is left out of it.
+    if (collective_.scope == Scope::kMesh) return code_.loop(slices_, one_slice);
+    code_.loop(code_.number(slices_), one_slice);
   }
 
-  void stage(Opcode op, int argument, Reg local, Reg offset, Reg size, Bytes stride) {
-    code_.unless(Opcode::kBranchZero, size, [&] {
-      code_.store(Opcode::kStore, Element::kI64, kZero, kZero, 0);
-      code_.opi(Opcode::kMul, kPointer, kSlice, stride);
-      code_.arg(kTest, argument);
-      code_.op(Opcode::kAdd, kTest, kTest, offset);
-      code_.op(Opcode::kAdd, kPointer, kPointer, kTest);
-      code_.emit({.op = op, .a = local, .b = kPointer, .dma = {.size = size}});
-      code_.li(kTest, 1);
-      code_.emit({.op = Opcode::kDmaWait, .a = kTest});
+  void stage(DmaDescriptor::Direction direction, Expr local, Expr memory, Expr size) {
+    code_.when(size, [&] {
+      channel_.expect(1);
+      channel_.send(direction, local, memory, size);
+      channel_.wait();
     });
   }
 
@@ -151,7 +151,7 @@ class BusKernel {
       for (const Round& round : rounds) play(round, cpe);
       if (reduces && cpe < slots_.nodes()) combine_received(cpe);
       for (const Round& round : sharing) play(round, cpe);
-      if (code_.here() > kMaxBusInstructions) {
+      if (code_.out().here() > kMaxBusInstructions) {
         throw Infeasible(std::string(name_of(collective_.kind)),
                          fmt::format("the plan needs more than {} instructions", kMaxBusInstructions));
       }
@@ -159,29 +159,43 @@ class BusKernel {
   }
 
   Bytes address(std::int64_t vector) const { return kFirstSlot + vector * vector_; }
+  bool reaches(Bytes offset) { return code_.out().ranges().fits_offset(offset); }
+  /// In kTop, from where negative offsets reach the upper half of LDM.
+  Bytes top() const { return config_.cpe.ldm_window(); }
 
   /// Calls `body(base, offset, count)` for batches of vectors. A long run becomes a loop.
   void for_batches(Run run, int batch, const std::function<void(Reg, Bytes, int)>& body) {
+    Emitter& out = code_.out();
     const std::int64_t passes = run.vectors < 2 * kUnroll ? 0 : run.vectors / kUnroll;
     if (passes > 0) {
-      code_.li(kPointer, address(run.start));
-      code_.loop(kCounter, passes, [&] {
+      out.constant(kPointer, address(run.start));
+      out.repeat(kCounter, passes, [&] {
         for (int v = 0; v < kUnroll; v += batch) body(kPointer, v * vector_, batch);
-        code_.opi(Opcode::kAdd, kPointer, kPointer, kUnroll * vector_);
+        out.add(kPointer, kPointer, kUnroll * vector_);
       });
     }
     for (std::int64_t v = passes * kUnroll; v < run.vectors; v += batch) {
-      body(kZero, address(run.start + v), static_cast<int>(std::min<std::int64_t>(batch, run.vectors - v)));
+      const Bytes start = address(run.start + v);
+      const int count = static_cast<int>(std::min<std::int64_t>(batch, run.vectors - v));
+      if (reaches(start + (count - 1) * vector_)) {
+        body(kZero, start, count);
+      } else if (!reaches(start)) {
+        body(kTop, start - top(), count);
+      } else {
+        out.constant(kPointer, start);
+        body(kPointer, 0, count);
+      }
     }
   }
 
   void load(Reg first, Reg base, Bytes offset, int count) {
-    for (int v = 0; v < count; ++v) code_.load(Opcode::kVLoad, type_, first + v, base, offset + v * vector_);
+    for (int v = 0; v < count; ++v)
+      code_.out().load(float_opcodes(type_).load, first + v, base, offset + v * vector_);
   }
 
   void store(Reg first, Reg base, Bytes offset, int count) {
     for (int v = 0; v < count; ++v)
-      code_.store(Opcode::kVStore, type_, first + v, base, offset + v * vector_);
+      code_.out().store(float_opcodes(type_).store, first + v, base, offset + v * vector_);
   }
 
   void play(const Round& round, int cpe) {
@@ -189,7 +203,7 @@ class BusKernel {
       const auto on_this_bus = [&](const BusTransfer& t) {
         return grid_.line(t.from, t.bus) == grid_.line(cpe, bus);
       };
-      if (std::any_of(round.begin(), round.end(), on_this_bus)) code_.barrier(bus);
+      if (std::any_of(round.begin(), round.end(), on_this_bus)) code_.out().barrier(bus, code_.spare());
     }
     for (const BusTransfer& transfer : round) {
       if (transfer.from == cpe) send(transfer);
@@ -200,17 +214,14 @@ class BusKernel {
   }
 
   void send(const BusTransfer& transfer) {
-    Instruction put{.op = Opcode::kBroadcast, .bus = transfer.bus};
-    if (transfer.deliveries.size() == 1) {
-      put = {.op = Opcode::kPut,
-             .b = kImmediate,
-             .imm = grid_.position(transfer.deliveries[0].to, transfer.bus),
-             .bus = transfer.bus};
-    }
+    const auto put = [&](Reg value) {
+      if (transfer.deliveries.size() != 1) return code_.out().broadcast(transfer.bus, value);
+      code_.out().put(transfer.bus, value, grid_.position(transfer.deliveries[0].to, transfer.bus));
+    };
     for (const Run run : transfer.runs) {
       for_batches(run, kBatch, [&](Reg base, Bytes offset, int count) {
         load(kValue, base, offset, count);
-        for (put.a = kValue; put.a < kValue + count; ++put.a) code_.emit(put);
+        for (int v = 0; v < count; ++v) put(kValue + v);
       });
     }
   }
@@ -219,7 +230,7 @@ class BusKernel {
     const bool overheard = delivery.runs.empty();
     for (const Run run : overheard ? transfer.runs : delivery.runs) {
       for_batches(run, 1, [&](Reg base, Bytes offset, int) {
-        code_.emit({.op = Opcode::kGet, .d = kValue, .bus = transfer.bus});
+        code_.out().get(transfer.bus, kValue);
         if (!overheard) store(kValue, base, offset, 1);
       });
     }
@@ -228,12 +239,19 @@ class BusKernel {
   /// Folds the received slots into the node's own.
   void combine_received(int node) {
     constexpr Reg kOperand = kValue + kUnroll;
+    constexpr Reg kTest = kOperand + kUnroll;
     for_batches({slots_.sent(node) * slice_, slice_}, kUnroll, [&](Reg base, Bytes offset, int count) {
       load(kValue, base, offset, count);
       for (int slot = 1; slot <= slots_.received(node); ++slot) {
-        load(kOperand, base, offset + slot * slice_ * vector_, count);
+        const Bytes far = offset + slot * slice_ * vector_;
+        if (reaches(far + kUnroll * vector_)) {
+          load(kOperand, base, far, count);
+        } else {
+          code_.out().add(kTest, base, far);
+          load(kOperand, kTest, 0, count);
+        }
         for (int v = 0; v < count; ++v)
-          emit_combine(code_, collective_.combine, kValue + v, kOperand + v, kTest);
+          emit_combine(code_.out(), collective_.combine, kValue + v, kOperand + v, kTest, type_);
       }
       store(kValue, base, offset, count);
     });
@@ -241,12 +259,11 @@ class BusKernel {
 
   void reduce_in_registers() {
     static_assert(kUnroll == kMaxAllReduceVectors);
-    std::vector<Reg> registers(kRegisters - kValue);
-    std::iota(registers.begin(), registers.end(), Reg{kValue});
+    const std::vector<Reg> registers = code_.free_registers();
     for_batches({0, slice_}, kUnroll, [&](Reg base, Bytes offset, int count) {
       const auto reduce = [&](Bus bus) {
-        emit_all_reduce(code_, config_, bus, collective_.combine, std::span(registers).first(count),
-                        std::span(registers).subspan(count));
+        emit_all_reduce(code_.out(), config_, bus, collective_.combine, std::span(registers).first(count),
+                        std::span(registers).subspan(count), type_);
       };
       load(kValue, base, offset, count);
       if (grid_.columns > 1) reduce(Bus::kRow);
@@ -266,7 +283,8 @@ class BusKernel {
   std::int64_t slices_ = 0;
   std::vector<std::int64_t> inputs_ = {0};  ///< the slots in main memory before each node's, and in all
   std::vector<std::int64_t> outputs_ = {0};
-  Assembler code_;
+  codegen::Code code_{config_, 0, 2};
+  codegen::Channel channel_{code_};
 };
 
 }  // namespace

@@ -163,7 +163,8 @@ Cycles exchange_cycles(const Config& config, const Collective& collective) {
       cycles += launch.cycles;
     return cycles;
   }
-  const SlicedProgram program = bus_program(config, collective, false);
+  SlicedProgram program = bus_program(config, collective, false);
+  program.compiled.program.launches[0].warm = true;  // this one slice stands for all
   const LaunchResult launch = simulate(config, program.compiled.program).front();
   return (launch.cycles - launch.breakdown[static_cast<int>(Cause::kLaunch)]) * program.slices;
 }

@@ -2,16 +2,18 @@
 // a mailbox in interleaved memory, and the receiver's read them in the next launch: a join is the only way in
 // which core groups wait for each other.
 #include <algorithm>
-#include <bit>
 #include <map>
 
 #include "models/base/error.h"
 #include "sim/codegen/all_reduce.h"
+#include "sim/codegen/dma.h"
 #include "sim/workloads/collective/slots.h"
 #include "sim/workloads/handwritten.h"
 
 namespace swsim::collective {
 namespace {
+
+using codegen::Expr;
 
 /// Several sources are combined. Array numbers serve as argument numbers.
 struct GroupCopy {
@@ -26,92 +28,103 @@ using GroupWork = std::array<std::vector<GroupCopy>, kStages>;
 
 class CopyKernel {
  public:
-  CopyKernel(const Config& config, const Collective& collective, Bytes unit)
-      : config_(config), collective_(collective), unit_(unit) {
-    largest_block_ = std::min<Bytes>(8192, (config.cpe.ldm - kBuffer) / 2) / unit * unit;
+  CopyKernel(const Config& config, const Collective& collective, Bytes unit, int arguments)
+      : config_(config),
+        collective_(collective),
+        unit_(unit),
+        code_(config, 0, arguments),
+        channel_(code_),
+        buffer_(round_up(code_.words_end(), kMaxLanes * 8)),
+        largest_block_(std::min<Bytes>(8192, (config.cpe.ldm - buffer_) / 2) / unit * unit) {
     if (largest_block_ <= 0)
       throw Infeasible(std::string(name_of(collective.kind)), "LDM does not hold two transactions");
   }
 
   Kernel build(const std::string& name, const std::vector<GroupWork>& groups) {
-    code_.op(Opcode::kRow, kCpe);
-    code_.op(Opcode::kColumn, kTest);
-    code_.opi(Opcode::kMul, kCpe, kCpe, config_.mesh.columns);
-    code_.op(Opcode::kAdd, kCpe, kCpe, kTest);
-    code_.op(Opcode::kGroup, kOffset);
-    emit_switch(code_, kOffset, kTest, static_cast<int>(groups.size()), [&](int group) {
-      for (int stage = kForward; stage < kStages; ++stage) {
-        if (stage != kForward && !groups[group][stage].empty()) {
-          code_.barrier(Bus::kRow);
-          code_.barrier(Bus::kColumn);
-        }
-        for (const GroupCopy& copy : groups[group][stage]) emit_copy(copy);
-      }
+    code_.holding(kRegisters - kCpe, [&](std::span<const Reg>) {
+      code_.assign(kCpe, code_.row() * config_.mesh.columns + code_.column());
+      code_.cases(code_.group(), static_cast<int>(groups.size()),
+                  [&](int group) { emit_work(groups[group]); });
     });
-    return {.name = name, .ldm_bytes = kBuffer + 2 * largest_block_, .code = code_.take()};
+    return {.name = name,
+            .ldm_bytes = buffer_ + 2 * largest_block_,
+            .code = code_.finish(),
+            .parameters = code_.parameters()};
   }
 
  private:
-  enum : Reg { kCpe = 1, kRound, kOffset, kSize, kTest, kLocal, kMemory, kCounter, kSum, kOperand };
-  static constexpr Bytes kBuffer = kMaxLanes * 8;  ///< after the reply word
+  enum : Reg { kCpe = kRegisters - 4, kRound, kOffset, kSize };
+
+  void emit_work(const GroupWork& work) {
+    for (int stage = kForward; stage < kStages; ++stage) {
+      if (stage != kForward && !work[stage].empty()) {
+        for (const Bus bus : {Bus::kRow, Bus::kColumn}) code_.out().barrier(bus, code_.spare());
+      }
+      for (const GroupCopy& copy : work[stage]) emit_copy(copy);
+    }
+  }
 
   /// The CPEs take blocks in turn. Their numbers then move on, so that short copies go to different CPEs.
   void emit_copy(const GroupCopy& copy) {
     const int cpes = config_.cpes_per_group();
     const Bytes block = std::min(largest_block_, round_up(ceil_div(copy.bytes, cpes), unit_));
     const std::int64_t blocks = ceil_div(copy.bytes, block);
-    code_.loop(kRound, ceil_div(blocks, cpes), [&] {
-      code_.opi(Opcode::kMul, kOffset, kRound, cpes);
-      code_.op(Opcode::kAdd, kOffset, kOffset, kCpe);
-      code_.opi(Opcode::kSlt, kTest, kOffset, blocks);
-      code_.unless(Opcode::kBranchZero, kTest, [&] { emit_block(copy, block, blocks); });
-    });
-    code_.opi(Opcode::kSub, kCpe, kCpe, blocks % cpes);
-    code_.unless(Opcode::kBranchNotNegative, kCpe, [&] { code_.opi(Opcode::kAdd, kCpe, kCpe, cpes); });
+    const std::int64_t rounds = ceil_div(blocks, cpes);
+    const Expr cpe = code_.contents(kCpe, 0, cpes - 1);
+    const Expr number = code_.contents(kRound, 0, rounds - 1) * cpes + cpe;
+    const auto round = [&] {
+      code_.when(less(number, blocks), [&] {
+        const Bytes last = copy.bytes - (blocks - 1) * block;
+        code_.assign(kOffset, number * block);
+        if (last != block)
+          code_.assign(kSize, select(less(number, blocks - 1), code_.number(block), code_.number(last)));
+        emit_block(copy, code_.contents(kSize, last, block));
+      });
+    };
+    // Code::loop would spend a word of LDM on the address of every copy.
+    rounds == 1 ? round() : code_.out().loop(kRound, rounds, code_.spare(), round);
+    code_.assign(kCpe, (cpe + (cpes - blocks % cpes) % cpes) % cpes);
   }
 
-  void emit_block(const GroupCopy& copy, Bytes block, std::int64_t blocks) {
-    code_.li(kSize, block);
-    code_.opi(Opcode::kSub, kTest, kOffset, blocks - 1);
-    code_.unless(Opcode::kBranchNotZero, kTest, [&] { code_.li(kSize, copy.bytes - (blocks - 1) * block); });
-    code_.opi(Opcode::kMul, kOffset, kOffset, block);
-    move(Opcode::kDmaGet, kBuffer, copy.sources[0]);
+  void emit_block(const GroupCopy& copy, Expr size) {
+    move(DmaDescriptor::kGet, buffer_, copy.sources[0], size);
     for (std::size_t s = 1; s < copy.sources.size(); ++s) {
-      move(Opcode::kDmaGet, kBuffer + largest_block_, copy.sources[s]);
-      combine_buffers();
+      move(DmaDescriptor::kGet, buffer_ + largest_block_, copy.sources[s], size);
+      combine_buffers(size);
     }
-    move(Opcode::kDmaPut, kBuffer, copy.target);
+    move(DmaDescriptor::kPut, buffer_, copy.target, size);
   }
 
-  void move(Opcode op, Bytes local, Argument where) {
-    code_.store(Opcode::kStore, Element::kI64, kZero, kZero, 0);
-    code_.arg(kMemory, where.array);
-    code_.op(Opcode::kAdd, kMemory, kMemory, kOffset);
-    code_.opi(Opcode::kAdd, kMemory, kMemory, where.offset);
-    code_.li(kLocal, local);
-    code_.emit({.op = op, .a = kLocal, .b = kMemory, .dma = {.size = kSize}});
-    code_.li(kTest, 1);
-    code_.emit({.op = Opcode::kDmaWait, .a = kTest});
+  void move(DmaDescriptor::Direction direction, Bytes local, Argument where, Expr size) {
+    const Expr offset = code_.contents(kOffset, 0, codegen::kAnyAddress);
+    channel_.expect(1);
+    channel_.send(direction, code_.number(local), code_.argument(where.array) + offset + where.offset, size);
+    channel_.wait();
   }
 
-  void combine_buffers() {
+  void combine_buffers(Expr size) {
+    enum : Reg { kCounter = 1, kLocal, kSum, kOperand, kTest };
     const Bytes vector = vector_bytes(config_, collective_);
     const Element type = lane_type(collective_);
-    code_.opi(Opcode::kShr, kMemory, kSize, std::countr_zero(static_cast<std::uint64_t>(vector)));
-    code_.loop_by_register(kCounter, kMemory, [&] {
-      code_.load(Opcode::kVLoad, type, kSum, kLocal, -largest_block_);
-      code_.load(Opcode::kVLoad, type, kOperand, kLocal, 0);
-      emit_combine(code_, collective_.combine, kSum, kOperand, kTest);
-      code_.store(Opcode::kVStore, type, kSum, kLocal, -largest_block_);
-      code_.opi(Opcode::kAdd, kLocal, kLocal, vector);
+    const FloatOpcodes opcodes = float_opcodes(type);
+    code_.evaluate(std::array{size / vector, code_.number(buffer_)});
+    Emitter& out = code_.out();
+    out.count_down(kCounter, [&] {
+      out.load(opcodes.load, kSum, kLocal, 0);
+      out.load(opcodes.load, kOperand, kLocal, largest_block_);
+      emit_combine(out, collective_.combine, kSum, kOperand, kTest, type);
+      out.store(opcodes.store, kSum, kLocal, 0);
+      out.add(kLocal, kLocal, vector);
     });
   }
 
   const Config& config_;
   const Collective& collective_;
   Bytes unit_;
+  codegen::Code code_;
+  codegen::Channel channel_;
+  Bytes buffer_;
   Bytes largest_block_;
-  Assembler code_;
 };
 
 class MailboxSchedule {
@@ -145,7 +158,9 @@ class MailboxSchedule {
     arguments.push_back({add_array(program.compiled, mailboxes)});
     for (const auto& launch : launches_) {
       const std::string name = std::string(name_of(collective_.kind)) + "_" + std::to_string(launch.first);
-      add_launch(program.compiled, CopyKernel(config_, collective_, unit_).build(name, launch.second),
+      add_launch(program.compiled,
+                 CopyKernel(config_, collective_, unit_, static_cast<int>(arguments.size()))
+                     .build(name, launch.second),
                  arguments, "Collective", 0, slots_.nodes());
     }
     program.input = program.output = [bytes = slot_bytes_](int node, int slot, std::int64_t) {

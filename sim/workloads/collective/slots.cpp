@@ -10,16 +10,6 @@ int rank_beside(int other, int node) {
   return other > node ? other - 1 : other;
 }
 
-void emit_cases(Assembler& code, Reg selector, Reg temporary, int first, int end,
-                const std::function<void(int)>& body) {
-  if (end - first == 1) return body(first);
-  const int middle = (first + end) / 2;
-  code.opi(Opcode::kSlt, temporary, selector, middle);
-  code.if_else(
-      temporary, [&] { emit_cases(code, selector, temporary, first, middle, body); },
-      [&] { emit_cases(code, selector, temporary, middle, end, body); });
-}
-
 }  // namespace
 
 Slots::Slots(const Config& config, const Collective& collective)
@@ -58,11 +48,6 @@ Element lane_type(const Collective& collective) {
 
 Bytes vector_bytes(const Config& config, const Collective& collective) {
   return Bytes{config.cpe.vector_lanes} * bytes_of(lane_type(collective));
-}
-
-void emit_switch(Assembler& code, Reg selector, Reg temporary, int count,
-                 const std::function<void(int)>& body) {
-  emit_cases(code, selector, temporary, 0, count, body);
 }
 
 }  // namespace swsim::collective

@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "models/trace/assembler.h"
 #include "sim/workloads/collective/collective.h"
 
 namespace swsim::collective {
@@ -47,9 +46,5 @@ Element lane_type(const Collective& collective);
 /// Without `staging`, only one slice's exchange, for timing.
 SlicedProgram bus_program(const Config& config, const Collective& collective, bool staging);
 SlicedProgram memory_program(const Config& config, const Collective& collective);
-
-/// Runs `body(i)` for the value i of `selector`, from 0 to `count` - 1.
-void emit_switch(Assembler& code, Reg selector, Reg temporary, int count,
-                 const std::function<void(int)>& body);
 
 }  // namespace swsim::collective

@@ -3,24 +3,25 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 
 #include "models/base/error.h"
+#include "sim/codegen/dma.h"
+#include "sim/workloads/handwritten.h"
 #include "sim/workloads/sparse/mapping.h"
 
 namespace swsim::sparse {
 namespace {
 
-constexpr Bytes kReplyWord = 0;
 constexpr Bytes kLdmAlignment = kMaxLanes * 8;
 /// Larger requests are no quicker, and leave less to overlap.
 constexpr Bytes kLargestRequest = 8192;
 
 class DmaMapping : public Mapping {
  public:
-  DmaMapping(const Config& config, KernelData data) : Mapping(MappingKind::kDma, config, std::move(data)) {
-    allocate(8);  // the reply word
+  DmaMapping(const Config& config, KernelData data)
+      : Mapping(MappingKind::kDma, config, std::move(data), Parameters::kInLdm), channel_(builder_) {
+    allocate(builder_.words_end());
     for (const Buffer& buffer : data_.buffers) buffers_.push_back(allocate(buffer.bytes));
     place_tables();
     place_tile();
@@ -35,7 +36,7 @@ class DmaMapping : public Mapping {
       split_evenly(done, items - done);
     } else {
       split_evenly(rounds * tile_, items);
-      code_.opi(Opcode::kSub, kCount, kCount, rounds * tile_);
+      builder_.assign(kCount, held(kCount) + -rounds * tile_);
     }
     for_items(body);
   }
@@ -44,32 +45,27 @@ class DmaMapping : public Mapping {
     const Place& place = tables_[table];
     if (!place.resident) return {slot_pointer(), place.offset};
     const Table& matrix = data_.tables[table];
-    load(Opcode::kLoad, Element::kI32, kTemporary[0], item(0), matrix.key);
+    load(Opcode::ldw, kTemporary[0], item(0), matrix.key);
     multiply(kTemporary[0], kTemporary[0], matrix.row);
-    if (matrix.row > data_.window) code_.op(Opcode::kAdd, kTemporary[0], kTemporary[0], kWindowStart);
+    if (matrix.row > data_.window) out().op(Opcode::addl, kTemporary[0], kTemporary[0], kWindowStart);
     return {kTemporary[0], place.offset};
   }
 
-  void point_at_buffer(Reg pointer, int buffer) override { code_.li(pointer, buffers_[buffer]); }
+  void point_at_buffer(Reg pointer, int buffer) override { out().constant(pointer, buffers_[buffer]); }
 
   void store_row(int argument, Bytes row, Element type, std::span<const Reg> vectors) override {
-    window_address(kMemory, argument, kTemporary[0], row);
+    builder_.assign(kTemporary[0], window_of(argument, held(kTemporary[0]), row));
     for (std::size_t v = 0; v < vectors.size(); ++v) {
-      store(Opcode::kVStore, type, vectors[v], {slot_pointer()},
+      store(float_opcodes(type).store, vectors[v], {slot_pointer()},
             v * config_.cpe.vector_lanes * bytes_of(type));
     }
-    code_.opi(Opcode::kAdd, kLocal, slot_pointer(), 0);
-    code_.li(kSize, data_.window);
-    request(Opcode::kDmaPut);
+    request(DmaDescriptor::kPut, held(slot_pointer()), held(kTemporary[0]), builder_.number(data_.window));
   }
 
  private:
   static constexpr Reg kTile = kMappingOwn[0];
   static constexpr Reg kTileItems = kMappingOwn[1];
   static constexpr Reg kRequests = kMappingOwn[2];  ///< since the last `await_replies`
-  static constexpr Reg kMemory = kTemporary[0];
-  static constexpr Reg kLocal = kTemporary[1];
-  static constexpr Reg kSize = kTemporary[2];
 
   /// A table lies whole in LDM at `offset`, or its rows are fetched to `offset` in each item's slot.
   struct Place {
@@ -125,131 +121,112 @@ class DmaMapping : public Mapping {
     slots_ = allocate(tile_ * slot_);
   }
 
-  void request(Opcode op) {
-    code_.emit({.op = op, .a = kLocal, .b = kMemory, .imm = kReplyWord, .dma = {.size = kSize}});
-    code_.opi(Opcode::kAdd, kRequests, kRequests, 1);
-  }
-
-  void request(Opcode op, Bytes local, Bytes size) {
-    code_.li(kLocal, local);
-    code_.li(kSize, size);
-    request(op);
-  }
-
-  void clear_replies() {
-    code_.store(Opcode::kStore, Element::kI64, kZero, kZero, kReplyWord);
-    code_.li(kRequests, 0);
+  void request(DmaDescriptor::Direction direction, Expr local, Expr memory, Expr bytes) {
+    channel_.send(direction, local, memory, bytes);
+    out().add(kRequests, kRequests, 1);
   }
 
   void await_replies() {
-    code_.emit({.op = Opcode::kDmaWait, .a = kRequests, .imm = kReplyWord});
-    clear_replies();
+    channel_.wait_for(held(kRequests));
+    out().constant(kRequests, 0);
   }
 
   void begin() override {
-    clear_replies();
+    out().constant(kRequests, 0);
     for (std::size_t t = 0; t < tables_.size(); ++t) {
       if (!tables_[t].resident) continue;
-      code_.arg(kMemory, data_.tables[t].argument);
-      request(Opcode::kDmaGet, tables_[t].offset, data_.tables[t].rows * data_.tables[t].row);
+      const Table& matrix = data_.tables[t];
+      request(DmaDescriptor::kGet, builder_.number(tables_[t].offset), builder_.argument(matrix.argument),
+              builder_.number(matrix.rows * matrix.row));
     }
-    for (std::size_t b = 0; b < buffers_.size(); ++b) move_buffer(Opcode::kDmaGet, b);
+    for (std::size_t b = 0; b < buffers_.size(); ++b) move_buffer(DmaDescriptor::kGet, b);
     await_replies();
   }
 
   void end() override {
     for (std::size_t b = 0; b < buffers_.size(); ++b) {
-      if (data_.buffers[b].per_worker) move_buffer(Opcode::kDmaPut, b);
+      if (data_.buffers[b].per_worker) move_buffer(DmaDescriptor::kPut, b);
     }
     await_replies();
   }
 
-  void move_buffer(Opcode op, std::size_t index) {
+  void move_buffer(DmaDescriptor::Direction direction, std::size_t index) {
     const Buffer& buffer = data_.buffers[index];
+    Expr memory = builder_.argument(buffer.argument);
     if (buffer.per_worker) {
-      worker_number(kMemory);
-      element_address(kMemory, buffer.argument, kMemory, buffer.bytes);
-    } else {
-      code_.arg(kMemory, buffer.argument);
+      worker_number(kFirst);
+      memory = memory + held(kFirst) * buffer.bytes;
     }
-    request(op, buffers_[index], buffer.bytes);
+    request(direction, builder_.number(buffers_[index]), memory, builder_.number(buffer.bytes));
   }
 
   /// The part of `for_share` that is alike for all workers.
   void for_whole_tiles(std::int64_t items, std::int64_t rounds, const Assembler::Body& body) {
-    const Reg start = kCount;
-    split_evenly(0, data_.cyclic ? tile_ * data_.workers : items);
-    code_.opi(Opcode::kAdd, start, kFirst, 0);
-    code_.li(kTileItems, tile_);
-    const auto one_round = [&] {
-      multiply(kFirst, kTile, data_.cyclic ? tile_ * data_.workers : tile_);
-      code_.op(Opcode::kAdd, kFirst, kFirst, start);
-      run_tile(body);
-    };
-    code_.loop(kTile, rounds, one_round, everyone_works());
+    const std::int64_t step = data_.cyclic ? tile_ * data_.workers : tile_;
+    split_evenly(0, data_.cyclic ? step : items);
+    const Expr first = builder_.contents(kTile, 0, rounds - 1) * step + held(kFirst);
+    const auto one_round = [&] { run_tile(first, builder_.number(tile_), body); };
+    out().loop(kTile, rounds, kTemporary[0], one_round, everyone_works());
   }
 
   void for_items(const Assembler::Body& body) override {
-    const Reg tiles = kTemporary[0];
-    code_.opi(Opcode::kAdd, tiles, kCount, tile_ - 1);
-    code_.opi(Opcode::kShr, tiles, tiles, std::countr_zero(static_cast<std::uint64_t>(tile_)));
-    code_.loop_by_register(kTile, tiles, [&] {
-      code_.li(kTileItems, tile_);
-      code_.op(Opcode::kSlt, kTemporary[0], kCount, kTileItems);
-      code_.op(Opcode::kSel, kTileItems, kTemporary[0], kCount, kTileItems);
-      run_tile(body);
-      code_.op(Opcode::kAdd, kFirst, kFirst, kTileItems);
-      code_.op(Opcode::kSub, kCount, kCount, kTileItems);
+    const Expr count = held(kCount);
+    builder_.when(count, [&] {
+      builder_.assign(kTile, (count + (tile_ - 1)) / tile_);
+      out().count_down(kTile, [&] {
+        builder_.assign(kTileItems, select(less(count, tile_), count, builder_.number(tile_)));
+        run_tile(held(kFirst), builder_.contents(kTileItems, 1, tile_), body);
+        out().op(Opcode::addl, kFirst, kFirst, kTileItems);
+        out().op(Opcode::subl, kCount, kCount, kTileItems);
+      });
     });
   }
 
-  /// `kTileItems` items from `kFirst` on.
-  void run_tile(const Assembler::Body& body) {
-    move_streams(Opcode::kDmaGet);
+  void run_tile(Expr first, Expr items, const Assembler::Body& body) {
+    move_streams(DmaDescriptor::kGet, first, items);
     if (slot_ > data_.window) {
-      each_item([&] { fetch_rows(); });
+      each_item(items, [&] { fetch_rows(); });
       await_replies();
     }
-    each_item(body);
-    move_streams(Opcode::kDmaPut);
+    each_item(items, body);
+    move_streams(DmaDescriptor::kPut, first, items);
   }
 
-  void move_streams(Opcode op) {
+  void move_streams(DmaDescriptor::Direction direction, Expr first, Expr items) {
     for (std::size_t s = 0; s < streams_.size(); ++s) {
       const Stream& stream = data_.streams[s];
-      if (stream.output != (op == Opcode::kDmaPut)) continue;
-      element_address(kMemory, stream.argument, kFirst, stream.item);
-      multiply(kSize, kTileItems, stream.item);
-      code_.li(kLocal, streams_[s]);
-      request(op);
+      if (stream.output != (direction == DmaDescriptor::kPut)) continue;
+      request(direction, builder_.number(streams_[s]),
+              builder_.argument(stream.argument) + first * stream.item, items * stream.item);
     }
     await_replies();
   }
 
   void fetch_rows() {
+    const Reg memory = kTemporary[0];
     for (std::size_t t = 0; t < tables_.size(); ++t) {
       if (tables_[t].resident) continue;
       const Table& matrix = data_.tables[t];
-      load(Opcode::kLoad, Element::kI32, kMemory, item(0), matrix.key);
-      code_.opi(Opcode::kAdd, kLocal, slot_pointer(), tables_[t].offset);
-      window_address(kMemory, matrix.argument, kMemory, matrix.row);
-      code_.li(kSize, data_.window);
-      request(Opcode::kDmaGet);
+      load(Opcode::ldw, memory, item(0), matrix.key);
+      builder_.assign(memory, window_of(matrix.argument, held(memory), matrix.row));
+      request(DmaDescriptor::kGet, held(slot_pointer()) + tables_[t].offset, held(memory),
+              builder_.number(data_.window));
     }
   }
 
-  void each_item(const Assembler::Body& body) {
-    for (std::size_t s = 0; s < streams_.size(); ++s) code_.li(kItemPointer[s], streams_[s]);
-    if (slot_ > 0) code_.li(slot_pointer(), slots_);
-    code_.loop_by_register(kItem, kTileItems, [&] {
-      body();
-      for (std::size_t s = 0; s < streams_.size(); ++s) {
-        code_.opi(Opcode::kAdd, kItemPointer[s], kItemPointer[s], data_.streams[s].item);
-      }
-      if (slot_ > 0) code_.opi(Opcode::kAdd, slot_pointer(), slot_pointer(), slot_);
+  void each_item(Expr items, const Assembler::Body& body) {
+    builder_.assign(kItem, items);
+    for (std::size_t s = 0; s < streams_.size(); ++s) out().constant(kItemPointer[s], streams_[s]);
+    if (slot_ > 0) out().constant(slot_pointer(), slots_);
+    out().count_down(kItem, [&] {
+      with_item(body);
+      for (std::size_t s = 0; s < streams_.size(); ++s)
+        out().add(kItemPointer[s], kItemPointer[s], data_.streams[s].item);
+      if (slot_ > 0) out().add(slot_pointer(), slot_pointer(), slot_);
     });
   }
 
+  codegen::Channel channel_;
   Bytes used_ = 0;
   std::int64_t tile_ = 1;  ///< items, a power of two
   Bytes slot_ = 0;         ///< one item's rows

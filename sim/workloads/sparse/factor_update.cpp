@@ -18,7 +18,11 @@ class UpdateKernel {
   enum BufferNumber { kSolver, kGram };
 
   UpdateKernel(Mapping& mapping, const MatrixTarget& target)
-      : mapping_(mapping), code_(mapping.code()), target_(target), vectors_(target.window_vectors()) {}
+      : mapping_(mapping),
+        out_(mapping.out()),
+        target_(target),
+        opcodes_(float_opcodes(target.type())),
+        vectors_(target.window_vectors()) {}
 
   void emit(std::int64_t rows) {
     mapping_.for_share(rows, [&] {
@@ -37,35 +41,35 @@ class UpdateKernel {
 
   void load_window(Reg first, Pointer from) {
     for (int v = 0; v < vectors_; ++v) {
-      mapping_.load(Opcode::kVLoad, target_.type(), first + v, from, v * target_.vector_bytes());
+      mapping_.load(opcodes_.load, first + v, from, v * target_.vector_bytes());
     }
   }
 
   void store_window(Reg first, Pointer to) {
     for (int v = 0; v < vectors_; ++v) {
-      mapping_.store(Opcode::kVStore, target_.type(), first + v, to, v * target_.vector_bytes());
+      mapping_.store(opcodes_.store, first + v, to, v * target_.vector_bytes());
     }
   }
 
   /// Runs `body` for each r, with element r of the stream's item in `kScale` and the window of the buffer's
   /// row r in `kOther`.
-  void for_each_column(int stream, int buffer, Bytes window, const Assembler::Body& body) {
+  void for_each_column(int stream, int buffer, Bytes window, const Emitter::Body& body) {
     const Reg element = Mapping::kTemporary[0];
     mapping_.point_at_buffer(kMatrixRow, buffer);
-    code_.opi(Opcode::kAdd, element, mapping_.item(stream).base, 0);
-    code_.loop(kCounter, target_.rank, [&] {
-      mapping_.load(Opcode::kVLoadSplat, target_.type(), kScale, {element});
+    out_.move(element, mapping_.item(stream).base);
+    out_.repeat(kCounter, target_.rank, [&] {
+      mapping_.load(opcodes_.load_every, kScale, {element});
       load_window(kOther, {kMatrixRow, window});
-      code_.opi(Opcode::kAdd, element, element, bytes_of(target_.type()));
+      out_.add(element, element, bytes_of(target_.type()));
       body();
-      code_.opi(Opcode::kAdd, kMatrixRow, kMatrixRow, target_.row_bytes());
+      out_.add(kMatrixRow, kMatrixRow, target_.row_bytes());
     });
   }
 
   void solve(Bytes window) {
-    for (int v = 0; v < vectors_; ++v) code_.op(Opcode::kVOr, kRow + v);
+    for (int v = 0; v < vectors_; ++v) out_.op(Opcode::vfmov, kRow + v);
     for_each_column(kM, kSolver, window, [&] {
-      for (int v = 0; v < vectors_; ++v) code_.op(Opcode::kVFma, kRow + v, kScale, kOther + v, kRow + v);
+      for (int v = 0; v < vectors_; ++v) out_.op(opcodes_.fma, kRow + v, kScale, kOther + v, kRow + v);
     });
     store_window(kRow, {mapping_.item(kU).base, window});
   }
@@ -73,14 +77,15 @@ class UpdateKernel {
   void add_to_gram(Bytes window) {
     if (target_.windows() > 1) load_window(kRow, {mapping_.item(kU).base, window});
     for_each_column(kU, kGram, window, [&] {
-      for (int v = 0; v < vectors_; ++v) code_.op(Opcode::kVFma, kOther + v, kScale, kRow + v, kOther + v);
+      for (int v = 0; v < vectors_; ++v) out_.op(opcodes_.fma, kOther + v, kScale, kRow + v, kOther + v);
       store_window(kOther, {kMatrixRow, window});
     });
   }
 
   Mapping& mapping_;
-  Assembler& code_;
+  Emitter& out_;
   const MatrixTarget& target_;
+  FloatOpcodes opcodes_;
   int vectors_;
 };
 
@@ -111,7 +116,8 @@ FactorUpdate add_factor_update(Compiled& compiled, const MatrixTarget& target, i
                           .workers = workers,
                           .items = ceil_div(rows, workers),
                           .streams = {{0, target.row_bytes()}, {1, target.row_bytes(), true}},
-                          .buffers = {{2, square}, {3, square, true}}});
+                          .buffers = {{2, square}, {3, square, true}},
+                          .arguments = 4});
   add_launch(compiled, mapping->build([&] { UpdateKernel(*mapping, target).emit(rows); }),
              {{m}, {arrays.factor}, {arrays.solver}, {parts}}, "FactorUpdate",
              2 * rows * target.rank * target.rank);

@@ -12,6 +12,7 @@
 #include "models/config/config.h"
 #include "models/trace/assembler.h"
 #include "models/trace/program.h"
+#include "sim/codegen/code.h"
 
 namespace swsim::sparse {
 
@@ -54,6 +55,7 @@ struct KernelData {
   Bytes window = 0;  ///< the part of a row, from `kWindowStart` on, that `row` and `store_row` deal with
   /// For `for_share` by DMA: workers take tiles in turn, instead of one contiguous part each.
   bool cyclic = false;
+  int arguments = 63;  ///< the launch has at most so many, and LDM has room for them
 };
 
 struct Pointer {
@@ -67,7 +69,7 @@ int worker_count(const Config& config, MappingKind kind);
 class Mapping {
  public:
   /// A kernel may use these until its next call of the mapping.
-  static constexpr std::array<Reg, 3> kTemporary = {10, 11, 12};
+  static constexpr std::array<Reg, 3> kTemporary = {3, 2, 1};
   /// This register and those above it are the kernel's.
   static constexpr Reg kWindowStart = 13;
 
@@ -77,6 +79,9 @@ class Mapping {
 
   /// The kernel in which every worker runs `work`. Call it once.
   Kernel build(const Assembler::Body& work);
+  /// Where a kernel writes real instructions.
+  Emitter& out() { return builder_.out(); }
+  /// The same place, for a kernel in format 1's macros.
   Assembler& code() { return code_; }
 
   /// Runs `body` on items 0 to `items` - 1, which are shared evenly among the workers.
@@ -94,18 +99,28 @@ class Mapping {
   /// Writes the window of the row whose number is in kTemporary[0]. At most once for each item.
   virtual void store_row(int argument, Bytes row, Element type, std::span<const Reg> vectors) = 0;
 
-  /// `op` is the instruction as it would be for LDM.
+  /// A real load or store, of LDM or main memory as the mapping has it.
+  void load(Opcode op, Reg value, Pointer from, Bytes offset = 0);
+  void store(Opcode op, Reg value, Pointer to, Bytes offset = 0);
+  /// `op` is the macro as it would be for LDM.
   void load(Opcode op, Element type, Reg value, Pointer from, Bytes offset = 0);
   void store(Opcode op, Element type, Reg value, Pointer to, Bytes offset = 0);
 
  protected:
-  static constexpr Reg kFirst = 1;
-  static constexpr Reg kCount = 2;
-  static constexpr Reg kItem = 3;
-  static constexpr std::array<Reg, 3> kItemPointer = {4, 5, 6};
-  static constexpr std::array<Reg, 3> kMappingOwn = {7, 8, 9};
+  using Expr = codegen::Expr;
 
-  Mapping(MappingKind kind, const Config& config, KernelData data);
+  static constexpr Reg kItem = 4;
+  static constexpr std::array<Reg, 3> kItemPointer = {5, 6, 7};
+  static constexpr Reg kFirst = 8;
+  static constexpr Reg kCount = 9;
+  static constexpr std::array<Reg, 3> kMappingOwn = {10, 11, 12};
+
+  enum class Parameters {
+    kByMacros,  ///< all of LDM is the mapping's
+    kInLdm,     ///< the mapping's LDM starts at `builder_.words_end()`
+  };
+  Mapping(MappingKind kind, const Config& config, KernelData data,
+          Parameters parameters = Parameters::kByMacros);
 
   /// Runs `body` on `kCount` items from `kFirst` on, and may change both.
   virtual void for_items(const Assembler::Body& body) = 0;
@@ -113,7 +128,13 @@ class Mapping {
   virtual void end() {}
   virtual Bytes ldm_bytes() const { return 0; }
 
-  /// These three overwrite kTemporary[2].
+  /// What a register holds. Only a count may be compared or divided.
+  Expr held(Reg reg) { return builder_.contents(reg, 0, kAnyCount); }
+  /// The address of the window of a row. It needs Parameters::kInLdm.
+  Expr window_of(int argument, Expr row_number, Bytes row);
+  /// Keeps `builder_` from kItem and kItemPointer while `body` runs.
+  void with_item(const Assembler::Body& body);
+  /// These overwrite kTemporary[2].
   void worker_number(Reg d);
   void element_address(Reg d, int argument, Reg index, Bytes element);
   void window_address(Reg d, int argument, Reg row_number, Bytes row);
@@ -126,7 +147,15 @@ class Mapping {
   MappingKind kind_;
   const Config& config_;
   KernelData data_;
-  Assembler code_;
+  codegen::Code builder_;  ///< it has the registers below kFirst
+  Assembler& code_;
+
+ private:
+  static constexpr std::int64_t kAnyCount = INT32_MAX;
+
+  Space space() const { return kind_ == MappingKind::kDma ? Space::kLdm : Space::kMemory; }
+
+  Parameters parameters_;
 };
 
 std::unique_ptr<Mapping> make_direct_mapping(MappingKind kind, const Config& config, KernelData data);

@@ -78,8 +78,9 @@ class RowSumKernel {
  public:
   RowSumKernel(Mapping& mapping, const MatrixTarget& target, int tables)
       : mapping_(mapping),
-        code_(mapping.code()),
+        out_(mapping.out()),
         target_(target),
+        opcodes_(float_opcodes(target.type())),
         tables_(tables),
         sums_(target.window_vectors()) {
     std::iota(sums_.begin(), sums_.end(), kSums);
@@ -87,9 +88,10 @@ class RowSumKernel {
 
   void emit() {
     clear_sums();
-    code_.loop(kWindow, target_.windows(), [&] {
-      code_.opi(Opcode::kMul, Mapping::kWindowStart, kWindow, target_.window_bytes());
+    out_.constant(Mapping::kWindowStart, 0);
+    out_.repeat(kWindow, target_.windows(), [&] {
       mapping_.for_range(kBoundsArgument, [&] { term(); });
+      out_.add(Mapping::kWindowStart, Mapping::kWindowStart, target_.window_bytes());
     });
   }
 
@@ -103,17 +105,17 @@ class RowSumKernel {
   static_assert(kLoaded + kBatch <= kRegisters);
 
   void clear_sums() {
-    for (const Reg sum : sums_) code_.op(Opcode::kVOr, sum);
+    for (const Reg sum : sums_) out_.op(Opcode::vfmov, sum);
   }
 
   void term() {
-    mapping_.load(Opcode::kVLoadSplat, target_.type(), kValue, mapping_.item(1));
+    mapping_.load(opcodes_.load_every, kValue, mapping_.item(1));
     for (int first = 0; first < target_.window_vectors(); first += kBatch) {
       for (int table = 0; table < tables_; ++table) multiply_by_row(table, first);
     }
     const Reg row = Mapping::kTemporary[0];
-    mapping_.load(Opcode::kLoad, Element::kI32, row, mapping_.item(0));
-    code_.unless(Opcode::kBranchNegative, row, [&] {
+    mapping_.load(Opcode::ldw, row, mapping_.item(0));
+    out_.unless(Opcode::blt, row, [&] {
       mapping_.store_row(kOutputArgument, target_.row_bytes(), target_.type(), sums_);
       clear_sums();
     });
@@ -123,21 +125,22 @@ class RowSumKernel {
     const int count = std::min(kBatch, target_.window_vectors() - first);
     const Pointer row = mapping_.row(table);
     for (int v = 0; v < count; ++v) {
-      mapping_.load(Opcode::kVLoad, target_.type(), kLoaded + v, row, (first + v) * target_.vector_bytes());
+      mapping_.load(opcodes_.load, kLoaded + v, row, (first + v) * target_.vector_bytes());
     }
     for (int v = 0; v < count; ++v) {
       const Reg product = table == 0 ? kValue : kProducts + v;
       if (table + 1 < tables_) {
-        code_.op(Opcode::kVMul, kProducts + v, product, kLoaded + v);
+        out_.op(opcodes_.multiply, kProducts + v, product, kLoaded + v);
       } else {
-        code_.op(Opcode::kVFma, sums_[first + v], product, kLoaded + v, sums_[first + v]);
+        out_.op(opcodes_.fma, sums_[first + v], product, kLoaded + v, sums_[first + v]);
       }
     }
   }
 
   Mapping& mapping_;
-  Assembler& code_;
+  Emitter& out_;
   const MatrixTarget& target_;
+  FloatOpcodes opcodes_;
   int tables_;
   std::vector<Reg> sums_;
 };
@@ -166,7 +169,8 @@ std::vector<std::int32_t> launch_row_sums(Compiled& compiled, const MatrixTarget
       .workers = workers,
       .items = ceil_div(terms.size(), workers),
       .streams = {{kKeysArgument, Bytes{4} * (tables + 1)}, {kValuesArgument, bytes_of(target.type())}},
-      .window = target.window_bytes()};
+      .window = target.window_bytes(),
+      .arguments = kFirstTableArgument + tables};
   std::vector<Argument> arguments = {{add_index_array(compiled, sums.name + "_bounds", bounds)},
                                      {add_index_array(compiled, sums.name + "_keys", sums.keys)},
                                      {sums.values},

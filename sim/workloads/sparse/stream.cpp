@@ -1,6 +1,7 @@
 #include "sim/workloads/sparse/stream.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "sim/workloads/handwritten.h"
 
@@ -30,24 +31,20 @@ void emit_stream(Mapping& mapping, const StreamSpec& spec, const StreamItem& ite
   constexpr Reg kScalar = 14;
   constexpr Reg kB = 15;
   constexpr Reg kC = kB + kStreamUnroll;
-  const Element type = element_of(spec.dtype);
-  Assembler& code = mapping.code();
-  code.li(kScalar, kStreamScalar);
-  code.op(Opcode::kIntToVec, kScalar, kScalar);
+  const FloatOpcodes opcodes = float_opcodes(element_of(spec.dtype), item.simd);
+  Emitter& out = mapping.out();
+  out.constant(kScalar, std::bit_cast<std::int64_t>(double{kStreamScalar}));
+  if (item.simd) out.shuffle(kScalar, kScalar, [](int) { return 0; });
   const auto load = [&](int i) {
-    const Opcode op = item.simd ? Opcode::kVLoad : Opcode::kVLoadSplat;
-    mapping.load(op, type, kB + i, mapping.item(1), i * item.width);
-    if (stream_inputs(spec.kernel) == 2) mapping.load(op, type, kC + i, mapping.item(2), i * item.width);
+    mapping.load(opcodes.load, kB + i, mapping.item(1), i * item.width);
+    if (stream_inputs(spec.kernel) == 2) mapping.load(opcodes.load, kC + i, mapping.item(2), i * item.width);
   };
   const auto compute = [&](int i) {
-    if (spec.kernel == StreamKernel::kScale) code.op(Opcode::kVMul, kB + i, kScalar, kB + i);
-    if (spec.kernel == StreamKernel::kAdd) code.op(Opcode::kVAdd, kB + i, kB + i, kC + i);
-    if (spec.kernel == StreamKernel::kTriad) code.op(Opcode::kVFma, kB + i, kScalar, kC + i, kB + i);
+    if (spec.kernel == StreamKernel::kScale) out.op(opcodes.multiply, kB + i, kScalar, kB + i);
+    if (spec.kernel == StreamKernel::kAdd) out.op(opcodes.add, kB + i, kB + i, kC + i);
+    if (spec.kernel == StreamKernel::kTriad) out.op(opcodes.fma, kB + i, kScalar, kC + i, kB + i);
   };
-  const auto store = [&](int i) {
-    mapping.store(item.simd ? Opcode::kVStore : Opcode::kVStoreLane, type, kB + i, mapping.item(0),
-                  i * item.width);
-  };
+  const auto store = [&](int i) { mapping.store(opcodes.store, kB + i, mapping.item(0), i * item.width); };
   mapping.for_share(items, [&] {
     for (int i = 0; i < item.accesses; ++i) load(i);
     for (int i = 0; i < item.accesses; ++i) compute(i);
@@ -69,7 +66,8 @@ Compiled compile_stream(const Config& config, const StreamSpec& spec) {
   KernelData data{.name = std::string(kStreamKernelNames[static_cast<int>(spec.kernel)]),
                   .workers = workers,
                   .items = ceil_div(items, workers),
-                  .cyclic = spec.cyclic};
+                  .cyclic = spec.cyclic,
+                  .arguments = 1 + stream_inputs(spec.kernel)};
   std::vector<Argument> arguments;
   for (int s = 0; s <= stream_inputs(spec.kernel); ++s) {
     const Bytes item_bytes = item.accesses * item.width;

@@ -1,1 +1,1 @@
-swsim_component(swdnn PUBLIC swsim_config swsim_trace swsim_graph swsim_workload)
+swsim_component(swdnn PUBLIC swsim_config swsim_trace swsim_codegen swsim_graph swsim_workload)

@@ -2,18 +2,25 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
 namespace swsim::swdnn {
 namespace {
 
 constexpr Bytes kValue = 8;
 constexpr int kSums = kTile * kTile;
-constexpr Reg kFirstSum = 1;
-constexpr Reg kFirstA = 17;
-constexpr Reg kFirstW = 21;
-constexpr Reg kRound = 26;
-constexpr Reg kTileCounter = 27;
-constexpr Reg kStepsLeft = 28;
+constexpr Reg kPointerA = 1;
+constexpr Reg kPointerW = 2;
+/// At a tile's second row, from where an offset reaches all four however long they are.
+constexpr Reg kPointerC = 3;
+constexpr Reg kFirstSum = 4;
+constexpr Reg kFirstA = kFirstSum + kSums;
+constexpr Reg kFirstW = kFirstA + kTile;
+constexpr Reg kRound = kFirstW + kTile;
+constexpr Reg kTileCounter = kRound + 1;
+constexpr Reg kStepsLeft = kRound + 2;
+/// With no register left, the released kernel keeps A's stride in this lane of kPointerC.
+constexpr int kStrideLane = 1;
 /// The registers of operands 2 and 3 are free between a step's last FMA and the next step's moves.
 constexpr Reg kSpare = kFirstA + 2;
 constexpr Reg kOtherSpare = kFirstA + 3;
@@ -49,7 +56,7 @@ struct Role {
 
 class GemmWriter {
  public:
-  GemmWriter(Assembler& code, const Config& config, MicroKernel kernel, const GemmShare& share, Bytes scratch)
+  GemmWriter(Emitter& code, const Config& config, MicroKernel kernel, const GemmShare& share, Bytes scratch)
       : code_(code),
         config_(config),
         released_(kernel == MicroKernel::kReleased),
@@ -59,71 +66,70 @@ class GemmWriter {
         row_(share.m * kValue) {}
 
   void write() {
+    if (released_) {
+      code_.constant(kSpare, row_);
+      code_.insert(kPointerC, kSpare, kPointerC, kStrideLane);
+    }
     synchronise();
-    code_.loop(kRound, config_.mesh.rows, [&] {
-      round();
+    code_.loop(kRound, config_.mesh.rows, kSpare, [&] {
+      choose_role();
       synchronise();
     });
   }
 
  private:
   void synchronise() {
-    code_.barrier(Bus::kRow);
-    code_.barrier(Bus::kColumn);
+    code_.barrier(Bus::kRow, kSpare);
+    code_.barrier(Bus::kColumn, kOtherSpare);
   }
 
-  void advance(Reg pointer, Bytes bytes) { code_.opi(Opcode::kAdd, pointer, pointer, bytes); }
+  void advance(Reg pointer, Bytes bytes) { code_.add(pointer, pointer, bytes); }
+
+  void choose_role() {
+    code_.read_control(kSpare, kColumnCsr);
+    code_.read_control(kOtherSpare, kRowCsr);
+    code_.op(Opcode::cmpeq, kSpare, kSpare, kRound);
+    code_.op(Opcode::cmpeq, kOtherSpare, kOtherSpare, kRound);
+    const auto by_row = [&](bool sends_a) {
+      const Role sender{sends_a, true};
+      const Role receiver{sends_a, false};
+      code_.if_else(
+          kOtherSpare, [&] { round(sender); }, [&] { round(receiver); });
+    };
+    code_.if_else(
+        kSpare, [&] { by_row(true); }, [&] { by_row(false); });
+  }
 
   /// No register is left to count the strips of M, so that count is in LDM.
-  void round() {
-    const std::int64_t strips = row_ / (kTile * vector_);
-    code_.li(kSpare, strips);
+  void round(Role role) {
+    code_.constant(kSpare, row_ / (kTile * vector_));
     const std::int64_t strip = code_.here();
-    code_.store(Opcode::kStore, Element::kI64, kSpare, kZero, scratch_);
-    code_.loop(kTileCounter, share_.n / kTile, [&] { tile(); });
+    code_.store(Opcode::stl, kSpare, kZero, scratch_);
+    code_.repeat(kTileCounter, share_.n / kTile, [&] { tile(role); });
+    code_.load(Opcode::ldl, kOtherSpare, kZero, scratch_);
     advance(kPointerA, kTile * vector_);
-    advance_by_product(kPointerW, share_.k, -share_.n * kValue);
     advance(kPointerC, kTile * vector_ - share_.n * row_);
-    code_.load(Opcode::kLoad, Element::kI64, kSpare, kZero, scratch_);
-    advance(kSpare, -1);
-    code_.emit({.op = Opcode::kBranchNotZero, .a = kSpare, .imm = strip});
+    advance(kPointerW, -share_.k * share_.n * kValue);
+    code_.add(kSpare, kOtherSpare, -1);
+    code_.branch(Opcode::bne, kSpare, strip);
     advance(kPointerA, -row_);
     advance(kPointerC, -row_);
   }
 
-  void tile() {
-    code_.op(Opcode::kColumn, kSpare);
-    code_.op(Opcode::kRow, kOtherSpare);
-    code_.op(Opcode::kSeq, kSpare, kSpare, kRound);
-    code_.op(Opcode::kSeq, kOtherSpare, kOtherSpare, kRound);
-    if (!released_) {
-      for (int sum = 0; sum < kSums; ++sum) load_sum(sum);
-    }
-    const auto by_row = [&](bool sends_a) {
-      code_.if_else(
-          kOtherSpare,
-          [&] {
-            steps({sends_a, true});
-          },
-          [&] {
-            steps({sends_a, false});
-          });
-    };
-    code_.if_else(
-        kSpare, [&] { by_row(true); }, [&] { by_row(false); });
-    if (!released_) {
-      for (int sum = 0; sum < kSums; ++sum) store_sum(sum);
-    }
+  void tile(Role role) {
+    for (int sum = 0; !released_ && sum < kSums; ++sum) load_sum(sum);
+    steps(role);
+    for (int sum = 0; !released_ && sum < kSums; ++sum) store_sum(sum);
     advance_by_product(kPointerW, share_.k, kTile * kValue);
     advance_by_product(kPointerC, share_.m, kTile * kValue);
   }
 
-  /// The measured kernels serve every size, so they work strides out as they go. With this a tile and a strip
-  /// cost what Thesis Fig. 4.8 implies besides their steps.
+  /// The measured kernels serve every size, so they work strides out as they go. With this a tile costs what
+  /// Thesis Fig. 4.8 implies besides its steps.
   void advance_by_product(Reg pointer, std::int64_t values, Bytes each) {
-    code_.li(kSpare, values);
-    code_.opi(Opcode::kMul, kSpare, kSpare, each);
-    code_.op(Opcode::kAdd, pointer, pointer, kSpare);
+    code_.constant(kSpare, values);
+    code_.opi(Opcode::mull, kSpare, kSpare, each);
+    code_.op(Opcode::addl, pointer, pointer, kSpare);
   }
 
   /// The last step is apart since it fetches nothing ahead, and the released kernel's first for its loads.
@@ -135,11 +141,11 @@ class GemmWriter {
     const bool first_apart = released_ && share_.k > 1;
     if (first_apart) step(role, true, false);
     if (const std::int64_t looped = share_.k - (first_apart ? 2 : 1); looped > 0) {
-      code_.li(kStepsLeft, looped);
+      code_.constant(kStepsLeft, looped);
       const std::int64_t start = code_.here();
       step(role, false, false);
-      if (released_) code_.op(Opcode::kSlt, kOtherSpare, kZero, kStepsLeft);
-      code_.emit({.op = Opcode::kBranchNotZero, .a = released_ ? kOtherSpare : kStepsLeft, .imm = start});
+      if (released_) code_.op(Opcode::cmplt, kOtherSpare, kZero, kStepsLeft);
+      code_.branch(Opcode::bne, released_ ? kOtherSpare : kStepsLeft, start);
     }
     step(role, released_ && !first_apart, true);
     if (role.sends_a) advance(kPointerA, -(share_.k - 1) * row_);
@@ -154,7 +160,7 @@ class GemmWriter {
       // hidden.
       if (first) load_sum(slot);
       const Reg sum = kFirstSum + slot;
-      code_.op(Opcode::kVFma, sum, kFirstA + kProducts[slot].a, kFirstW + kProducts[slot].w, sum);
+      code_.op(Opcode::vmad, sum, kFirstA + kProducts[slot].a, kFirstW + kProducts[slot].w, sum);
       if (slot < 2) move_w(role, 2 + slot, 0);
       if (slot == 2 || slot == 3) move_a(role, slot, 0);
       if (!last) fetch_ahead(role, slot, !first);
@@ -164,11 +170,11 @@ class GemmWriter {
     for (int slot = kSums - store_lag; last && slot < kSums; ++slot) store_sum(slot);
     // Nothing published explains why the job log needs a slower step than the issue rules give.
     for (int count = 0; role.sends_a && role.sends_w && count < config_.swdnn.step_padding; ++count) {
-      code_.op(Opcode::kNop, kZero);
+      code_.op(Opcode::nop, kZero);
     }
     if (role.sends_a && !last) {
-      code_.li(kSpare, row_);  // where swDNN extracts the stride from a packed register
-      code_.op(Opcode::kAdd, kPointerA, kPointerA, kSpare);
+      code_.opi(Opcode::vextf, kSpare, kPointerC, kStrideLane);
+      code_.op(Opcode::addl, kPointerA, kPointerA, kSpare);
     }
   }
 
@@ -188,38 +194,29 @@ class GemmWriter {
 
   void move_a(Role role, int operand, Bytes ahead) {
     const Reg reg = kFirstA + operand;
-    if (!role.sends_a) return code_.emit({.op = Opcode::kGet, .d = reg, .bus = Bus::kRow});
-    code_.emit({.op = Opcode::kLoadBroadcast,
-                .d = reg,
-                .a = kPointerA,
-                .imm = ahead + operand * vector_,
-                .bus = Bus::kRow});
+    if (!role.sends_a) return code_.get(Bus::kRow, reg);
+    code_.load(Opcode::vldr, reg, kPointerA, ahead + operand * vector_);
   }
 
   void move_w(Role role, int operand, Bytes ahead) {
     const Reg reg = kFirstW + operand;
-    if (!role.sends_w) return code_.emit({.op = Opcode::kGet, .d = reg, .bus = Bus::kColumn});
+    if (!role.sends_w) return code_.get(Bus::kColumn, reg);
     const Bytes offset = ahead + operand * share_.k * kValue;
     if (!released_) return broadcast_w(operand, kPointerW, offset);
     // The released kernel serves every K with one code, so it computes each address.
-    code_.opi(Opcode::kAdd, reg, kPointerW, offset);
+    code_.add(reg, kPointerW, offset);
     broadcast_w(operand, reg, 0);
   }
 
   void broadcast_w(int operand, Reg base, Bytes offset) {
-    const Reg reg = kFirstW + operand;
-    code_.emit({.op = Opcode::kLoadSplatBroadcast, .d = reg, .a = base, .imm = offset, .bus = Bus::kColumn});
+    code_.load(Opcode::lddec, kFirstW + operand, base, offset);
   }
 
-  Bytes offset_of(int sum) const { return kProducts[sum].w * row_ + kProducts[sum].a * vector_; }
-  void load_sum(int sum) {
-    code_.load(Opcode::kVLoad, Element::kF64, kFirstSum + sum, kPointerC, offset_of(sum));
-  }
-  void store_sum(int sum) {
-    code_.store(Opcode::kVStore, Element::kF64, kFirstSum + sum, kPointerC, offset_of(sum));
-  }
+  Bytes offset_of(int sum) const { return (kProducts[sum].w - 1) * row_ + kProducts[sum].a * vector_; }
+  void load_sum(int sum) { code_.load(Opcode::vldd, kFirstSum + sum, kPointerC, offset_of(sum)); }
+  void store_sum(int sum) { code_.store(Opcode::vstd, kFirstSum + sum, kPointerC, offset_of(sum)); }
 
-  Assembler& code_;
+  Emitter& code_;
   const Config& config_;
   bool released_;
   GemmShare share_;
@@ -230,9 +227,11 @@ class GemmWriter {
 
 }  // namespace
 
-void emit_mesh_gemm(Assembler& code, const Config& config, MicroKernel kernel, const GemmShare& share,
-                    Bytes scratch) {
-  GemmWriter(code, config, kernel, share, scratch).write();
+void emit_mesh_gemm(codegen::Code& code, const Config& config, MicroKernel kernel, const GemmShare& share,
+                    const GemmAddresses& addresses) {
+  if (code.free_registers().size() < kStepsLeft) throw std::logic_error("the mesh GEMM lacks registers");
+  code.evaluate(std::array{addresses.a, addresses.w, addresses.c + share.m * kValue});
+  GemmWriter(code.out(), config, kernel, share, addresses.scratch).write();
 }
 
 }  // namespace swsim::swdnn

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "models/config/config.h"
-#include "models/trace/assembler.h"
+#include "sim/codegen/code.h"
 
 namespace swsim::swdnn {
 
@@ -22,14 +22,16 @@ struct GemmShare {
   std::int64_t n = 0;  ///< a multiple of kTile
 };
 
-/// The caller puts the LDM addresses of A, W and C in these. The GEMM keeps only kKept.
-inline constexpr Reg kPointerA = 29;
-inline constexpr Reg kPointerW = 30;
-inline constexpr Reg kPointerC = 31;
-inline constexpr Reg kKept = 25;
+/// In LDM. The GEMM uses the word at `scratch`.
+struct GemmAddresses {
+  codegen::Expr a;
+  codegen::Expr w;
+  codegen::Expr c;
+  Bytes scratch = 0;
+};
 
-/// Every CPE of the core group must run this together. It uses the 8 bytes of LDM at `scratch`.
-void emit_mesh_gemm(Assembler& code, const Config& config, MicroKernel kernel, const GemmShare& share,
-                    Bytes scratch);
+/// Every CPE of the core group must run this together. The caller may hold only one register.
+void emit_mesh_gemm(codegen::Code& code, const Config& config, MicroKernel kernel, const GemmShare& share,
+                    const GemmAddresses& addresses);
 
 }  // namespace swsim::swdnn

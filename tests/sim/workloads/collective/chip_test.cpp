@@ -90,7 +90,7 @@ TEST_CASE("a put to the wrong CPE's slot fails the check") {
                            direct_plan(Kind::kScatter, chip_topology(config, Scope::kRow), 0)};
   Compiled compiled = compile_collective(config, scatter);
   auto& code = compiled.program.kernels[0].code;
-  std::find_if(code.begin(), code.end(), [](const Instruction& i) { return i.op == Opcode::kVLoad; })->imm +=
+  std::find_if(code.begin(), code.end(), [](const Instruction& i) { return i.op == Opcode::vldd; })->imm +=
       32;
   CHECK(test::relative_error(test::move_data(config, compiled)[0], collective_reference(config, scatter)) >
         0.1);
