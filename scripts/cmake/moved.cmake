@@ -22,6 +22,7 @@ swsim_moved_header(sim/exchange/all_reduce.h sim/codegen/all_reduce.h)
 swsim_moved_header(sim/host/archive.h models/process/archive.h)
 swsim_moved_header(sim/host/descriptor.h models/process/descriptor.h)
 swsim_moved_header(sim/kernels/probes.h sim/studies/validate/probes.h)
+swsim_moved_header(sim/kernels/scalar_code.h sim/codegen/dma.h)
 swsim_moved_header(sim/workload/handwritten.h sim/workloads/handwritten.h sim/compiler/compile.h)
 swsim_moved_header(sim/workload/workload.h sim/workloads/workload.h sim/compiler/compile.h)
 

@@ -1,4 +1,4 @@
-// Runs a handwritten trace with real data.
+// Runs a handwritten trace with real data, and holds it to the chip's real instructions.
 #pragma once
 
 #include <cmath>
@@ -6,10 +6,13 @@
 #include "models/chip/simulate.h"
 #include "sim/codegen/compiled.h"
 #include "sim/graph/tensor_error.h"
+#include "tests/support/catch.h"
+#include "tests/support/real_code.h"
 
 namespace swsim::test {
 
 inline std::vector<Tensor> move_data(const Config& config, const Compiled& compiled) {
+  REQUIRE(first_unreal(compiled.program, config) == "");
   HostMemory memory(compiled.program);
   compiled.pack(memory);
   simulate(config, compiled.program, {.data = &memory});

@@ -26,8 +26,10 @@ Config bus_of(int length, Bus bus) {
 void reduce(Assembler& code, const Config& config, const Case& test, Reg first) {
   std::vector<Reg> registers(2 * test.vectors + test.spare);
   std::iota(registers.begin(), registers.end(), first);
-  emit_all_reduce(code, config, test.bus, test.combine, std::span(registers).first(test.vectors),
+  Emitter real(config);
+  emit_all_reduce(real, config, test.bus, test.combine, std::span(registers).first(test.vectors),
                   std::span(registers).subspan(test.vectors));
+  code.append(real.take());
 }
 
 /// CPEs start at different times, and each of three passes is a broadcast and two all-reduces in a row.
@@ -102,7 +104,8 @@ TEST_CASE("the static estimate is close to the simulator") {
   const Config config = bus_of(length, Bus::kRow);
   Assembler code;
   reduce(code, config, {Bus::kRow, combine, vectors}, 1);
-  const Program program{.kernels = {{.name = "k", .code = code.take()}}, .launches = {{"k"}}};
+  const Program program{.kernels = {{.name = "k", .code = code.take()}},
+                        .launches = {{.name = "k", .warm = true}}};
   const LaunchResult result = simulate(config, program, {.mode = Mode::kExact})[0];
   const auto simulated =
       static_cast<double>(result.cycles - result.breakdown[static_cast<int>(Cause::kLaunch)]);

@@ -84,6 +84,17 @@ TEST_CASE("every valid plan of Kobus et al. delivers on the buses and through me
   }
 }
 
+TEST_CASE("slots in the upper half of LDM are reached") {
+  const Config config = load_config("sw26010", {"mesh.rows=1", "mesh.columns=3"});
+  const Plan plan = direct_plan(Kind::kAllToAll, chip_topology(config, Scope::kRow), 0);
+  for (const Bytes bytes : {8168, 10920, 16400, 32680, 65000}) {
+    CAPTURE(bytes);
+    CHECK(delivery_error(config, {Kind::kAllToAll, Scope::kRow, bytes, plan}) == 0);
+    CHECK(delivery_error(config, {Kind::kAllReduce, Scope::kRow, bytes, plan}) < 1e-5);
+    CHECK(delivery_error(config, {Kind::kAllReduce, Scope::kRow, bytes}) < 1e-5);
+  }
+}
+
 TEST_CASE("a put to the wrong CPE's slot fails the check") {
   const Config config = load_config();
   const Collective scatter{Kind::kScatter, Scope::kRow, 64,

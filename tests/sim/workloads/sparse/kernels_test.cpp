@@ -70,6 +70,18 @@ TEST_CASE("triad on one core group is within 15% of silicon") {
   CHECK(static_cast<double>(stream_bytes(spec)) * config.clock / cycles == Approx(measured).epsilon(0.15));
 }
 
+TEST_CASE("the largest sizes still fit the instructions' fields") {
+  const Config config = load_config("sw26010", {GENERATE("cpe.vector_lanes=4", "cpe.vector_lanes=16")});
+  const auto mapping = GENERATE(MappingKind::kMpe, MappingKind::kDirect, MappingKind::kDma);
+  const StreamSpec spec{StreamKernel::kTriad, (std::int64_t{1} << 32) - 1, mapping};
+  CHECK(test::first_unreal(compile_stream(config, spec).program, config) == "");
+  for (const auto& [order, rank] : {std::pair(2, 65536), std::pair(32, 128), std::pair(9, 4)}) {
+    const auto tensor = std::make_shared<SparseTensor>(random_tensor(Shape(order, 127), 20000, 1));
+    CHECK(test::first_unreal(compile_mttkrp({config, mapping, DataType::kF64, rank}, tensor, 0, {}).program,
+                             config) == "");
+  }
+}
+
 TEST_CASE("the reference MTTKRP of a small tensor, by hand") {
   const SparseTensor tensor{{2, 2, 2}, {0, 1, 0, 0, 0, 1, 1, 1, 1}, {2, 3, 5}};
   const Factors factors = {{DataType::kF64, {2, 1}, {9, 9}},

@@ -13,6 +13,7 @@
 #include "sim/run/run.h"
 #include "sim/studies/validate/probes.h"
 #include "tests/support/catch.h"
+#include "tests/support/real_code.h"
 
 namespace swsim {
 namespace {
@@ -41,6 +42,7 @@ void check_numbers(const std::string& yaml, const std::vector<std::string>& sett
   const Graph graph = load_yaml_workload(yaml, "conv.yaml").graph;
   REQUIRE(pins_swdnn_plan(graph.nodes[0]));
   const Compiled compiled = compile_graph(graph, config);
+  CHECK(test::first_unreal(compiled.program, config) == "");
   HostMemory memory(compiled.program);
   compiled.pack(memory);
   const Cycles fast = simulate(config, compiled.program, {.data = &memory})[0].cycles;
@@ -88,6 +90,35 @@ TEST_CASE("the tuned step takes 16 cycles") {
   };
   // Eight more of k are one more step in each of eight rounds.
   CHECK(cycles(168) - cycles(160) == 8 * 16);
+}
+
+TEST_CASE("the probes are real code, even for a row that is a fifth of LDM") {
+  const Config config = load_config(
+      "sw26010",
+      GENERATE(std::vector<std::string>{}, std::vector<std::string>{"mesh.rows=16", "mesh.columns=16",
+                                                                    "cpe.vector_lanes=8", "cpe.ldm=96KiB"}));
+  const int side = config.mesh.rows;
+  for (const Program& program :
+       {request_probe(config, {.cpes = 3, .request = {4, 100, 1 << 20}, .between_cpes = 4, .repeats = 70000}),
+        copy_probe(config, {64, 8, 1000}, 300), relu_probe(config, 1234567),
+        ldm_gemm_probe(config, side * 1600, side, side * 4, ""),
+        overlap_probe(config, {9999, OverlapProbe::Coupling::kBroadcasts})}) {
+    CHECK(test::first_unreal(program, config) == "");
+  }
+}
+
+TEST_CASE("the released step grows by its padding") {
+  const auto cycles = [](int padding) {
+    const std::vector<std::string> settings = {"mesh.rows=1", "mesh.columns=1", "core_groups=1",
+                                               "swdnn.step_padding=" + std::to_string(padding)};
+    const Compiled compiled =
+        compile_yaml(conv_yaml("16, 100, 1, 1", "4, 100, 1, 1", "plan: swdnn-batch"), settings);
+    Program program = compiled.program;
+    program.launches[0].warm = true;
+    return simulate(load_config("sw26010", settings), program)[0].cycles;
+  };
+  // One tile of 100 steps, and no-ops issue in pairs. The last step's overlap the stores.
+  CHECK(cycles(12) - cycles(8) == Approx(100 * 2).margin(4));
 }
 
 TEST_CASE("without a column block the widest that fits is used") {
