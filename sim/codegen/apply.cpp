@@ -24,8 +24,9 @@ Var boolean_of(Block& block, Opcode compare, Var a, Var b) {
 
 Var selection(Block& block, Var test, Var then, Var otherwise) {
   // A boolean that was made from a compare need not be made for this.
-  if (const Operation made = block.operations()[test];
-      made.op == Opcode::vseleq && block.known(made.operands[1]) == 0.0 && block.known(made.operands[2]) == 1.0) {
+  if (const Operation made = block.operations()[test]; made.op == Opcode::vseleq &&
+                                                       block.known(made.operands[1]) == 0.0 &&
+                                                       block.known(made.operands[2]) == 1.0) {
     test = made.operands[0];
   }
   // A test of x < 0 is one that the instruction makes by itself.
@@ -39,9 +40,11 @@ Var selection(Block& block, Var test, Var then, Var otherwise) {
 }  // namespace
 
 /// The product is within 2 units in FP64's last place of the quotient. That is either at least 16 units from
-/// the midpoint of two FP32 values or, if they are subnormal, right on it. Dropping 3 bits restores such a tie.
+/// the midpoint of two FP32 values or, if they are subnormal, right on it. Dropping 3 bits restores such a
+/// tie.
 Var as_quotient(Block& block, Var product) {
-  return block.op(Opcode::vandw, block.op(Opcode::vaddl, product, kNoVar, kNoVar, 4), block.constant_bits(~7ULL));
+  return block.op(Opcode::vandw, block.op(Opcode::vaddl, product, kNoVar, kNoVar, 4),
+                  block.constant_bits(~7ULL));
 }
 
 Var apply(Block& block, MapOp op, std::span<const Var> operands, DataType type) {

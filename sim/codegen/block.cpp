@@ -71,7 +71,10 @@ Var Block::load(Lanes lanes, Element type, Reg base, std::int64_t offset) {
   const auto part = [&](Opcode op, std::int64_t at) {
     return intern({.kind = Operation::Kind::kLoad, .op = op, .reg = base, .imm = at});
   };
-  Var value = part(lanes == Lanes::kLow ? forms.low : lanes == Lanes::kWhole ? forms.whole : forms.element, offset);
+  Var value = part(lanes == Lanes::kLow     ? forms.low
+                   : lanes == Lanes::kWhole ? forms.whole
+                                            : forms.element,
+                   offset);
   if (lanes == Lanes::kLow)
     value = op(Opcode::vbisw, value, part(forms.high, offset + cpe_->vector_lanes * bytes_of(type)));
   return type == Element::kF32 ? assume_single(value) : value;
@@ -141,7 +144,8 @@ Var Block::single_form(Operation operation) {
   if (operation.op != Opcode::vaddd) return kNoVar;
   const Operation product = operations_[is_single(a) ? b : a];
   if (product.op != Opcode::vmuld) return kNoVar;
-  return single_form({.op = Opcode::vmad, .operands = {product.operands[0], product.operands[1], is_single(a) ? a : b}});
+  return single_form(
+      {.op = Opcode::vmad, .operands = {product.operands[0], product.operands[1], is_single(a) ? a : b}});
 }
 
 Var Block::assume_single(Var var) {

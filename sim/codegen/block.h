@@ -43,14 +43,15 @@ class Block {
   Var constant_bits(std::uint64_t bits);
   /// A register's contents on entry. The register is not among the scheduler's free ones.
   Var input(Reg reg);
-  /// `lanes` is kWhole for an aligned vector, kLow for an unaligned one, which takes both its parts, or kEvery.
-  /// A base register keeps its value throughout the block. Offsets are not checked against their range.
+  /// `lanes` is kWhole for an aligned vector, kLow for an unaligned one, which takes both its parts, or
+  /// kEvery. A base register keeps its value throughout the block. Offsets are not checked against their
+  /// range.
   Var load(Lanes lanes, Element type, Reg base, std::int64_t offset);
   /// The same, with kOne in place of kEvery.
   void store(Lanes lanes, Element type, Var value, Reg base, std::int64_t offset);
-  /// Any instruction of the table that computes. Sources are in the assembler's order, and `imm` is its number,
-  /// or the literal for a source that is left out. An FP64 product whose only use is a sum or a difference
-  /// becomes an FMA.
+  /// Any instruction of the table that computes. Sources are in the assembler's order, and `imm` is its
+  /// number, or the literal for a source that is left out. An FP64 product whose only use is a sum or a
+  /// difference becomes an FMA.
   Var op(Opcode op, Var a, Var b = kNoVar, Var c = kNoVar, std::int64_t imm = 0);
   /// Leaves `value` in `reg` at the end, after every use of input(reg); without a move where it can.
   void assign(Reg reg, Var value);

@@ -109,7 +109,8 @@ class ListScheduler {
     for (int step = static_cast<int>(steps_.size()) - 1; step >= 0; --step) {
       const Instruction& instruction = steps_[step].instruction;
       for (const Reg reg : {instruction.a, instruction.b, instruction.c}) {
-        if (reg == kTemporary || reg == kImmediate || reg == instruction.d || writer[reg] == kNoStep) continue;
+        if (reg == kTemporary || reg == kImmediate || reg == instruction.d || writer[reg] == kNoStep)
+          continue;
         followers_.emplace_back(step, writer[reg]);
         ++states_[writer[reg]].blockers;
       }

@@ -46,11 +46,13 @@ Var Math::horner(const Polynomial& polynomial, Var x, double factor) {
 
 /// The chip shifts whole vectors, so a mask removes what comes in from the next lane.
 Var Math::shift_left(Var x, int bits) {
-  return block_.op(Opcode::vandw, block_.op(Opcode::sllow, x, kNoVar, kNoVar, bits), block_.constant_bits(~0ULL << bits));
+  return block_.op(Opcode::vandw, block_.op(Opcode::sllow, x, kNoVar, kNoVar, bits),
+                   block_.constant_bits(~0ULL << bits));
 }
 
 Var Math::shift_right(Var x, int bits) {
-  return block_.op(Opcode::vandw, block_.op(Opcode::srlow, x, kNoVar, kNoVar, bits), block_.constant_bits(~0ULL >> bits));
+  return block_.op(Opcode::vandw, block_.op(Opcode::srlow, x, kNoVar, kNoVar, bits),
+                   block_.constant_bits(~0ULL >> bits));
 }
 
 Var Math::negate(Var x) {

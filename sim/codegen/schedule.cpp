@@ -15,7 +15,8 @@ constexpr int kRunAhead = 4;
 struct Plan {
   std::vector<Instruction> setup;
   std::vector<Instruction> body;
-  std::vector<Step::Purpose> purposes;  ///< for each of `body`; `imm` holds a constant's bits or a slot's number
+  std::vector<Step::Purpose>
+      purposes;  ///< for each of `body`; `imm` holds a constant's bits or a slot's number
   Cycles cycles = 0;
 };
 
@@ -138,8 +139,7 @@ class Planner {
 
 namespace swsim {
 
-ScheduledBlock schedule(const Block& block, std::span<const Reg> free,
-                        Scratch& scratch) {
+ScheduledBlock schedule(const Block& block, std::span<const Reg> free, Scratch& scratch) {
   using Purpose = codegen::Step::Purpose;
   if (free.size() < 4) throw std::logic_error("a block needs four free registers");
   codegen::Plan plan = codegen::Planner(block, free).best();
@@ -147,7 +147,8 @@ ScheduledBlock schedule(const Block& block, std::span<const Reg> free,
   for (std::size_t i = 0; i < plan.body.size(); ++i) {
     std::int64_t& imm = plan.body[i].imm;
     if (plan.purposes[i] == Purpose::kConstant) imm = scratch.constant(imm);
-    if (plan.purposes[i] == Purpose::kSpill || plan.purposes[i] == Purpose::kReload) imm = scratch.spill_slot(imm);
+    if (plan.purposes[i] == Purpose::kSpill || plan.purposes[i] == Purpose::kReload)
+      imm = scratch.spill_slot(imm);
   }
   return {std::move(plan.setup), std::move(plan.body), plan.cycles};
 }

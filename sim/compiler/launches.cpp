@@ -61,8 +61,9 @@ class LaunchWriter {
     KernelReport report = explainer_.report(members);
     Launch launch{.name = graph_.nodes[flow_[members[0]].node].name};
     Kernel kernel{.name = fmt::format("{}", fmt::join(report.ops, "_"))};
-    const std::vector<Part> parts = flow_[members[0]].is<Gather>() ? std::vector{gather_part(members[0], launch)}
-                                                                   : tiled_parts(batch, launch);
+    const std::vector<Part> parts = flow_[members[0]].is<Gather>()
+                                        ? std::vector{gather_part(members[0], launch)}
+                                        : tiled_parts(batch, launch);
     Emitter code(config_);
     Estimate total;
     for (std::size_t i = 0; i < batch.size(); ++i) {
@@ -144,13 +145,15 @@ class LaunchWriter {
     for (const Part& part : parts) {
       for (int site = 0; site < part.tiled.structure.sites.size(); ++site) {
         const Site& where = part.tiled.structure.sites[site];
-        launch.arguments.push_back(where.packed ? arrays_.packed(part.tiled, site) : arrays_.tensor(where.primitive));
+        launch.arguments.push_back(where.packed ? arrays_.packed(part.tiled, site)
+                                                : arrays_.tensor(where.primitive));
       }
     }
     return parts;
   }
 
-  Part tiled_part(const Group& group, const Structure& structure, int first_argument, int arguments, int unroll) {
+  Part tiled_part(const Group& group, const Structure& structure, int first_argument, int arguments,
+                  int unroll) {
     // The search only estimates the LDM that constants and spills take. Where that falls short, it tries
     // again.
     for (Bytes spare = 0;; spare = 2 * spare + 256) {

@@ -129,9 +129,9 @@ TEST_CASE("a corrupted instruction fails the check") {
   REQUIRE(passes());
   std::vector<Instruction>& code = compiled.program.kernels.at(0).code;
   const auto fma =
-      std::find_if(code.begin(), code.end(), [](const Instruction& i) { return i.op == Opcode::kVFma; });
+      std::find_if(code.begin(), code.end(), [](const Instruction& i) { return i.op == Opcode::vmad; });
   REQUIRE(fma != code.end());
-  fma->op = Opcode::kVFnma;
+  fma->op = Opcode::vnmad;
   CHECK_FALSE(passes());
 }
 

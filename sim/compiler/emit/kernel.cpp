@@ -230,7 +230,8 @@ class KernelEmitter {
     for (const Piece& piece : size.requests) shape.repeats.push_back({piece.count, piece.memory, piece.ldm});
     code_.when(e_.positions.moves(site, at), [&] {
       const Expr ldm = e_.buffers.slot(id, at) + e_.buffers.site_base(id);
-      channels_[id].start(site.store ? DmaDescriptor::kPut : DmaDescriptor::kGet, ldm, address(id, at), shape);
+      channels_[id].start(site.store ? DmaDescriptor::kPut : DmaDescriptor::kGet, ldm, address(id, at),
+                          shape);
     });
   }
 
@@ -264,7 +265,8 @@ class KernelEmitter {
 
 }  // namespace
 
-std::optional<Kernel> emit_kernel(const TiledKernel& kernel, const Config& config, int first_argument, int arguments) {
+std::optional<Kernel> emit_kernel(const TiledKernel& kernel, const Config& config, int first_argument,
+                                  int arguments) {
   const Bytes vector = config.cpe.vector_lanes * 8;
   const Bytes room = (config.cpe.ldm - Buffers(kernel, config, 0).end()) / vector * vector;
   // How much the words and the scratch take shows only when the code is written, so this starts from a guess.
@@ -290,7 +292,8 @@ std::optional<Kernel> emit_kernel(const TiledKernel& kernel, const Config& confi
       return Kernel{.ldm_bytes = buffers.end(), .code = code.finish(), .parameters = code.parameters()};
     }
     const Bytes words_end = round_up(code.words_end(), vector);
-    start = std::max(start + (words_end == scratch_base ? vector : 0), round_up(words_end + scratch.bytes(), vector));
+    start = std::max(start + (words_end == scratch_base ? vector : 0),
+                     round_up(words_end + scratch.bytes(), vector));
     scratch_base = words_end;
   }
   return std::nullopt;

@@ -146,7 +146,8 @@ class ProductEmitter {
     code_.holding(tile_.scalars() * tile_.vectors, [&](std::span<const Reg> sums) {
       sums_ = sums;
       move_sums(result, true);
-      code_.loop(product_.rounds, [&](Expr round) { by_role(round, left, across + (product_.right + right_bias_)); });
+      code_.loop(product_.rounds,
+                 [&](Expr round) { by_role(round, left, across + (product_.right + right_bias_)); });
       move_sums(result, false);
     });
   }
@@ -160,8 +161,7 @@ class ProductEmitter {
     const Reg base = code_.evaluate(result);
     for (int i = 0; i < sums_.size(); ++i) {
       const Bytes offset = result_offsets_[i / tile_.vectors] + i % tile_.vectors * vector_ - result_bias_;
-      load ? out.load(Opcode::vldd, sums_[i], base, offset)
-           : out.store(Opcode::vstd, sums_[i], base, offset);
+      load ? out.load(Opcode::vldd, sums_[i], base, offset) : out.store(Opcode::vstd, sums_[i], base, offset);
     }
   }
 
@@ -173,12 +173,10 @@ class ProductEmitter {
         steps(left, right);
       };
       code_.when(
-          equal(code_.row(), round), [&] { run(true); },
-          [&] { run(false); });
+          equal(code_.row(), round), [&] { run(true); }, [&] { run(false); });
     };
     code_.when(
-        equal(code_.column(), round), [&] { in_column(true); },
-        [&] { in_column(false); });
+        equal(code_.column(), round), [&] { in_column(true); }, [&] { in_column(false); });
   }
 
   void steps(Expr left, Expr right) {

@@ -138,7 +138,8 @@ class NestEmitter : public Cursor {
       return copies;
     };
     const int side_by_side =
-        spend(0, first_reduced_, nest_.kind == Nest::Kind::kMap ? nest_.unroll : std::min(nest_.unroll, kMostAccumulators));
+        spend(0, first_reduced_,
+              nest_.kind == Nest::Kind::kMap ? nest_.unroll : std::min(nest_.unroll, kMostAccumulators));
     spend(first_reduced_, static_cast<int>(loops_.size()), std::max(1, nest_.unroll / side_by_side));
   }
 

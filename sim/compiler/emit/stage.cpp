@@ -103,7 +103,8 @@ class StageEmitter {
       return is_stored_single(k_, id) ? at.block().assume_single(value) : settled(at.block(), term, value);
     }
     if (const auto known = values_.find(id); known != values_.end() && taps.empty()) return known->second;
-    if (term.kind == Term::Kind::kTaps) return values_[id] = settled(at.block(), term, over_taps(at, term, {}, kNoVar));
+    if (term.kind == Term::Kind::kTaps)
+      return values_[id] = settled(at.block(), term, over_taps(at, term, {}, kNoVar));
     std::vector<Var> operands;
     for (const TermId input : term.inputs) operands.push_back(compute(at, input, taps));
     return values_[id] = settled(at.block(), term, apply(at.block(), term.op, operands, term.precision));
@@ -140,11 +141,9 @@ void exchange_vectors(Emission& e, Bus bus, Combine combine, Reg pointer, int co
   const Bytes vector = e.config.cpe.vector_lanes * 8;
   e.code.holding(count, [&](std::span<const Reg> values) {
     Emitter& out = e.code.out();
-    for (int i = 0; i < count; ++i)
-      out.load(Opcode::vldd, values[i], pointer, i * vector);
+    for (int i = 0; i < count; ++i) out.load(Opcode::vldd, values[i], pointer, i * vector);
     emit_all_reduce(out, e.config, bus, combine, values, e.code.free_registers());
-    for (int i = 0; i < count; ++i)
-      out.store(Opcode::vstd, values[i], pointer, i * vector);
+    for (int i = 0; i < count; ++i) out.store(Opcode::vstd, values[i], pointer, i * vector);
   });
 }
 

@@ -25,18 +25,18 @@ class GatherEmitter {
         channel_(code_) {}
 
   Kernel run() {
-    const Expr cpe = (code_.row() * config_.mesh.columns +
-                      code_.column()) *
-                         config_.core_groups +
-                     code_.group();
+    const Expr cpe =
+        (code_.row() * config_.mesh.columns + code_.column()) * config_.core_groups + code_.group();
     code_.loop(code_.number(ceil_div(plan_.tiles(), config_.cpes())), [&](Expr round) {
       const Expr index = round * config_.cpes() + cpe;
       code_.when(less(index, plan_.tiles()), [&] { tile(index); });
     });
-    if (code_.words_end() > kIndices || scratch_.bytes() > 0) throw std::logic_error("a gather needs too many words");
+    if (code_.words_end() > kIndices || scratch_.bytes() > 0)
+      throw std::logic_error("a gather needs too many words");
     return {.computes_indices = plan_.index_type != Element::kI64,
             .ldm_bytes = source_ + padded(plan_.source_bytes() + 8),
-            .code = code_.finish(), .parameters = code_.parameters()};
+            .code = code_.finish(),
+            .parameters = code_.parameters()};
   }
 
  private:
@@ -65,7 +65,8 @@ class GatherEmitter {
     channel_.send(DmaDescriptor::kGet, code_.number(kIndices), code_.argument(1) + first * index_bytes,
                   codegen::DmaShape{tile_.indices * index_bytes});
     if (plan_.resident)
-      channel_.send(DmaDescriptor::kGet, code_.number(source_), from, codegen::DmaShape{plan_.source_bytes()});
+      channel_.send(DmaDescriptor::kGet, code_.number(source_), from,
+                    codegen::DmaShape{plan_.source_bytes()});
     channel_.wait();
     if (plan_.resident) {
       each_index([&](Expr position, Expr picked) { copy_run(position, picked); });
@@ -73,7 +74,8 @@ class GatherEmitter {
       const codegen::DmaShape get{.block = run, .blocks = tile_.outer, .stride = plan_.size * row};
       channel_.expect(tile_.indices * get.requests());
       each_index([&](Expr position, Expr picked) {
-        channel_.send(DmaDescriptor::kGet, position * (tile_.outer * run) + result_, from + picked * row, get);
+        channel_.send(DmaDescriptor::kGet, position * (tile_.outer * run) + result_, from + picked * row,
+                      get);
       });
       channel_.wait();
     }

@@ -158,7 +158,8 @@ bool is_stored_single(const Structure& k, TermId id) {
     return yields_single(k, scope.result) && scope.outside == static_cast<float>(scope.outside);
   }
   const bool picks = term.combine == Combine::kMax || term.combine == Combine::kMin;
-  return picks && yields_single(k, term.kind == Term::Kind::kStream ? k.scopes[term.index].result : term.inputs[0]);
+  return picks &&
+         yields_single(k, term.kind == Term::Kind::kStream ? k.scopes[term.index].result : term.inputs[0]);
 }
 
 bool is_read(const Term& term, const Stage& stage, TermId id) {

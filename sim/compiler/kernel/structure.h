@@ -104,8 +104,8 @@ struct Term {
   DataType precision = DataType::kF32;
   int index = kNone;
   Dims reduced;
-  bool buffered = false;  ///< kept in LDM, not computed in registers where it is used
-  bool rounds = false;    ///< to FP32, before anything uses it
+  bool buffered = false;     ///< kept in LDM, not computed in registers where it is used
+  bool rounds = false;       ///< to FP32, before anything uses it
   bool is_quotient = false;  ///< a product with a reciprocal, which stands for a division
 };
 

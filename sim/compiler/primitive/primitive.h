@@ -107,7 +107,8 @@ struct Primitive {
   /// Depends on no graph input, so the host computes it, untimed and only in a run that moves data.
   bool constant = false;
   int node = -1;  ///< the graph node that it came from; -1 for a graph input or constant
-  /// It is an operator's FP32 result, and is rounded even in a register. Until then an operator may keep FP64.
+  /// It is an operator's FP32 result, and is rounded even in a register. Until then an operator may keep
+  /// FP64.
   bool rounds = false;
 
   template <class Kind>

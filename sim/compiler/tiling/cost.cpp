@@ -96,7 +96,8 @@ class Estimator {
       estimate.cycles =
           ends + work + (tiles - 1) * between_tiles(tile) + stall_before_epilogue(tile) - tile.saved_at_end;
     }
-    estimate.cycles = std::max(estimate.cycles, estimate.dma) + kKernelCycles + cold_fetch_cycles(instructions_, config_);
+    estimate.cycles =
+        std::max(estimate.cycles, estimate.dma) + kKernelCycles + cold_fetch_cycles(instructions_, config_);
     return estimate;
   }
 

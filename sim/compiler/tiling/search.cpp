@@ -34,7 +34,8 @@ std::string signature(const Structure& k, const Config& config) {
         d.window.dilation, d.window.pad);
   }
   for (const Term& t : k.terms) {
-    put(t.kind, t.scope, t.op, t.combine, std::bit_cast<std::int64_t>(t.value), t.precision, t.index, t.rounds, t.is_quotient);
+    put(t.kind, t.scope, t.op, t.combine, std::bit_cast<std::int64_t>(t.value), t.precision, t.index,
+        t.rounds, t.is_quotient);
     list(t.dims), list(t.inputs), list(t.reduced);
   }
   for (const Site& s : k.sites) {

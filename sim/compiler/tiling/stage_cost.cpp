@@ -102,7 +102,8 @@ StageCost StageCosts::of_operation(const Structure& structure, const Term& term)
   cost.latency = std::max<double>(0, alone.cycles - cycles(1, false).cycles);
   // A long sequence needs more registers than there are for enough copies to hide its latencies.
   if (cost.issue > kMostUnroll)
-    cost.issue = std::max(cost.issue, (cycles(kMostUnroll, true).cycles - cost.latency / 2) / kMostUnroll - 2);
+    cost.issue =
+        std::max(cost.issue, (cycles(kMostUnroll, true).cycles - cost.latency / 2) / kMostUnroll - 2);
   cost.constants = static_cast<int>(scratch.bytes() / 8);
   return cost;
 }
@@ -202,10 +203,11 @@ NestCost plan_nest(const Structure& k, const Tiling& tiling, const Stage& stage,
   if (reduction == nullptr) return best;
   const Cycles across_lanes =
       contains(reduction->reduced, stage.vector) ? std::bit_width<unsigned>(lanes) - 1 : 0;
-  best.cycles += std::ceil(results / 4) * ((across_lanes + 1) * (config.cpe.latency.fma + 3) + 2 * kLoopControl +
-                                           config.cpe.mispredict);
+  best.cycles += std::ceil(results / 4) * ((across_lanes + 1) * (config.cpe.latency.fma + 3) +
+                                           2 * kLoopControl + config.cpe.mispredict);
   best.instructions += std::min(results, 4.0) * 3 * (across_lanes + 1);
-  if (reduction->kind == Term::Kind::kReduce) best.cycles += exchange_cycles(k, tiling, stage.reduction, config);
+  if (reduction->kind == Term::Kind::kReduce)
+    best.cycles += exchange_cycles(k, tiling, stage.reduction, config);
   return best;
 }
 

@@ -39,8 +39,8 @@ struct NestCost {
 };
 
 /// Unrolls a stage as far as its runs repay the first fetch of the longer code.
-NestCost plan_nest(const Structure& structure, const Tiling& tiling, const Stage& stage, const StageCost& cost,
-                   const Config& config);
+NestCost plan_nest(const Structure& structure, const Tiling& tiling, const Stage& stage,
+                   const StageCost& cost, const Config& config);
 
 /// What it costs to run so many instructions for the first time in a launch.
 double cold_fetch_cycles(double instructions, const Config& config);

@@ -67,7 +67,7 @@ class Sizer {
                        .depth = extent(product.depth),
                        .rounds = std::min(loop.tiles[kColumns], loop.positions[kColumns]),
                        .registers = kRegisters - 1 - kProductControlRegisters - loop.depth,
- .most_unroll = t_.most_unroll};
+                       .most_unroll = t_.most_unroll};
       for (const DimId tap : product.taps) shape.taps *= extent(tap);
       const int outer = static_cast<int>(size.rows.size()) - 2;
       size.outer_rows = 1;

@@ -1,103 +1,97 @@
-// A plain interpreter for a block's instructions, with one lane. It shares no code with the scheduler.
+// Runs a block's instructions one after another. It shares no code with the scheduler.
 #pragma once
 
 #include <array>
 #include <bit>
-#include <cmath>
 #include <map>
 #include <numeric>
-#include <stdexcept>
 #include <vector>
 
+#include "models/isa/meaning.h"
 #include "sim/codegen/block.h"
 
 namespace swsim::test {
 
-inline constexpr Bytes kScratchBase = 1 << 15;
-inline constexpr CpeConfig kCpe{.ldm = 1 << 16,
-                                .vector_lanes = 4,
-                                .latency = {.integer = 1,
-                                            .multiply = 5,
-                                            .fma = 7,
-                                            .compare = 2,
-                                            .select = 2,
-                                            .convert = 7,
-                                            .vector_integer = 1,
-                                            .divide = 34,
-                                            .load = 4,
-                                            .get = 1},
-                                .divide_interval = 17,
-                                .taken_branch = 0};
+inline constexpr Bytes kScratchBase = 24 << 10;
 
-/// r1 to r`count`.
+inline const Config& block_chip() {
+  static const Config config = load_config("sw26010", {"cpe.latency.compare=2"});
+  return config;
+}
+
+inline Block new_block() {
+  return Block(block_chip().cpe);
+}
+
+/// Registers 1 to `count`.
 inline std::vector<Reg> first_registers(int count) {
   std::vector<Reg> registers(count);
   std::iota(registers.begin(), registers.end(), 1);
   return registers;
 }
 
-inline double lane_result(Opcode op, double a, double b, double c, std::int64_t imm) {
-  const auto x = std::bit_cast<std::uint64_t>(a);
-  const auto y = std::bit_cast<std::uint64_t>(b);
-  // clang-format off
-  switch (op) {
-    case Opcode::kVAdd: return a + b;
-    case Opcode::kVSub: return a - b;
-    case Opcode::kVMul: return a * b;
-    case Opcode::kVFma: return std::fma(a, b, c);
-    case Opcode::kVFnma: return std::fma(-a, b, c);
-    case Opcode::kVDiv: return a / b;
-    case Opcode::kVSqrt: return std::sqrt(a);
-    case Opcode::kVCmpEq: return a == b ? 1 : 0;
-    case Opcode::kVCmpLt: return a < b ? 1 : 0;
-    case Opcode::kVCmpLe: return a <= b ? 1 : 0;
-    case Opcode::kVSelEq: return a == 0 ? b : c;
-    case Opcode::kVSelLt: return a < 0 ? b : c;
-    case Opcode::kVAnd: return std::bit_cast<double>(x & y);
-    case Opcode::kVOr: return std::bit_cast<double>(x | y);
-    case Opcode::kVXor: return std::bit_cast<double>(x ^ y);
-    case Opcode::kVAddInt: return std::bit_cast<double>(x + y);
-    case Opcode::kVShl: return std::bit_cast<double>(x << imm);
-    case Opcode::kVShr: return std::bit_cast<double>(x >> imm);
-    case Opcode::kLi: return std::bit_cast<double>(imm);
-    default: throw std::logic_error("not an instruction of a block");
-  }
-  // clang-format on
-}
-
-/// Every base register is r0.
+/// Every base register is the zero register. Tests see one lane, and loads put NaN with every bit set in the
+/// others, so that what leaks between lanes shows.
 struct Machine {
+  static constexpr int kLanes = 4;
+  static constexpr int kSeen = 2;
+  using Vector = std::array<std::int64_t, kLanes>;
+
   std::array<double, kRegisters> registers{};
   std::map<Bytes, double> ldm;
 
   void run(const std::vector<Instruction>& code) {
     for (const Instruction& i : code) {
-      if (i.op == Opcode::kVLoad || i.op == Opcode::kVLoadSplat || i.op == Opcode::kVLoadUnaligned) {
-        registers.at(i.d) = ldm.at(i.imm);
-      } else if (i.op == Opcode::kVStore || i.op == Opcode::kStore) {
-        ldm[i.imm] = registers.at(i.b);
-      } else {
-        registers.at(i.d) = lane_result(i.op, registers.at(i.a), registers.at(i.b), registers.at(i.c), i.imm);
+      const InstructionInfo& info = instruction_info(i.op);
+      const Vector a = read(i.a);
+      const Vector b = read(i.b);
+      const Vector c = read(i.c);
+      const isa::Sources sources{a.data(), b.data(), c.data(), i.imm};
+      if (info.role == Role::kStore) {
+        ldm[i.imm] = std::bit_cast<double>(b[kSeen]);
+        continue;
       }
+      Vector& result = others_.at(i.d);
+      if (info.role == Role::kLoad) {
+        result.fill(-1);
+        result[kSeen] = std::bit_cast<std::int64_t>(ldm.at(i.imm));
+      } else if (info.role == Role::kScalar) {
+        result.fill(isa::scalar_result(i.op, sources));
+      } else {
+        isa::vector_result<kLanes>(i.op, sources, kLanes, result.data());
+      }
+      registers[i.d] = std::bit_cast<double>(result[kSeen]);
     }
   }
 
   /// Schedules the block and runs what precedes its body.
   ScheduledBlock prepare(const Block& block, int free) {
-    Scratch scratch(kScratchBase, kCpe.vector_lanes);
-    ScheduledBlock scheduled = schedule(block, kCpe, first_registers(free), scratch);
-    run(scratch.initialise(1));
-    run(scheduled.setup);
+    Scratch scratch(kScratchBase, kLanes);
+    ScheduledBlock scheduled = schedule(block, first_registers(free), scratch);
+    Emitter start(block_chip());
+    scratch.initialise(start, 1);
+    start.append(scheduled.setup);
+    run(start.take());
     return scheduled;
   }
+
+ private:
+  Vector read(Reg reg) const {
+    if (reg == kImmediate) return {};
+    Vector lanes = others_.at(reg);
+    lanes[kSeen] = std::bit_cast<std::int64_t>(registers[reg]);
+    return lanes;
+  }
+
+  std::array<Vector, kRegisters> others_{};
 };
 
 inline Var load_vector(Block& block, int index) {
-  return block.load(Opcode::kVLoad, Element::kF64, kZero, 32 * index);
+  return block.load(Lanes::kWhole, Element::kF64, kZero, 32 * index);
 }
 
 inline void store_vector(Block& block, Var value, int index) {
-  block.store(Opcode::kVStore, Element::kF64, value, kZero, 32 * index);
+  block.store(Lanes::kWhole, Element::kF64, value, kZero, 32 * index);
 }
 
 }  // namespace swsim::test

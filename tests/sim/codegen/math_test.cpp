@@ -15,7 +15,7 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 class Function {
  public:
   Function(MapOp op, DataType type, std::optional<double> second = std::nullopt) {
-    Block block;
+    Block block = new_block();
     const std::array operands{load_vector(block, 0),
                               second ? block.constant(*second) : load_vector(block, 1)};
     store_vector(block, apply(block, op, operands, type), 2);
@@ -109,6 +109,36 @@ TEST_CASE("a division by a constant multiplies, unless it is one of integers") {
   CHECK(Function(MapOp::kDiv, DataType::kF32, 49.0).body[1].op == Opcode::vmuld);
   CHECK(Function(MapOp::kDiv, DataType::kInt, 49.0)(49) == 1);
   CHECK(Function(MapOp::kDiv, DataType::kF32, 0.0)(-3) == -kInf);
+}
+
+TEST_CASE("an FP32 division by a constant is rounded as the quotient is, subnormal ties included") {
+  for (const float divisor : {3.0F, 98.0F, 6.0F, -1078.0F, 0.1F, 16777215.0F, 16777214.0F}) {
+    Block block = new_block();
+    const std::array operands{block.assume_single(load_vector(block, 0)), block.constant(divisor)};
+    store_vector(block, block.to_single(apply(block, MapOp::kDiv, operands, DataType::kF32)), 1);
+    Machine machine;
+    const std::vector<Instruction> body = machine.prepare(block, 8).body;
+    int wrong = 0;
+    for (std::uint32_t i = 0; i < 4000; ++i) {
+      for (const std::uint32_t bits : {i, i * 2654435761U}) {
+        const auto x = std::bit_cast<float>(bits);
+        machine.ldm[0] = x;
+        machine.run(body);
+        wrong += !std::isnan(x) && std::bit_cast<std::uint64_t>(machine.ldm.at(32)) !=
+                                       std::bit_cast<std::uint64_t>(double{x / divisor});
+      }
+    }
+    CAPTURE(divisor);
+    CHECK(wrong == 0);
+  }
+}
+
+TEST_CASE("a compare gives 1 or 0, and floor and trunc keep the sign of a zero") {
+  CHECK(Function(MapOp::kLess, DataType::kF32)(1, 2) == 1);
+  CHECK(Function(MapOp::kLessOrEqual, DataType::kF32)(3, 2) == 0);
+  CHECK(Function(MapOp::kEqual, DataType::kF32)(2, 2) == 1);
+  CHECK(std::signbit(Function(MapOp::kFloor, DataType::kF32)(-0.0)));
+  CHECK(std::signbit(Function(MapOp::kTrunc, DataType::kF32)(-0.5)));
 }
 
 TEST_CASE("min and max are exact with infinities") {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <random>
 
 #include "tests/sim/codegen/machine.h"
@@ -8,7 +9,7 @@ namespace swsim::test {
 namespace {
 
 Block unrolled(MapOp op, int operands, int copies) {
-  Block block;
+  Block block = new_block();
   for (int copy = 0; copy < copies; ++copy) {
     std::vector<Var> inputs(operands);
     for (int i = 0; i < operands; ++i) inputs[i] = load_vector(block, 100 * i + copy);
@@ -19,9 +20,9 @@ Block unrolled(MapOp op, int operands, int copies) {
 
 /// A 3 x 3 window with loaded weights, over `columns` outputs of one row.
 Block nine_taps(int columns) {
-  Block block;
+  Block block = new_block();
   for (int column = 0; column < columns; ++column) {
-    Var sum = block.constant(0);
+    Var sum = block.constant(-0.0);
     for (int tap = 0; tap < 9; ++tap) {
       const Var x = load_vector(block, 100 * (tap / 3) + column + tap % 3);
       sum = block.op(Opcode::vaddd, sum, block.op(Opcode::vmuld, x, load_vector(block, 400 + tap)));
@@ -40,7 +41,7 @@ void check_random_block(unsigned seed) {
   std::mt19937 random(seed);
   const auto below = [&](std::size_t count) { return static_cast<int>(random() % count); };
   constexpr Reg kFirstFixed = 26;
-  Block block;
+  Block block = new_block();
   Machine machine;
   std::vector<std::pair<Var, double>> values;
   for (Reg reg = kFirstFixed; reg < kRegisters; ++reg) {
@@ -73,8 +74,11 @@ void check_random_block(unsigned seed) {
       values.emplace_back(load_vector(block, i), 5);
     } else {
       constexpr std::array kOps{Opcode::vaddd, Opcode::vsubd, Opcode::vmuld, Opcode::vmad, Opcode::vsellt};
-      const Opcode op = kOps[below(kOps.size())];
-      const double result = lane_result(op, a.second, b.second, c.second, 0);
+      const std::array results{a.second + b.second, a.second - b.second, a.second * b.second,
+                               a.second * b.second + c.second, a.second < 0 ? b.second : c.second};
+      const int which = below(kOps.size());
+      const Opcode op = kOps[which];
+      const double result = results[which];
       const Var third = op == Opcode::vmad || op == Opcode::vsellt ? c.first : kNoVar;
       if (std::abs(result) < 1e6) values.emplace_back(block.op(op, a.first, b.first, third), result);
     }
@@ -98,7 +102,7 @@ void check_random_block(unsigned seed) {
 }  // namespace
 
 TEST_CASE("a block shares, folds, contracts and drops operations") {
-  Block block;
+  Block block = new_block();
   const Var x = load_vector(block, 0);
   const Var y = load_vector(block, 1);
   CHECK(load_vector(block, 0) == x);
@@ -112,11 +116,33 @@ TEST_CASE("a block shares, folds, contracts and drops operations") {
   CHECK(result.body[2].op == Opcode::vnmad);
   // Loads at 0 and 1, the FMA at 5, the store at 12, and the next pass at 13.
   CHECK(result.cycles == 13);
-  CHECK(scheduled(Block()).body.empty());
+  CHECK(scheduled(new_block()).body.empty());
+}
+
+TEST_CASE("rounding to FP32 costs an instruction only where no FP32 form does it") {
+  const auto computations = [](const std::function<Var(Block&, Var, Var)>& compute) {
+    Block block = new_block();
+    const Var x = block.assume_single(load_vector(block, 0));
+    store_vector(block, block.to_single(compute(block, x, load_vector(block, 1))), 2);
+    std::vector<Opcode> ops;
+    for (const Instruction& instruction : scheduled(block).body) {
+      if (!instruction_info(instruction.op).accesses()) ops.push_back(instruction.op);
+    }
+    return ops;
+  };
+  using enum Opcode;
+  CHECK(computations([](Block&, Var x, Var) { return x; }).empty());
+  CHECK(computations([](Block& b, Var x, Var) { return b.op(vmuld, x, x); }) == std::vector{vmuls});
+  CHECK(computations([](Block& b, Var x, Var wide) { return b.op(vmuld, x, wide); }) ==
+        std::vector{vmuld, vsubs});
+  CHECK(computations([](Block& b, Var x, Var) { return b.op(vaddd, b.op(vmuld, x, x), x); }) ==
+        std::vector{vmas});
+  CHECK(computations([](Block& b, Var x, Var) { return b.op(vaddd, b.to_single(b.op(vmuld, x, x)), x); }) ==
+        std::vector{vmuls, vadds});
 }
 
 TEST_CASE("accumulators stay in their registers") {
-  Block block;
+  Block block = new_block();
   for (Reg reg = 16; reg < 32; ++reg) {
     Var sum = block.input(reg);
     for (int k = 0; k < 4; ++k) {
@@ -131,7 +157,7 @@ TEST_CASE("accumulators stay in their registers") {
 }
 
 TEST_CASE("assignments may swap two registers") {
-  Block block;
+  Block block = new_block();
   block.assign(20, block.input(21));
   block.assign(21, block.input(20));
   Machine machine;
@@ -149,8 +175,8 @@ TEST_CASE("unrolled bodies come close to their pipe bound") {
   CHECK(scheduled(unrolled(MapOp::kMax, 2, 16)).cycles == 48);
   CHECK(scheduled(nine_taps(8)).cycles <= 1.2 * 72);
   CHECK(scheduled(nine_taps(7)).cycles <= 1.2 * 63);
-  CHECK(scheduled(unrolled(MapOp::kExp, 1, 7)).cycles <= 1.2 * 7 * 15);
-  CHECK(scheduled(unrolled(MapOp::kExp, 1, 16)).cycles <= 1.3 * 16 * 15);
+  CHECK(scheduled(unrolled(MapOp::kExp, 1, 7)).cycles <= 1.2 * 7 * 16);
+  CHECK(scheduled(unrolled(MapOp::kExp, 1, 16)).cycles <= 1.3 * 16 * 16);
   CHECK(scheduled(unrolled(MapOp::kErf, 1, 12)).cycles <= 1.2 * 12 * 20);
 }
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "models/trace/emitter.h"
-#include "sim/graph/import/networks.h"
+#include "sim/graph/import/workload.h"
 #include "tests/sim/compiler/harness.h"
 #include "tests/support/catch.h"
 #include "tests/support/samples/random_graph.h"
@@ -40,10 +40,10 @@ Bytes longest_kernel(const Program& program) {
 
 TEST_CASE("every built-in compiles to real instructions that fit the instruction cache") {
   const Config config = load_config();
-  for (const std::string& name : BUILTINS) {
+  for (const BuiltinWorkload& builtin : builtin_workloads()) {
     for (const Fusion level : kLevels) {
-      INFO(name << ", level " << static_cast<int>(level));
-      const Program program = Trial{name, {level}}.compiled().program;
+      INFO(builtin.name << ", level " << static_cast<int>(level));
+      const Program program = Trial{builtin.name, {level}}.compiled().program;
       CHECK(first_unreal(program, config).empty());
       CHECK(longest_kernel(program) <= config.cpe.icache);
     }
@@ -67,13 +67,15 @@ TEST_CASE("kernels shrink with the instruction cache") {
 
 TEST_CASE("tiles that fill the LDM are within reach of their offsets") {
   const std::string lanes = GENERATE("1", "2", "4", "16");
-  const std::vector<std::string> chip{"core_groups=1", "mesh.rows=2", "mesh.columns=2", "cpe.vector_lanes=" + lanes};
+  const std::vector<std::string> chip{"core_groups=1", "mesh.rows=2", "mesh.columns=2",
+                                      "cpe.vector_lanes=" + lanes};
   // Each of these has one buffer of more than half the LDM, and walks it with a long stride.
   for (const Trial& trial :
        {Trial{"inputs: {x: [3, 4001]}\nops: [{op: ReduceSum, inputs: [x], output: y, axes: [0]}]\n",
               {.schedule = {{{"y"}, {{"d1", 2000}, {"r0", 3}, {"buffers", 1}}}}},
               chip},
-        Trial{"inputs: {x: [12, 1600]}\nweights: {w: [1600, 1]}\nops: [{op: MatMul, inputs: [x, w], output: y}]\n",
+        Trial{"inputs: {x: [12, 1600]}\nweights: {w: [1600, 1]}\nops: [{op: MatMul, inputs: [x, w], output: "
+              "y}]\n",
               {.schedule = {{{"y"}, {{"d0", 6}, {"k0", lanes == "1" ? 800 : 160}}}}},
               chip}}) {
     INFO(trial.workload);
@@ -82,7 +84,8 @@ TEST_CASE("tiles that fill the LDM are within reach of their offsets") {
 }
 
 TEST_CASE("an exp instruction speeds softmax up") {
-  const std::string softmax = "inputs: {x: [256, 512]}\nops: [{op: Softmax, inputs: [x], output: y, axis: 1}]\n";
+  const std::string softmax =
+      "inputs: {x: [256, 512]}\nops: [{op: Softmax, inputs: [x], output: y, axis: 1}]\n";
   const Outcome with = Trial{softmax, {}, {"cpe.exp_instruction=true"}}.checked();
   CHECK(with.cycles < Trial{softmax}.checked().cycles);
   CHECK(std::ranges::count(with.compiled.program.kernels.at(0).code, Opcode::vexpd, &Instruction::op) > 0);

@@ -19,12 +19,14 @@ using Floats = std::vector<float>;
 
 bool same_bits(const Tensor& tensor, const Floats& wanted) {
   return std::ranges::equal(tensor.data, wanted, [](double a, double b) {
-    return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b) || (std::isnan(a) && std::isnan(b));
+    return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b) ||
+           (std::isnan(a) && std::isnan(b));
   });
 }
 
 /// The chip at each level, and the reference, must all give `wanted`.
-void check_everywhere(const std::string& yaml, const std::map<std::string, Floats>& inputs, const Floats& wanted) {
+void check_everywhere(const std::string& yaml, const std::map<std::string, Floats>& inputs,
+                      const Floats& wanted) {
   INFO(yaml);
   const Config config = load_config("sw26010", {"core_groups=1", "mesh.rows=2", "mesh.columns=2"});
   const Graph graph = load_yaml_workload(yaml, "rounding.yaml").graph;
@@ -50,17 +52,16 @@ struct ExactOperator {
   float (*compute)(float, float);
 };
 
-constexpr ExactOperator kExactOperators[] = {
-    {"Add", 2, [](float a, float b) { return a + b; }},
-    {"Sub", 2, [](float a, float b) { return a - b; }},
-    {"Mul", 2, [](float a, float b) { return a * b; }},
-    {"Div", 2, [](float a, float b) { return a / b; }},
-    {"Sqrt", 1, [](float a, float) { return std::sqrt(a); }},
-    {"Reciprocal", 1, [](float a, float) { return 1 / a; }},
-    {"Floor", 1, [](float a, float) { return std::floor(a); }},
-    {"Ceil", 1, [](float a, float) { return std::ceil(a); }},
-    {"Neg", 1, [](float a, float) { return -a; }},
-    {"Abs", 1, [](float a, float) { return std::fabs(a); }}};
+constexpr ExactOperator kExactOperators[] = {{"Add", 2, [](float a, float b) { return a + b; }},
+                                             {"Sub", 2, [](float a, float b) { return a - b; }},
+                                             {"Mul", 2, [](float a, float b) { return a * b; }},
+                                             {"Div", 2, [](float a, float b) { return a / b; }},
+                                             {"Sqrt", 1, [](float a, float) { return std::sqrt(a); }},
+                                             {"Reciprocal", 1, [](float a, float) { return 1 / a; }},
+                                             {"Floor", 1, [](float a, float) { return std::floor(a); }},
+                                             {"Ceil", 1, [](float a, float) { return std::ceil(a); }},
+                                             {"Neg", 1, [](float a, float) { return -a; }},
+                                             {"Abs", 1, [](float a, float) { return std::fabs(a); }}};
 
 }  // namespace
 
