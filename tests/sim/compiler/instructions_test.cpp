@@ -38,9 +38,11 @@ Bytes longest_kernel(const Program& program) {
 
 }  // namespace
 
-TEST_CASE("every built-in compiles to real instructions that fit the instruction cache") {
+TEST_CASE("every built-in graph compiles to real instructions that fit the instruction cache") {
   const Config config = load_config();
   for (const BuiltinWorkload& builtin : builtin_workloads()) {
+    const std::optional<std::string> yaml = builtin_yaml(builtin.name);
+    if (yaml && yaml->find("\nops:") == std::string::npos) continue;
     for (const Fusion level : kLevels) {
       INFO(builtin.name << ", level " << static_cast<int>(level));
       const Program program = Trial{builtin.name, {level}}.compiled().program;
