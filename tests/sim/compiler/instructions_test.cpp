@@ -1,33 +1,16 @@
 // Compiled kernels against what the real chip imposes.
 #include <algorithm>
 
-#include "models/trace/emitter.h"
 #include "sim/graph/import/workload.h"
 #include "tests/sim/compiler/harness.h"
 #include "tests/support/catch.h"
+#include "tests/support/real_code.h"
 #include "tests/support/samples/random_graph.h"
 
 namespace swsim::test {
 namespace {
 
 constexpr std::array kLevels{Fusion::kNone, Fusion::kOperator, Fusion::kPrimitive};
-
-/// The first thing in the program that the chip does not have, or nothing.
-std::string first_unreal(const Program& program, const Config& config) {
-  const OperandRanges ranges(config);
-  for (const Kernel& kernel : program.kernels) {
-    for (const Instruction& in : kernel.code) {
-      if (is_macro(in.op)) return kernel.name + " has a macro";
-      if (!is_real(in.op)) continue;
-      if (!config.cpe.has(in.op)) return kernel.name + " has an optional instruction";
-      for (const Reg reg : {in.d, in.a, in.b, in.c}) {
-        if (reg >= kRegisters && reg != kImmediate) return kernel.name + " has a hidden register";
-      }
-      if (const std::string misfit = ranges.misfit(in); !misfit.empty()) return kernel.name + ": " + misfit;
-    }
-  }
-  return {};
-}
 
 Bytes longest_kernel(const Program& program) {
   Bytes longest = 0;
