@@ -79,6 +79,8 @@ Term cast(const Call& call) {
   const DataType from = call.input_type(0);
   const DataType to = call[0].draft().type;
   if (to == DataType::kBool && from != DataType::kBool) return select(call[0], 1.0, 0.0);
+  // FP32 does not hold every integer, so this takes an operation whose result is rounded.
+  if (to == DataType::kF32 && from == DataType::kInt) return call[0] - 0.0;
   return to == DataType::kInt && is_floating(from) ? map(MapOp::kTrunc, {call[0]}) : call[0];
 }
 

@@ -81,6 +81,18 @@ ops:
                    {{"x", {1, 0x1p-30F, 1, 0x1p-23F}}, {"limit", {1, 1}}}, {3, 5});
 }
 
+TEST_CASE("an integer is rounded when it becomes FP32") {
+  check_everywhere(R"(
+inputs: {x: [2], y: [2]}
+ops:
+  - {op: Cast, inputs: [x], output: i, to: int}
+  - {op: Cast, inputs: [y], output: j, to: int}
+  - {op: Add, inputs: [i, j], output: sum}
+  - {op: Cast, inputs: [sum], output: real, to: float}
+  - {op: Sub, inputs: [real, x], output: rest})",
+                   {{"x", {0x1p24F, 0x1p24F}}, {"y", {1, 3}}}, {0, 4});
+}
+
 TEST_CASE("chains of exactly rounded operators give FP32's bits at every level") {
   constexpr int kRows = 6;
   constexpr int kColumns = 37;
