@@ -20,7 +20,6 @@ inline constexpr int kDecodedRegisters = kAllRegisters + 1;
 
 /// The address of a kernel's first instruction. A return to address 0 ends the kernel.
 inline constexpr Address kCodeBase = Address{1} << 28;
-inline constexpr int kInstructionBytes = 4;
 
 /// Instructions that the interpreter treats alike.
 enum class Action : std::uint8_t {

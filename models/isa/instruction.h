@@ -13,6 +13,7 @@ inline constexpr int kRegisters = 32;
 /// Macros also use hidden registers, which follow the chip's own.
 inline constexpr int kAllRegisters = 63;
 inline constexpr int kMaxLanes = 16;
+inline constexpr int kInstructionBytes = 4;
 inline constexpr Reg kZero = 0;
 /// The register that assembly calls $number.
 constexpr Reg assembly_register(int number) {

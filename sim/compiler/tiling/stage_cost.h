@@ -9,8 +9,6 @@
 
 namespace swsim::compiler {
 
-inline constexpr Bytes kInstructionBytes = 4;
-
 /// What one vector of a stage costs, whatever the tile's size.
 struct StageCost {
   double issue = 0;    ///< cycles of the busier pipe

@@ -51,21 +51,23 @@ TEST_CASE("kernels shrink with the instruction cache") {
 }
 
 TEST_CASE("tiles that fill the LDM are within reach of their offsets") {
-  const std::string lanes = GENERATE("1", "2", "4", "16");
-  const std::vector<std::string> chip{"core_groups=1", "mesh.rows=2", "mesh.columns=2",
-                                      "cpe.vector_lanes=" + lanes};
-  // Each of these has one buffer of more than half the LDM, and walks it with a long stride.
-  for (const Trial& trial :
-       {Trial{"inputs: {x: [3, 4001]}\nops: [{op: ReduceSum, inputs: [x], output: y, axes: [0]}]\n",
-              {.schedule = {{{"y"}, {{"d1", 2000}, {"r0", 3}, {"buffers", 1}}}}},
-              chip},
-        Trial{"inputs: {x: [12, 1600]}\nweights: {w: [1600, 1]}\nops: [{op: MatMul, inputs: [x, w], output: "
-              "y}]\n",
-              {.schedule = {{{"y"}, {{"d0", 6}, {"k0", lanes == "1" ? 800 : 160}}}}},
-              chip}}) {
-    INFO(trial.workload);
-    CHECK(trial.checked().compiled.kernels.at(0).ldm_bytes > 16 << 10);
+  const auto check = [](const std::string& yaml, const std::map<std::string, std::int64_t>& tile, int lanes) {
+    const Trial trial{
+        yaml,
+        {.schedule = {{{"y"}, tile}}},
+        {"core_groups=1", "mesh.rows=2", "mesh.columns=2", "cpe.vector_lanes=" + std::to_string(lanes)}};
+    const std::vector<Instruction> code = trial.checked().compiled.program.kernels.at(0).code;
+    INFO(yaml << lanes);
+    CHECK(std::ranges::any_of(code, [](const Instruction& in) {
+      return is_real(in.op) && instruction_info(in.op).accesses() && in.imm < -16384;
+    }));
+  };
+  for (const int lanes : {1, 2, 4, 16}) {
+    check("inputs: {a: [20003], b: [20003]}\nops: [{op: Add, inputs: [a, b], output: y}]\n",
+          {{"d0", 5001}, {"buffers", 1}}, lanes);
   }
+  check("inputs: {x: [24, 760]}\nweights: {w: [760, 1]}\nops: [{op: MatMul, inputs: [x, w], output: y}]\n",
+        {{"d0", 12}, {"k0", 380}}, 1);
 }
 
 TEST_CASE("an exp instruction speeds softmax up") {
