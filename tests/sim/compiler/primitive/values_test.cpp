@@ -46,7 +46,10 @@ TEST_CASE("random graphs keep their values when lowered") {
     const std::string yaml = random_graph(seed);
     CAPTURE(seed);
     INFO(yaml);
-    CHECK(difference_from_reference(load_yaml_workload(yaml, "random").graph, seed % 5 != 0).empty());
+    CHECK(difference_from_reference(load_yaml_workload(yaml, "random").graph, false).empty());
+    // Folding a scale leaves out a rounding to FP32.
+    const Graph wide = load_yaml_workload(yaml, "random", {.dtype = DataType::kF64}).graph;
+    CHECK(difference_from_reference(wide, true).empty());
   }
 }
 

@@ -51,7 +51,7 @@ TEST_CASE("every built-in has a description and no files") {
 
 TEST_CASE("an operator written as separate nodes gives the same result") {
   for (const std::string name : {"softmax", "layernorm"}) {
-    const LoadOptions options{.dims = {{"seq", 9}}};
+    const LoadOptions options{.dims = {{"seq", 9}}, .dtype = DataType::kF64};
     Workload whole = load_workload(name, options);
     Workload parts = load_workload(name + "-nodes", options);
     const ValueSource values = make_value_source(whole.graph);
