@@ -57,7 +57,11 @@ TEST_CASE("an operator written as separate nodes gives the same result") {
     const ValueSource values = make_value_source(whole.graph);
     const auto same_values = [&](ValueId id) {
       const ValueId shared = whole.graph.find(parts.graph.values[id].name);
-      return shared != kAbsent ? values(shared) : make_value_source(parts.graph)(id);
+      if (shared != kAbsent) return values(shared);
+      // An attribute, such as epsilon, is FP32 whatever the graph's type.
+      Tensor number = *make_value_source(parts.graph)(id);
+      for (double& item : number.data) item = static_cast<float>(item);
+      return std::make_shared<const Tensor>(number);
     };
     const Tensor expected = evaluate_reference(whole.graph, values)[0];
     const Tensor actual = evaluate_reference(parts.graph, same_values)[0];
