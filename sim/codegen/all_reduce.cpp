@@ -187,9 +187,9 @@ Cycles hop_cycles(const Config& config) {
   return config.mesh.latency + config.cpe.latency.get;
 }
 
-/// A forward branch that is taken.
+/// Wrong guesses fall on CPEs that would wait anyway.
 Cycles branch_cycles(const Config& config) {
-  return 1 + config.cpe.latency.integer + config.cpe.mispredict;
+  return 1 + config.cpe.latency.integer + config.cpe.taken_branch;
 }
 
 Cycles owners_cycles(const Config& config, int length, Combine combine, int vectors) {

@@ -81,20 +81,25 @@ void overlap_compute(codegen::Code& code, Cycles fmas, bool broadcasts) {
   constexpr int kSums = 16;
   code.holding(kSums + 2, [&](std::span<const Reg> held) {
     const std::span<const Reg> operands = held.last(2);
-    const auto share = [&](Expr position, Bus bus, Reg reg) {
-      code.when(
-          position, [&] { code.out().get(bus, reg); }, [&] { code.out().broadcast(bus, reg); });
+    const auto steps = [&](bool receives_on_row, bool receives_on_column) {
+      code.loop(fmas / (kSums * kSums), [&](Expr) {
+        Emitter& out = code.out();
+        if (broadcasts) {
+          receives_on_row ? out.get(Bus::kRow, operands[0]) : out.broadcast(Bus::kRow, operands[0]);
+          receives_on_column ? out.get(Bus::kColumn, operands[1]) : out.broadcast(Bus::kColumn, operands[1]);
+        }
+        for (int repeat = 0; repeat < kSums; ++repeat) {
+          for (const Reg sum : held.first(kSums)) out.op(Opcode::vmad, sum, operands[0], operands[1], sum);
+        }
+      });
     };
-    code.loop(fmas / (kSums * kSums), [&](Expr) {
-      if (broadcasts) {
-        share(code.column(), Bus::kRow, operands[0]);
-        share(code.row(), Bus::kColumn, operands[1]);
-      }
-      for (int repeat = 0; repeat < kSums; ++repeat) {
-        for (const Reg sum : held.first(kSums))
-          code.out().op(Opcode::vmad, sum, operands[0], operands[1], sum);
-      }
-    });
+    if (!broadcasts) return steps(false, false);
+    const auto by_row = [&](bool on_row) {
+      code.when(
+          code.row(), [&] { steps(on_row, true); }, [&] { steps(on_row, false); });
+    };
+    code.when(
+        code.column(), [&] { by_row(true); }, [&] { by_row(false); });
   });
 }
 

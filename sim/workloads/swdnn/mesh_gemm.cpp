@@ -61,7 +61,8 @@ class GemmWriter {
         config_(config),
         released_(kernel == MicroKernel::kReleased),
         share_(share),
-        scratch_(scratch),
+        strips_left_(scratch),
+        depth_(scratch + 4),
         vector_(config.cpe.vector_lanes * kValue),
         row_(share.m * kValue) {}
 
@@ -70,6 +71,8 @@ class GemmWriter {
       code_.constant(kSpare, row_);
       code_.insert(kPointerC, kSpare, kPointerC, kStrideLane);
     }
+    code_.constant(kSpare, share_.k);
+    code_.store(Opcode::stw, kSpare, kZero, depth_);
     synchronise();
     code_.loop(kRound, config_.mesh.rows, kSpare, [&] {
       choose_role();
@@ -100,13 +103,12 @@ class GemmWriter {
         kSpare, [&] { by_row(true); }, [&] { by_row(false); });
   }
 
-  /// No register is left to count the strips of M, so that count is in LDM.
   void round(Role role) {
     code_.constant(kSpare, row_ / (kTile * vector_));
     const std::int64_t strip = code_.here();
-    code_.store(Opcode::stl, kSpare, kZero, scratch_);
+    code_.store(Opcode::stw, kSpare, kZero, strips_left_);
     code_.repeat(kTileCounter, share_.n / kTile, [&] { tile(role); });
-    code_.load(Opcode::ldl, kOtherSpare, kZero, scratch_);
+    code_.load(Opcode::ldw, kOtherSpare, kZero, strips_left_);
     advance(kPointerA, kTile * vector_);
     advance(kPointerC, kTile * vector_ - share_.n * row_);
     advance(kPointerW, -share_.k * share_.n * kValue);
@@ -119,17 +121,19 @@ class GemmWriter {
   void tile(Role role) {
     for (int sum = 0; !released_ && sum < kSums; ++sum) load_sum(sum);
     steps(role);
-    for (int sum = 0; !released_ && sum < kSums; ++sum) store_sum(sum);
-    advance_by_product(kPointerW, share_.k, kTile * kValue);
-    advance_by_product(kPointerC, share_.m, kTile * kValue);
+    for (int sum = 0; !released_ && sum < kSums - 1; ++sum) store_sum(sum);
+    code_.load(Opcode::ldw, kSpare, kZero, depth_);
+    if (!released_) store_sum(kSums - 1);
+    advance_by_tile(kPointerW, kSpare);
+    code_.constant(kSpare, share_.m);
+    advance_by_tile(kPointerC, kSpare);
   }
 
   /// The measured kernels serve every size, so they work strides out as they go. With this a tile costs what
   /// Thesis Fig. 4.8 implies besides its steps.
-  void advance_by_product(Reg pointer, std::int64_t values, Bytes each) {
-    code_.constant(kSpare, values);
-    code_.opi(Opcode::mull, kSpare, kSpare, each);
-    code_.op(Opcode::addl, pointer, pointer, kSpare);
+  void advance_by_tile(Reg pointer, Reg values) {
+    code_.opi(Opcode::mull, values, values, kTile * kValue);
+    code_.op(Opcode::addl, pointer, pointer, values);
   }
 
   /// The last step is apart since it fetches nothing ahead, and the released kernel's first for its loads.
@@ -220,7 +224,8 @@ class GemmWriter {
   const Config& config_;
   bool released_;
   GemmShare share_;
-  Bytes scratch_;
+  Bytes strips_left_;  ///< this and the next are 32-bit words of LDM, since no register is left
+  Bytes depth_;
   Bytes vector_;
   Bytes row_;  ///< of A and of C
 };

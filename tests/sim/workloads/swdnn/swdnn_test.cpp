@@ -117,8 +117,8 @@ TEST_CASE("the released step grows by its padding") {
     program.launches[0].warm = true;
     return simulate(load_config("sw26010", settings), program)[0].cycles;
   };
-  // One tile of 100 steps, and no-ops issue in pairs. The last step's overlap the stores.
-  CHECK(cycles(12) - cycles(8) == Approx(100 * 2).margin(4));
+  // No-ops issue in pairs, in each of 100 steps. The DMA around them shifts by a few cycles.
+  CHECK(cycles(32) - cycles(28) == Approx(100 * 2).margin(8));
 }
 
 TEST_CASE("without a column block the widest that fits is used") {
