@@ -78,18 +78,18 @@ void Core::start(Job& job, Cycles time) {
 Stop Core::run(Cycles chip_time) {
   chip_time_ = chip_time;
   const auto issued = [this] { return state_.counters[Counters::kInstructions] + state_.pc->number; };
-  const std::int64_t before = issued();
-  std::optional<Stop> stop;
-  while (!stop) stop = step();
-  job_->effort += issued() - before;
+  if (job_->counts_effort) job_->effort -= issued();
+  Stop stop = Stop::kNot;
+  while (stop == Stop::kNot) stop = step();
+  if (job_->counts_effort) job_->effort += issued();
   if (bus_ports_[0] != nullptr) {
     for (const int bus : {0, 1})
       bus_ports_[bus]->quiet_until = state_.pc->action == Action::kEnd ? kNever : quiet_until(bus);
   }
-  return *stop;
+  return stop;
 }
 
-inline std::optional<Stop> Core::step() {
+inline Stop Core::step() {
   const Op& op = *state_.pc;
   // clang-format off
   if (errand_ != Errand::kNone) [[unlikely]] {
@@ -101,7 +101,7 @@ inline std::optional<Stop> Core::step() {
     case Action::kDma: return dma(op);
     case Action::kPoll: return poll(op);
     case Action::kFetchAndAdd: return direct(op);
-    case Action::kIndirectJump: jump_indirectly(op); return std::nullopt;
+    case Action::kIndirectJump: jump_indirectly(op); return Stop::kNot;
     case Action::kEnd: return end();
     case Action::kReadControl: return read_control(op);
     default: return interpret();
@@ -143,7 +143,7 @@ void Core::stall(const CoreStatistic& cause, Cycles until) {
 }
 
 /// The line is asked for in the cycle after the last instruction before it issued.
-std::optional<Stop> Core::fetch() {
+Stop Core::fetch() {
   const std::int64_t line = line_of(state_.pc);
   const bool exists = Bytes{state_.pc->number} * kInstructionBytes < job_->code.bytes();
   if (exists && shared_cache_ != nullptr) {
@@ -160,10 +160,10 @@ std::optional<Stop> Core::fetch() {
   if (footprint_ != nullptr) ++footprint_->interruptions;
   errand_ = Errand::kNone;
   if (state_.pc->action == Action::kFetch) retire();
-  return std::nullopt;
+  return Stop::kNot;
 }
 
-std::optional<Stop> Core::barrier(const Op& op) {
+Stop Core::barrier(const Op& op) {
   BusPort& port = *bus_ports_[op.bus];
   in_barrier_ = !in_barrier_;
   if (in_barrier_) {
@@ -176,11 +176,11 @@ std::optional<Stop> Core::barrier(const Op& op) {
   }
   stall(Counters::kBarrierStall, port.barrier_end);
   retire();
-  return std::nullopt;
+  return Stop::kNot;
 }
 
 /// The cycle counter, or the state of the FIFOs, which is certain once the whole chip has come so far.
-std::optional<Stop> Core::read_control(const Op& op) {
+Stop Core::read_control(const Op& op) {
   const Cycles time = state_.pipeline.earliest_p1(operands_ready(op));
   std::int64_t value = time;
   if (op.imm != kCyclesCsr) {
@@ -196,7 +196,7 @@ std::optional<Stop> Core::read_control(const Op& op) {
   state_.ready[op.d] = state_.pipeline.issue_p1(time) + op.latency;
   state_.registers.set(op.d, value);
   retire();
-  return std::nullopt;
+  return Stop::kNot;
 }
 
 /// Nothing guesses its target.
@@ -222,7 +222,7 @@ void Core::jump_indirectly(const Op& op) {
 }
 
 /// Transfers whose replies the program never looked at have competed for the LDM too.
-std::optional<Stop> Core::end() {
+Stop Core::end() {
   if (replies_ < requests_) return Stop::kReply;
   for (std::size_t at = 0; at < ldm_->transfers().size();) {
     const Transfer& transfer = ldm_->transfers()[at];

@@ -55,6 +55,7 @@ class CorePort {
 
 /// Why a core stopped running.
 enum class Stop : std::uint8_t {
+  kNot,       ///< it goes on; Core::run never returns this
   kBus,       ///< until a bus wakes it: for an item, for room or for a barrier
   kReply,     ///< until it hears of a DMA reply
   kAccess,    ///< until its direct access is answered
@@ -181,32 +182,32 @@ class Core {
   /// What check_access returns for an address in main memory.
   static constexpr Cycles kNotInLdm = -1;
 
-  /// Runs the instructions that need only this core and its buses. Returns nothing at any other.
-  std::optional<Stop> interpret();
-  std::optional<Stop> step();
+  /// Runs the instructions that need only this core and its buses. Returns kNot at any other.
+  Stop interpret();
+  Stop step();
   void retire() { ++state_.pc; }
   Cycles operands_ready(const Op& op) const;
   /// The value of a register that decides `what`.
   std::int64_t steering(const Op& op, Reg reg, const char* what) const;
   Address address_of(const Op& op) const { return wrapping_add(steering(op, op.a, "an address"), op.imm); }
 
-  std::optional<Stop> fetch();
-  std::optional<Stop> barrier(const Op& op);
-  std::optional<Stop> read_control(const Op& op);
+  Stop fetch();
+  Stop barrier(const Op& op);
+  Stop read_control(const Op& op);
   void jump_indirectly(const Op& op);
-  std::optional<Stop> end();
+  Stop end();
 
   // requests.cpp
-  std::optional<Stop> dma(const Op& op);
+  Stop dma(const Op& op);
   DmaRequest checked_request(const Op& op, const DmaDescriptor& descriptor);
-  std::optional<Stop> poll(const Op& op);
-  std::optional<Stop> meet_replies(const Op& op);
+  Stop poll(const Op& op);
+  Stop meet_replies(const Op& op);
   void see_reply(const Transfer* transfer);
   LdmUse ldm_use() const;
 
   // direct.cpp
-  std::optional<Stop> direct(const Op& op);
-  std::optional<Stop> submit_access(bool write, Cycles time);
+  Stop direct(const Op& op);
+  Stop submit_access(bool write, Cycles time);
   void complete_access(const CorePort::Completion& completion);
   void move_accessed_bytes(const Op& op);
 

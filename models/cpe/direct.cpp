@@ -10,7 +10,7 @@ constexpr std::int64_t kEffortOfDirectAccess = 16;
 
 }  // namespace
 
-std::optional<Stop> Core::direct(const Op& op) {
+Stop Core::direct(const Op& op) {
   if (writing_back_) return submit_access(true, state_.pipeline.now);
   errand_ = Errand::kNone;
   if (footprint_ != nullptr) ++footprint_->interruptions;
@@ -39,10 +39,10 @@ std::optional<Stop> Core::direct(const Op& op) {
     state_.ready[op.d] = time + op.latency;
   }
   retire();
-  return std::nullopt;
+  return Stop::kNot;
 }
 
-std::optional<Stop> Core::submit_access(bool write, Cycles time) {
+Stop Core::submit_access(bool write, Cycles time) {
   job_->effort += kEffortOfDirectAccess;
   state_.counters[write ? Counters::kBytesWritten : Counters::kBytesRead] += piece_.bytes;
   state_.counters[Counters::kIndexAccesses] += accessed_->array->index ? 1 : 0;
@@ -54,7 +54,7 @@ std::optional<Stop> Core::submit_access(bool write, Cycles time) {
                                         .size = piece_.bytes});
   if (!completion) return Stop::kAccess;
   complete_access(*completion);
-  return std::nullopt;
+  return Stop::kNot;
 }
 
 void Core::finish_access(Cycles time) {

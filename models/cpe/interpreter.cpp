@@ -18,7 +18,7 @@ class Interpreter {
         ldm_(*core.ldm_),
         data_(core.state_.registers, ldm_, core.footprint_, core.config_.cpe.vector_lanes) {}
 
-  std::optional<Stop> run() {
+  Stop run() {
     while (step()) {
     }
     core_.state_.pc = op_;
@@ -36,7 +36,7 @@ class Interpreter {
       case Action::kMoveLanes: data_.move_lanes(op); return on_p0(op, all_ready(op));
       case Action::kDivide: return divide(op);
       case Action::kScalarOnP0: data_.scalar(op); return on_p0(op, all_ready(op));
-      case Action::kAdd: data_.add(op); return on_either(op, std::max(ready(op.a, op.b), ready(op.d)));
+      case Action::kAdd: data_.add(op); return on_either(op, later(ready(op.a, op.b), ready(op.d)));
       case Action::kScalar: data_.scalar(op); return on_either(op, all_ready(op));
       case Action::kLoad: return integer_access<false>(op);
       case Action::kStore: return integer_access<true>(op);
@@ -72,8 +72,8 @@ class Interpreter {
   void count(const CoreStatistic& what, std::int64_t amount = 1) { core_.state_.counters[what] += amount; }
 
   Cycles& ready(Reg reg) const { return core_.state_.ready[reg]; }
-  Cycles ready(Reg first, Reg second) const { return std::max(ready(first), ready(second)); }
-  Cycles all_ready(const Op& op) const { return std::max(ready(op.a, op.b), ready(op.c, op.d)); }
+  Cycles ready(Reg first, Reg second) const { return later(ready(first), ready(second)); }
+  Cycles all_ready(const Op& op) const { return later(ready(op.a, op.b), ready(op.c, op.d)); }
 
   bool on_p0(const Op& op, Cycles operands) {
     ready(op.d) = pipeline_.issue_p0(operands) + op.latency;
@@ -95,7 +95,7 @@ class Interpreter {
 
   bool divide(const Op& op) {
     instruction_info(op.opcode).role == Role::kVector ? data_.vector(op) : data_.scalar(op);
-    on_p0(op, std::max(all_ready(op), core_.state_.divider));
+    on_p0(op, later(all_ready(op), core_.state_.divider));
     core_.state_.divider = pipeline_.now + core_.config_.cpe.divide_interval;
     return true;
   }
@@ -314,25 +314,25 @@ class Interpreter {
   Pipeline pipeline_;
   LdmStore& ldm_;
   Datapath<kLanes, kData, kTracks, kRecords> data_;
-  std::optional<Stop> stop_;
+  Stop stop_ = Stop::kNot;
 };
 
 namespace {
 
 template <bool kData, bool kTracks, bool kRecords>
-[[gnu::flatten, gnu::noinline]] std::optional<Stop> interpret_as(Core& core) {
+[[gnu::flatten, gnu::noinline]] Stop interpret_as(Core& core) {
   return Interpreter<0, kData, kTracks, kRecords>(core).run();
 }
 
 #if defined(__x86_64__)
 /// The same results as without: std::fma rounds once on any host, but is a slow call without this.
 template <int kLanes>
-[[gnu::flatten, gnu::target("avx2,fma")]] std::optional<Stop> interpret_with_avx2(Core& core) {
+[[gnu::flatten, gnu::target("avx2,fma")]] Stop interpret_with_avx2(Core& core) {
   return Interpreter<kLanes, true, false, false>(core).run();
 }
 #endif
 
-std::optional<Stop> interpret_with_data(Core& core, [[maybe_unused]] int lanes) {
+Stop interpret_with_data(Core& core, [[maybe_unused]] int lanes) {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     return lanes == 4 ? interpret_with_avx2<4>(core) : interpret_with_avx2<0>(core);
@@ -343,7 +343,7 @@ std::optional<Stop> interpret_with_data(Core& core, [[maybe_unused]] int lanes) 
 
 }  // namespace
 
-std::optional<Stop> Core::interpret() {
+Stop Core::interpret() {
   if (job_->moves_data) return interpret_with_data(*this, config_.cpe.vector_lanes);
   if (job_->computes_vectors) return interpret_as<true, true, false>(*this);
   return footprint_ != nullptr ? interpret_as<false, true, true>(*this)

@@ -25,6 +25,7 @@ struct Job {
   /// What the launch has cost the host so far, in interpreted instructions or their equal. It tells `fast`
   /// mode how much it can afford to look at.
   std::int64_t effort = 0;
+  bool counts_effort = false;
   bool left_out_iterations = false;
 };
 

@@ -10,6 +10,12 @@
 
 namespace swsim::cores {
 
+/// Unlike std::max it takes no addresses, which would keep the interpreter's state out of the host's
+/// registers.
+constexpr Cycles later(Cycles a, Cycles b) {
+  return a > b ? a : b;
+}
+
 struct Pipeline {
   Cycles now = 0;  ///< when the last instruction issued, or the last cycle of a stall after it
   Cycles p0 = 0;   ///< when the pipe can take the next one
@@ -19,7 +25,7 @@ struct Pipeline {
 
   /// Each of these issues an instruction whose registers are ready at `ready`, and returns when.
   Cycles issue_p0(Cycles ready) {
-    p0 = issue_at(std::max(std::max(now, p0), ready)) + 1;
+    p0 = issue_at(later(later(now, p0), ready)) + 1;
     return now;
   }
 
@@ -38,20 +44,18 @@ struct Pipeline {
     return time;
   }
 
-  Cycles earliest_p1(Cycles ready) const { return std::max(std::max(now, p1), ready); }
+  Cycles earliest_p1(Cycles ready) const { return later(later(now, p1), ready); }
 
-  Cycles earliest_on_either(Cycles ready) const { return std::max(std::max(now, std::min(p0, p1)), ready); }
+  Cycles earliest_on_either(Cycles ready) const { return later(later(now, (p0 < p1 ? p0 : p1)), ready); }
 
   /// The empty cycles that an instruction which could issue at `earliest` adds by waiting for `time`.
-  Cycles stall(Cycles earliest, Cycles time) const {
-    return std::max<Cycles>(time - std::max(earliest, now + 1), 0);
-  }
+  Cycles stall(Cycles earliest, Cycles time) const { return later(time - later(earliest, now + 1), 0); }
 
   /// Nothing more issues before `time`.
   void hold(Cycles time) {
-    now = std::max(now, time - 1);
-    p0 = std::max(p0, time);
-    p1 = std::max(p1, time);
+    now = later(now, time - 1);
+    p0 = later(p0, time);
+    p1 = later(p1, time);
   }
 
   /// The end of the cycles that are accounted for.

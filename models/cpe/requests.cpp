@@ -111,7 +111,7 @@ DmaRequest Core::checked_request(const Op& op, const DmaDescriptor& descriptor) 
   return request;
 }
 
-std::optional<Stop> Core::dma(const Op& op) {
+Stop Core::dma(const Op& op) {
   const Registers& registers = state_.registers;
   DmaDescriptor descriptor = DmaDescriptor::of(registers.vector(op.a), config_.cpe.ldm, config_.mesh.rows);
   const bool has_third_lane =
@@ -163,7 +163,7 @@ std::optional<Stop> Core::dma(const Op& op) {
   }
   port_.request(request, transfer);
   retire();
-  return std::nullopt;
+  return Stop::kNot;
 }
 
 void Core::expect(const Transfer& transfer) {
@@ -203,7 +203,7 @@ void Core::see_reply(const Transfer* transfer) {
 }
 
 /// Sleeps through the iterations that would fail, and leaves the last one to the interpreter.
-std::optional<Stop> Core::poll(const Op& op) {
+Stop Core::poll(const Op& op) {
   Look look = look_ahead(op, state_.registers, *ldm_);
   for (; look.outcome == Look::Outcome::kRepeats; look = look_ahead(op, state_.registers, *ldm_)) {
     polled_word_ = look.word;
@@ -220,15 +220,15 @@ std::optional<Stop> Core::poll(const Op& op) {
   const Cycles start = first.fits_only_p1() ? state_.pipeline.earliest_p1(operands_ready(first))
                                             : state_.pipeline.earliest_on_either(operands_ready(first));
   const Cycles early = std::exchange(awaited_reply_, 0) - (start + op.latency);
-  if (early <= 0) return std::nullopt;
+  if (early <= 0) return Stop::kNot;
   const std::int64_t failures = ceil_div(early, op.detail);
   state_.counters[kPolls] += failures;
   stall(Counters::kDmaStall, start + failures * op.detail);
-  return std::nullopt;
+  return Stop::kNot;
 }
 
 /// A load or a store, outside a poll, of a word that replies are due at.
-std::optional<Stop> Core::meet_replies(const Op& op) {
+Stop Core::meet_replies(const Op& op) {
   const Bytes begin = address_of(op);
   const Cycles time = state_.pipeline.earliest_p1(operands_ready(op));
   if (time > chip_time_ && !ldm_->answered(begin, begin + op.size)) {
@@ -241,7 +241,7 @@ std::optional<Stop> Core::meet_replies(const Op& op) {
   if (footprint_ != nullptr) ++footprint_->interruptions;
   errand_ = Errand::kNone;
   replies_met_ = true;
-  return std::nullopt;
+  return Stop::kNot;
 }
 
 }  // namespace swsim::cores

@@ -8,7 +8,7 @@
 namespace swsim::cores {
 
 /// Where a CPE meets a bus. The CPE keeps its address from elaboration on, and works on the FIFOs directly.
-struct BusPort {
+struct alignas(64) BusPort {
   enum class Wait : std::uint8_t { kNothing, kItem, kRoom, kBarrier };
   static constexpr int kEveryone = -1;  ///< as an item's target
 
@@ -19,7 +19,6 @@ struct BusPort {
   }
 
   Fifo receive;
-  Fifo send;
   /// CPEs run ahead of each other, so each one promises that it will put nothing before this cycle.
   Cycles quiet_until = 0;
   Wait waits_for = Wait::kNothing;
@@ -28,9 +27,10 @@ struct BusPort {
   std::int8_t everyone = 0;          ///< the bit of a put's operand that makes it a broadcast
   int cpe = 0;                       ///< in the core group
   std::uint64_t* senders = nullptr;  ///< the bus's: a bit for each send FIFO that holds an item
-  CoreCounts* counts = nullptr;      ///< the CPE's
-  std::uint64_t barrier_mask = 0;    ///< whom it waits for
-  Cycles barrier_end = 0;            ///< when it came; once all have, when it may leave
+  Fifo send;
+  CoreCounts* counts = nullptr;    ///< the CPE's
+  std::uint64_t barrier_mask = 0;  ///< whom it waits for
+  Cycles barrier_end = 0;          ///< when it came; once all have, when it may leave
 };
 
 }  // namespace swsim::cores

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <limits>
+#include <memory>
 #include <vector>
 
 #include "models/base/units.h"
@@ -24,25 +25,29 @@ class Fifo {
   };
 
   /// Each item carries `lanes` values.
-  Fifo(int depth, int lanes) : depth_(depth), lanes_(lanes), slots_(depth), values_(depth * lanes) {}
+  Fifo(int depth, int lanes)
+      : depth_(static_cast<std::uint16_t>(depth)),
+        lines_(std::make_unique<Line[]>(ceil_div(depth, kSlotsInLine))),
+        lanes_(lanes),
+        values_(std::make_unique<std::int64_t[]>(depth * lanes)) {}
 
   bool empty() const { return size_ == 0; }
   bool full() const { return size_ == depth_; }
 
   /// The oldest item.
-  const Slot& front() const { return slots_[head_]; }
+  const Slot& front() const { return slot(head_); }
   const std::int64_t* front_values() const { return &values_[head_ * lanes_]; }
   void pop(Cycles free_at) {
-    slots_[head_].time = free_at;
+    slot(head_).time = free_at;
     if (++head_ == depth_) head_ = 0;
     --size_;
   }
 
   /// When the slot for the next item fell free.
-  Cycles room() const { return slots_[tail_].time; }
+  Cycles room() const { return slot(tail_).time; }
   std::int64_t* room_values() { return &values_[tail_ * lanes_]; }
   void push(const Slot& item) {
-    slots_[tail_] = item;
+    slot(tail_) = item;
     if (++tail_ == depth_) tail_ = 0;
     ++size_;
   }
@@ -52,10 +57,10 @@ class Fifo {
     const std::size_t count = state.size();
     state.push_back(0);
     // Slots fall free in order, so only the newest ones can be later than `base`.
-    for (int slot = tail_; state[count] < depth_; ++state[count]) {
-      slot = (slot == 0 ? depth_ : slot) - 1;
-      if (slots_[slot].time <= base) break;
-      state.push_back(slots_[slot].time - base);
+    for (int at = tail_; state[count] < depth_; ++state[count]) {
+      at = (at == 0 ? depth_ : at) - 1;
+      if (slot(at).time <= base) break;
+      state.push_back(slot(at).time - base);
     }
   }
 
@@ -63,22 +68,30 @@ class Fifo {
   void restore(Cycles base, const Cycles*& state) {
     clear();
     const Cycles count = *state++;
-    for (int newer = 0; newer < count; ++newer) slots_[depth_ - 1 - newer].time = base + *state++;
+    for (int newer = 0; newer < count; ++newer) slot(depth_ - 1 - newer).time = base + *state++;
   }
 
   void clear() {
     head_ = tail_ = size_ = 0;
-    std::fill(slots_.begin(), slots_.end(), Slot{});
+    for (int at = 0; at < depth_; ++at) slot(at) = {};
   }
 
  private:
-  int head_ = 0;
-  int tail_ = 0;
-  int size_ = 0;
-  int depth_;
+  /// The simulator's speed depends on how few of the host's cache lines a FIFO takes.
+  static constexpr int kSlotsInLine = 4;
+  struct alignas(kSlotsInLine * sizeof(Slot)) Line {
+    std::array<Slot, kSlotsInLine> slots;
+  };
+
+  Slot& slot(unsigned at) const { return lines_[at / kSlotsInLine].slots[at % kSlotsInLine]; }
+
+  std::uint16_t head_ = 0;
+  std::uint16_t tail_ = 0;
+  std::uint16_t size_ = 0;
+  std::uint16_t depth_;
+  std::unique_ptr<Line[]> lines_;
   int lanes_;
-  std::vector<Slot> slots_;
-  std::vector<std::int64_t> values_;
+  std::unique_ptr<std::int64_t[]> values_;
 };
 
 }  // namespace swsim::cores

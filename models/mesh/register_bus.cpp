@@ -34,12 +34,12 @@ void RegisterBus::place(Bus kind, const std::vector<int>& cpes) {
   kind_ = kind;
   for (const int cpe : cpes) {
     ports_.push_back({.receive = Fifo(config_.receive_fifo, lanes_),
-                      .send = Fifo(config_.send_fifo, lanes_),
                       .position = static_cast<std::int8_t>(ports_.size()),
                       .length = static_cast<std::int8_t>(cpes.size()),
                       .everyone = static_cast<std::int8_t>(broadcast_bit(static_cast<int>(cpes.size()))),
                       .cpe = cpe,
-                      .senders = &senders_});
+                      .senders = &senders_,
+                      .send = Fifo(config_.send_fifo, lanes_)});
   }
 }
 
@@ -158,7 +158,7 @@ inline bool RegisterBus::deliver() {
   return true;
 }
 
-void RegisterBus::move_items(Cycles quiet_until) {
+[[gnu::flatten]] void RegisterBus::move_items(Cycles quiet_until) {
   undecided_ = cores::kNever;
   bool stalled = false;
   for (;;) {

@@ -54,6 +54,7 @@ void SteadyLoops::start() {
         is_opaque(&op))
       continue;
     followed_[at] = job_.stops_at[at] = 1;
+    job_.counts_effort = true;
   }
 }
 

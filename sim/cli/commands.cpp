@@ -33,7 +33,7 @@ std::string overview(const std::vector<Command>& commands) {
 Usage: swsim COMMAND [OPTION...]
 
 {}
-WORKLOAD is a built-in name, or a .onnx, .yaml, .csv (SCALE-Sim topology) or .trace file.
+WORKLOAD is a built-in name, or a .onnx, .yaml, .csv (SCALE-Sim topology), .trace or .s (listing) file.
 `swsim COMMAND --help` lists a command's options. To begin, try: swsim compare resnet50
 
 Exit status: 0 done; 1 a check failed, the program faulted or a sweep point failed; 2 bad input.

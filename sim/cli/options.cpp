@@ -116,7 +116,8 @@ RunRequest request_of(const CommandLine& line) {
 
 OutputFiles::OutputFiles(const CommandLine& line) : line_(line) {
   std::vector<std::string> written;
-  for (const std::string option : {"output", "json", "html", "timeline", "memory-trace", "save-schedule"}) {
+  for (const std::string option :
+       {"output", "assembly", "json", "html", "timeline", "memory-trace", "save-schedule"}) {
     const std::optional<std::string> path = line.get(option);
     if (!path) continue;
     check_output_file(*path);

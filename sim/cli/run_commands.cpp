@@ -82,7 +82,9 @@ int simulate_and_report(const CommandLine& line, bool compare) {
 }
 
 int compile_to_trace(const CommandLine& line) {
-  if (!line.has("output")) throw InputError("name the trace to write, as in -o model.trace");
+  if (!line.has("output") && !line.has("assembly") && !line.has("json") && !line.has("explain") &&
+      !line.has("save-schedule"))
+    throw InputError("name what to write, as in -o model.trace or --assembly model.s");
   const OutputFiles files(line);
   const RunRequest request = request_of(line);
   const std::unique_ptr<Runnable> workload = open_workload(request.workload, request.shape);
@@ -99,6 +101,7 @@ int compile_to_trace(const CommandLine& line) {
   if (line.has("explain")) files.print(explain_text(planned));
   files.write("json", [&] { return json_text(compile_json(planned, line.has("explain"))); });
   files.write("output", [&] { return write_trace(compiled.program); });
+  files.write("assembly", [&] { return write_assembly(compiled.program, request.config); });
   files.write("save-schedule", [&] { return schedule_yaml(compiled.schedule); });
   return 0;
 }
@@ -133,7 +136,10 @@ Command compile_command() {
   std::vector<CommandOption> options =
       shared_options({"config", "set", "fusion", "batch", "dim", "dtype", "input", "explain", "cut",
                       "schedule", "save-schedule", "json"});
-  options.insert(options.begin(), {"output,o", "FILE", "The trace to write; - for standard output"});
+  options.insert(options.begin(),
+                 {{"output,o", "FILE", "The trace to write; - for standard output"},
+                  {"assembly", "FILE",
+                   "Write the kernels in the chip's assembly language; `swsim run FILE.s` replays it"}});
   return {"compile", "WORKLOAD -o X.trace", 1, 1, "Write the trace as text; `swsim run X.trace` replays it",
           options,   compile_to_trace};
 }

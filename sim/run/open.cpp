@@ -34,6 +34,11 @@ std::string extension_of(const std::string& path) {
   return lower_case(std::filesystem::path(path).extension().string());
 }
 
+/// Or a listing, which is one in other words.
+bool is_trace(const std::string& path) {
+  return extension_of(path) == ".trace" || extension_of(path) == ".s";
+}
+
 std::optional<WorkloadText> yaml_text(const std::string& name_or_path) {
   if (std::optional<std::string> text = builtin_yaml(name_or_path)) {
     return WorkloadText{name_or_path, "", std::move(*text)};
@@ -62,7 +67,7 @@ const YamlKind* kind_of(const WorkloadText& yaml) {
 }  // namespace
 
 std::unique_ptr<Runnable> open_workload(const std::string& name_or_path, const WorkloadOptions& options) {
-  if (extension_of(name_or_path) == ".trace") return open_trace(name_or_path, options);
+  if (is_trace(name_or_path)) return open_trace(name_or_path, options);
   if (const std::optional<WorkloadText> yaml = yaml_text(name_or_path)) {
     if (const YamlKind* kind = kind_of(*yaml)) return kind->load(*yaml, options);
   }
@@ -70,7 +75,7 @@ std::unique_ptr<Runnable> open_workload(const std::string& name_or_path, const W
 }
 
 std::vector<std::string> open_dimensions(const std::string& name_or_path) {
-  if (extension_of(name_or_path) == ".trace") return {};
+  if (is_trace(name_or_path)) return {};
   const std::optional<WorkloadText> yaml = yaml_text(name_or_path);
   if (yaml && kind_of(*yaml) != nullptr) return WorkloadSettings::dimension_names(*yaml);
   return workload_dims(name_or_path);

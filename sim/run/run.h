@@ -22,7 +22,7 @@ struct RunObserver {
   std::function<void(const std::string&)> stage;
 };
 
-/// A built-in name, or a .onnx, .yaml, .csv or .trace file. Throws InputError.
+/// A built-in name, or a .onnx, .yaml, .csv, .trace or .s file. Throws InputError.
 std::unique_ptr<Runnable> open_workload(const std::string& name_or_path, const WorkloadOptions& options = {});
 
 /// The names that --dim may bind in a workload.

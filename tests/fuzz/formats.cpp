@@ -78,7 +78,8 @@ std::vector<std::string> npy_samples() {
 
 std::vector<std::string> trace_samples() {
   const auto workload = open_workload("tests/fuzz/seeds/traced.yaml");
-  return {write_trace(workload->compile(load_config(), {}).program)};
+  const Program program = workload->compile(load_config(), {}).program;
+  return {write_trace(program), write_assembly(program, load_config())};
 }
 
 }  // namespace

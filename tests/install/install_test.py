@@ -47,6 +47,18 @@ class Install(CommandCase):
         self.assertEqual([int(line[3]) for line in lines], [run["cycles"]] * 3)
         self.assertAlmostEqual(float(lines[2][-2]), 300 + run["seconds"] * 1e6, places=1)
 
+    def test_an_example_outside_the_tree_swaps_in_a_slower_bus(self) -> None:
+        self.build_against_package(self.folder / "moved/share/doc/swsim/docs/examples/slow_bus")
+        rows = [line.split() for line in self.execute("build/slow_bus").stdout.splitlines() if "cycles" in line]
+        runs = self.result("compare", "gelu-mlp")["runs"]
+        self.assertEqual([(row[1], int(row[2]), int(row[4])) for row in rows[:3]],
+                         [(level, runs[level]["cycles"], 0) for level in LEVELS])
+        self.assertEqual(len(rows), 6)
+        for stock, slow in zip(rows, rows[3:]):
+            self.assertGreater(int(slow[2]), 1.1 * int(stock[2]))
+            statistics = runs[stock[1]]["statistics"]
+            self.assertEqual(int(slow[4]), statistics["row_bus.items"]["value"] + statistics["column_bus.items"]["value"])
+
     def test_the_released_program_builds_and_is_right(self) -> None:
         self.build_against_package(self.shared("released/e100a99/program"))
         self.assertEqual(self.execute("build/released").stdout.splitlines()[-1], "ok")

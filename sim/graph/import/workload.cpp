@@ -39,7 +39,7 @@ std::optional<Model> builtin_model(const std::string& name) {
   struct stat status {};
   const bool exists = stat(name.c_str(), &status) == 0;
   if (exists && S_ISDIR(status.st_mode)) throw InputError(name, "this is a folder, not a file");
-  if (exists) throw InputError(name, "a workload's file name must end in .onnx, .yaml, .csv or .trace");
+  if (exists) throw InputError(name, "a workload's file name must end in .onnx, .yaml, .csv, .trace or .s");
   if (name.find_first_of("./") != std::string::npos) throw InputError(name, "there is no such file");
   std::vector<std::string> names;
   for (const BuiltinWorkload& builtin : builtin_workloads()) names.push_back(builtin.name);

@@ -41,6 +41,9 @@ Config small_chip(int rows, int columns, const Settings& more) {
                        "mesh.latency=11",
                        "mesh.barrier=14",
                        "cpe.taken_branch=0",
+                       "cpe.mispredict=5",
+                       "cpe.latency.load=4",
+                       "cpe.latency.vector_integer=1",
                        "cpe.divide_interval=30"};
   settings.insert(settings.end(), more.begin(), more.end());
   return load_config("sw26010", settings);
@@ -53,6 +56,22 @@ Program kernel_of(const std::string& code, const std::string& flags) {
       "t.trace");
   for (Instruction& instruction : program.kernels[0].code) --instruction.line;
   return program;
+}
+
+Program assembly_of(const std::string& code) {
+  Program program = parse_trace(fmt::format("trace format=2\nkernel k ldm=16KiB parameters=16000\n{}\nend\n"
+                                            "array x bytes=1MiB\narray y bytes=1MiB\nlaunch k(x, y) warm",
+                                            code),
+                                "t.trace");
+  for (Instruction& instruction : program.kernels[0].code) instruction.line -= 2;
+  return program;
+}
+
+std::string real_get(int bytes) {
+  return fmt::format(
+      "ldl $2,16008($31)\nldi $1,8192\nvinsf $1,$31,1,$1\nldi $1,1\nsll $1,56,$1\nldi $1,{}($1)\ndma "
+      "$1,$2,$31\n",
+      bytes);
 }
 
 LaunchResult run_once(const Config& config, const Program& program, Mode mode) {
@@ -68,7 +87,10 @@ Cycles spent(const LaunchResult& result, Cause cause) {
 }
 
 std::string fault_of(const std::string& code, const Config& config) {
-  const Program program = kernel_of(code);
+  return fault_of(kernel_of(code), config);
+}
+
+std::string fault_of(const Program& program, const Config& config) {
   const std::string exact = fault_in(Mode::kExact, program, config);
   return exact == fault_in(Mode::kFast, program, config) ? exact : "the modes disagree";
 }

@@ -13,8 +13,14 @@ using Settings = std::vector<std::string>;
 /// One core group without launch cost, with the published latencies whatever the calibration does.
 Config small_chip(int rows, int columns, const Settings& more = {});
 
-/// A trace that launches `code` once, with the arrays x and y of 1 MiB each. Its first line is line 1.
+/// A trace that launches `code` once, on warm caches, with the arrays x and y of 1 MiB each. Its first line
+/// is line 1.
 Program kernel_of(const std::string& code, const std::string& flags = "ldm=16KiB");
+
+/// The same for real code. The group's number is at LDM address 16000, and x's and y's addresses follow it.
+Program assembly_of(const std::string& code);
+/// Real code that gets so many bytes of x to address 0, with its reply at 8192. It uses $1 and $2.
+std::string real_get(int bytes);
 
 LaunchResult run_once(const Config& config, const Program& program, Mode mode = Mode::kExact);
 Cycles cycles_of(const std::string& code, const Config& config = small_chip(1, 1));
@@ -22,6 +28,8 @@ Cycles spent(const LaunchResult& result, Cause cause);
 
 /// The fault's message, which both modes must agree on; empty if there is none.
 std::string fault_of(const std::string& code, const Config& config = small_chip(1, 1));
+
+std::string fault_of(const Program& program, const Config& config = small_chip(1, 1));
 
 std::string repeated(const std::string& line, int times);
 

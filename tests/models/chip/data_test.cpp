@@ -195,12 +195,12 @@ TEST_CASE("a timing run follows indices that the trace carries or computes") {
       launch spin(trips))",
                                       "t.trace");
   const std::vector<LaunchResult> results = simulate(small_chip(1, 1), program);
-  CHECK(results[2].instructions - results[0].instructions == 2 * 56);
+  CHECK(results[2].instructions - results[0].instructions == 3 * 56);
 
   HostMemory memory(program);
   memory.as<std::int64_t>(1)[0] = 10;
   CHECK(simulate(small_chip(1, 1), program, {.data = &memory})[0].instructions ==
-        results[0].instructions + 2 * 10);
+        results[0].instructions + 3 * 10);
   CHECK(memory.as<std::int64_t>(1)[0] == 56);
 }
 

@@ -12,13 +12,17 @@ namespace swsim::test {
 namespace {
 
 void check_identical(const Config& config, const std::string& code) {
-  const Program program = kernel_of(code);
-  const LaunchResult exact = run_once(config, program, Mode::kExact);
-  const LaunchResult fast = run_once(config, program, Mode::kFast);
-  CHECK(fast.cycles == exact.cycles);
-  CHECK(fast.breakdown == exact.breakdown);
-  CHECK(fast.instructions == exact.instructions);
-  CHECK(fast.compute_cycles == exact.compute_cycles);
+  Program program = kernel_of(code);
+  for (const bool warm : {true, false}) {
+    program.launches[0].warm = warm;
+    const LaunchResult exact = run_once(config, program, Mode::kExact);
+    const LaunchResult fast = run_once(config, program, Mode::kFast);
+    CHECK(fast.cycles == exact.cycles);
+    CHECK(fast.breakdown == exact.breakdown);
+    CHECK(fast.statistics.cores.values == exact.statistics.cores.values);
+    CHECK(fast.compute_cycles == exact.compute_cycles);
+    CHECK(fast.ldm_peak_bytes == exact.ldm_peak_bytes);
+  }
 }
 
 /// Each CPE streams through its part of a large array, double-buffered, with `work` on each buffer.
@@ -156,14 +160,16 @@ TEST_CASE("replay changes nothing in random programs") {
   const std::string code = ten_times(RandomCode(seed).block(0));
   CAPTURE(seed, code);
   check_identical(small_chip(2, 4, {"core_groups=2"}), code);
+  check_identical(small_chip(2, 2, {"cpe.icache=256", "cpe.fetch.shared=512", "cpe.fetch.line=32"}), code);
 }
 
 TEST_CASE("a steady loop's pointers step on over the iterations left out") {
   check_identical(small_chip(1, 1),
                   "loop r1, 301 steady\nvload r3, [r2]\nadd r2, r2, 32\nnext\nloop r1, r2\nnext");
 
+  // The count does not fit an offset, so each test builds it: five instructions in a chain, then the branch.
   CHECK(run_once(small_chip(1, 1), kernel_of("loop r1, 4000000000 steady\nnext"), Mode::kFast).cycles ==
-        8000000001);
+        6 * 4000000000 + 5);
 }
 
 TEST_CASE("steady loops with DMA are extrapolated to within 1%") {
@@ -214,6 +220,7 @@ TEST_CASE("a run with data has the cycles of one without, and does all the work"
 
 TEST_CASE("equal launches take equal time, and progress is reported") {
   Program program = streaming(20, 1024, "");
+  program.launches[0].warm = true;
   program.launches.resize(4, program.launches[0]);
   program.launches[2].arguments[0].offset = 4;
   for (const Mode mode : {Mode::kExact, Mode::kFast}) {

@@ -31,7 +31,7 @@ TEST_CASE("LDM accesses must be inside and aligned") {
   CHECK_THAT(fault_of("li r1, 0x7fffffffffffffff\nload r1, [r1 + 1]"), contains("LDM overrun"));
   CHECK_THAT(fault_of("vload r1, [8]"), contains("not aligned to 32 bytes"));
   CHECK_THAT(fault_of("store.i32 r1, [2]"), contains("not aligned to 4 bytes"));
-  CHECK_THAT(fault_of("dma_wait [4], r0"), contains("reply word at 4 is not aligned"));
+  CHECK_THAT(fault_of("dma_wait [4], r0"), contains("address 4 is not aligned to 8"));
   CHECK_THAT(fault_of("arg r1, 0\nli r2, 16388\ndma_get ldm=r0, memory=r1, size=r2, reply=[0]"),
              contains("LDM overrun"));
 }

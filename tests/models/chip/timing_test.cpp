@@ -69,20 +69,30 @@ TEST_CASE("a blocked instruction blocks the younger ones") {
   CHECK(spent(result, Cause::kDependency) == 6);
 }
 
-TEST_CASE("the divider is partly pipelined and an unaligned access takes two cycles") {
+TEST_CASE("the divider is partly pipelined and an unaligned load takes three instructions") {
   CHECK(cycles_of("vdiv r1, r0, r0\nvadd r2, r1, r1") == 34 + 1);
   CHECK(cycles_of("vdiv r1, r0, r0\nvsqrt r2, r0") == 30 + 1);
   CHECK(cycles_of("vdiv r1, r0, r0\nvadd r2, r0, r0") == 2);
-  CHECK(cycles_of("vload_unaligned r1, [8]\nvload r2, [0]") == 3);
+  // The parts at 0 and 1, and at 5 their union beside the next load.
+  CHECK(cycles_of("vload_unaligned r1, [8]\nvload r2, [0]") == 5 + 1);
 }
 
-TEST_CASE("a counted loop costs an add and a dependent branch") {
-  // 'loop' at 0; then the add at 1, 3, ... and the branch at 2, 4, ..., 20.
+TEST_CASE("a counted loop costs a test, an add and a branch, and a wrong guess at its end") {
+  // The counter at 0; then the test and the add at 1, 3, ... and the branch at 2, 4, ..., 20.
   const LaunchResult result = run_once(small_chip(1, 1), kernel_of("loop r1, 10\nnext"));
-  CHECK(result.cycles == 21);
-  CHECK(result.instructions == 21);
-  CHECK(cycles_of("loop r1, 10\nnext", small_chip(1, 1, {"cpe.taken_branch=2"})) == 21 + 9 * 2);
-  CHECK(run_once(small_chip(1, 1), kernel_of("loop r1, 0\nnop\nnext\nnop")).instructions == 2);
+  CHECK(result.cycles == 21 + 5);
+  CHECK(result.instructions == 1 + 3 * 10);
+  CHECK(cycles_of("loop r1, 10\nnext", small_chip(1, 1, {"cpe.taken_branch=2"})) == 21 + 5 + 9 * 2);
+  CHECK(run_once(small_chip(1, 1), kernel_of("loop r1, 0\nnop\nnext\nnop")).instructions == 3);
+}
+
+TEST_CASE("a macro costs what its expansion costs") {
+  CHECK(cycles_of("li r1, 30000") == 1);
+  CHECK(cycles_of("li r1, 0x123456789abcdef") == 5);
+  CHECK(cycles_of("and r1, r1, 255") == 1);
+  CHECK(cycles_of("and r1, r1, 256") == 2);
+  CHECK(run_once(small_chip(1, 1), kernel_of("vload r1, [40000]", "ldm=64KiB")).cycles == 2);
+  CHECK(cycles_of("vcmplt r1, r2, r3") == 7 + 2);
 }
 
 TEST_CASE("the plain GEMM step takes 26 cycles") {
@@ -131,28 +141,28 @@ TEST_CASE("a bus carries one item a cycle") {
 
 TEST_CASE("a full FIFO stalls the bus and then the sender") {
   // The sender puts from cycle 2, and then works for long enough to end last. The receiver's first get is at
-  // 2 + 2 x 34 = 70. Until then 4 items fit its FIFO, 11 the bus and 4 the send FIFO.
+  // 7 + 2 x 34 = 75. Until then 4 items fit its FIFO, 11 the bus and 4 the send FIFO.
   const auto sender_stall = [](int items, const Settings& settings = {}) {
     const std::string code =
         "column r1\nbranch_not_zero r1, other\n" + repeated("put.row r0, 1", items) +
         "loop r2, 100\nnext\njump out\nother:\nvdiv r2, r0, r0\nvdiv r2, r2, r2\nget.row r2\n" +
         repeated("get.row r0", items - 1) + "out:";
-    const Cycles unstalled = 2 + (items - 1) + 201 + 1;
+    const Cycles unstalled = 2 + (items - 1) + 200 + 6 + 1;
     return cycles_of(code, small_chip(1, 2, settings)) - unstalled;
   };
   CHECK(sender_stall(19) == 0);
-  // The get frees a slot for cycle 71. An item arrives and another leaves the send FIFO, so the 20th put
-  // issues at 72 instead of 21.
-  CHECK(sender_stall(20) == 72 - 21);
+  // The get frees a slot for cycle 76. An item arrives and another leaves the send FIFO, so the 20th put
+  // issues at 77 instead of 21.
+  CHECK(sender_stall(20) == 77 - 21);
   CHECK(sender_stall(20, {"mesh.receive_fifo=5"}) == 0);
   CHECK(sender_stall(20, {"mesh.send_fifo=5"}) == 0);
 }
 
 TEST_CASE("a barrier ends 14 cycles after the last arrival on its bus") {
-  // Column 1 runs 'loop' at 1 and ten iterations until 21, and reaches the barrier beside the last branch.
+  // Column 1 starts its loop at 2 and ends it at 22. After the wrong guess the mask follows at 28.
   const std::string late = "column r1\nbranch_zero r1, meet\nloop r2, 10\nnext\nmeet:\n";
-  CHECK(cycles_of(late + "barrier.row", small_chip(1, 2)) == 21 + 14);
-  CHECK(cycles_of("barrier.row\nbarrier.column", small_chip(8, 8)) == 14 + 14);
+  CHECK(cycles_of(late + "barrier.row", small_chip(1, 2)) == 29 + 14);
+  CHECK(cycles_of("barrier.row\nbarrier.column", small_chip(8, 8)) == 2 * (1 + 14));
   const LaunchResult columns = run_once(small_chip(2, 2), kernel_of(late + "barrier.column"));
   CHECK(spent(columns, Cause::kBarrier) == 13);
 }
@@ -164,7 +174,7 @@ TEST_CASE("launch and join are paid once a launch, by all groups together") {
   program.launches[1].groups = 1;
   const std::vector<LaunchResult> results = simulate(config, program);
   // Each add waits 7 cycles for the one before, and the last branch follows the add of cycle 63.
-  CHECK(results[0].cycles == 1000 + 65 + 200);
+  CHECK(results[0].cycles == 1000 + 65 + 5 + 200);
   CHECK(spent(results[0], Cause::kLaunch) == 1200);
   CHECK(results[1].cycles == results[0].cycles);
   CHECK(results[1].instructions * 4 == results[0].instructions);
@@ -186,23 +196,23 @@ TEST_CASE("work between a request and its wait is hidden") {
   const std::string get =
       "arg r1, 0\nli r2, 1024\nli r3, 1\ndma_get ldm=r0, memory=r1, size=r2, reply=[1024]\n";
   const Cycles alone = cycles_of(get + "dma_wait [1024], r3");
-  CHECK(cycles_of(get + "loop r4, 50\nnext\ndma_wait [1024], r3") == alone);
-  // The wait issues at 2 + 2 x 5000 + 1, and takes as long as a load.
-  CHECK(cycles_of(get + "loop r4, 5000\nnext\ndma_wait [1024], r3") == 10003 + 4);
-  const Cycles polled = cycles_of(get + "poll: load r4, [1024]\nbranch_zero r4, poll\nvload r5, [0]");
-  CHECK(polled >= alone);
-  CHECK(polled <= alone + 7);
+  // A poll takes six cycles, and the work shifts their phase.
+  CHECK(std::abs(cycles_of(get + "loop r4, 50\nnext\ndma_wait [1024], r3") - alone) < 6);
+  // The wait's load, compare and branch, and the wrong guess that ends it.
+  const std::string work = get + "loop r4, 5000\nnext\n";
+  CHECK(cycles_of(work + "dma_wait [1024], r3") == cycles_of(work) + 4 + 1 + 1 + 5);
 }
 
 TEST_CASE("the MPE pays for a line once, in the cache that holds it") {
   const Config config = small_chip(1, 1, {"mpe.l1.latency=4", "mpe.l2.latency=13", "mpe.launch=1000"});
   const auto walk = [&](int lines, int passes) {
-    return run_once(
-        config,
+    Program program =
         kernel_of(fmt::format("loop r1, {}\narg r2, 0\nloop r3, {}\nglobal_load r4, [r2]\nadd r2, r2, r4\n"
                               "add r2, r2, 128\nnext\nnext",
                               passes, lines),
-                  "mpe"));
+                  "mpe");
+    program.arrays[0].index = true;
+    return run_once(config, program);
   };
   // An iteration is the load's latency, then the two adds and the branch.
   const auto per_line = [&](int lines) { return (walk(lines, 3).cycles - walk(lines, 2).cycles) / lines; };

@@ -139,7 +139,7 @@ TEST_CASE("malformed control flow is refused with its line") {
 
 TEST_CASE("malformed declarations are refused with their line") {
   CHECK_THAT(refusal(""), contains("no 'launch'"));
-  CHECK_THAT(refusal("trace format=2"), contains("reads format 1"));
+  CHECK_THAT(refusal("trace format=3"), contains("reads formats 1 and 2"));
   CHECK_THAT(refusal("trace launches=2\nkernel k\nend\nlaunch k"), contains("cut short"));
   CHECK_THAT(refusal("kernel k\nnop"), contains("t.trace:1: this kernel has no 'end'"));
   CHECK_THAT(refusal("array x byts=4"), contains("nearest known key is 'bytes='"));

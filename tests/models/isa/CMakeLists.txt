@@ -1,0 +1,1 @@
+swsim_test(isa swsim_isa)
