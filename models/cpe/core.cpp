@@ -118,6 +118,9 @@ const Counters& Core::own_counts() {
 Counters Core::counts() const {
   Counters counts = state_.counters;
   counts.add(received_);
+  for (const BusPort* port : bus_ports_) {
+    if (port != nullptr && port->position == 0) counts.add(*port->counts);
+  }
   job_->code.count_before(state_.pc, counts);
   state_.pipeline.count_in(counts);
   return counts;

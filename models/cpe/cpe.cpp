@@ -15,7 +15,6 @@ void Cpe::place(cores::Core::Position position, const Factory<Ldm>& make_ldm) {
 
 void Cpe::end_of_elaboration() {
   const std::array buses = {&row_bus->port(core_.position().column), &column_bus->port(core_.position().row)};
-  for (cores::BusPort* port : buses) port->counts = &core_.state().counters;
   ldm_port->store().checks_every_access = !ldm_->can_replay();
   core_.connect({&ldm_port->store(), buses, &group->shared_cache()});
 }

@@ -28,9 +28,9 @@ struct alignas(64) BusPort {
   int cpe = 0;                       ///< in the core group
   std::uint64_t* senders = nullptr;  ///< the bus's: a bit for each send FIFO that holds an item
   Fifo send;
-  CoreCounts* counts = nullptr;    ///< the CPE's
-  std::uint64_t barrier_mask = 0;  ///< whom it waits for
-  Cycles barrier_end = 0;          ///< when it came; once all have, when it may leave
+  const CoreCounts* counts = nullptr;  ///< the bus's, which the CPE at position 0 reports
+  std::uint64_t barrier_mask = 0;      ///< whom it waits for
+  Cycles barrier_end = 0;              ///< when it came; once all have, when it may leave
 };
 
 }  // namespace swsim::cores

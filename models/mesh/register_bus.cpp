@@ -39,12 +39,14 @@ void RegisterBus::place(Bus kind, const std::vector<int>& cpes) {
                       .everyone = static_cast<std::int8_t>(broadcast_bit(static_cast<int>(cpes.size()))),
                       .cpe = cpe,
                       .senders = &senders_,
-                      .send = Fifo(config_.send_fifo, lanes_)});
+                      .send = Fifo(config_.send_fifo, lanes_),
+                      .counts = &counts});
   }
 }
 
 void RegisterBus::reset(bool moves_data) {
   moves_data_ = moves_data;
+  counts = {};
   for (BusPort& port : ports_) {
     port.send.clear();
     port.receive.clear();
@@ -120,7 +122,7 @@ inline void RegisterBus::depart(int position) {
   const Cycles departure = std::max({item.time, next_departure_, in_flight_.room()});
   if (moves_data_) copy_values(port.send.front_values(), in_flight_.room_values());
   const Transit way = transit(item);
-  (*port.counts)[kBusyCycles[static_cast<int>(kind_)]] += way.interval;
+  counts[kBusyCycles[static_cast<int>(kind_)]] += way.interval;
   in_flight_.push({departure + way.latency, item.sender, item.target, item.doubt, item.instruction});
   next_departure_ = departure + way.interval;
   port.send.pop(departure + 1);

@@ -34,6 +34,8 @@ class RegisterBus : public sc_core::sc_module, public BusInterface {
   using Item = cores::Fifo::Slot;
 
   sc_core::sc_port<RunQueue> run_queue{"run_queue"};
+  /// Since the launch began.
+  CoreCounts counts;
 
   RegisterBus(const sc_core::sc_module_name& name, const Config& config);
   /// Makes it the bus that joins `cpes`.

@@ -30,11 +30,10 @@ void Recorder::begin(const Team& team, std::deque<Footprint>& footprints, const 
   entry_ = entry;
   reaches_.assign(loop->jump, Reach{});
 
-  counters_.clear();
+  team.save_counts(counters_);
   footprints_.clear();
   irregular_.clear();
   for (Core* cpe : team.cores) {
-    counters_.push_back(cpe->own_counts());
     Footprint* footprint = footprints_.emplace_back(&footprints[cpe->index()]);
     footprint->begin(cpe->state().registers, loop, reaches_.data());
     cpe->record(footprint);
@@ -69,11 +68,10 @@ bool Recorder::extrapolate() {
   Turn& latest = turns[0];
   latest.counter = counter;
   latest.base = team_->save(latest.timing);
-  latest.counters.clear();
+  team_->save_counts(latest.counters);
   latest.scalars.clear();
   latest.interruptions = interruptions();
   for (Core* cpe : team_->cores) {
-    latest.counters.push_back(cpe->own_counts());
     latest.scalars.push_back(scalars_of(cpe->state().registers));
   }
 
@@ -97,7 +95,6 @@ void Recorder::repeat(const Turn& earlier, const Turn& latest, std::int64_t iter
                                      static_cast<double>(periods));
   for (std::size_t member = 0; member < team_->cores.size(); ++member) {
     CoreState& core = team_->cores[member]->state();
-    core.counters.add(latest.counters[member].since(earlier.counters[member]), periods);
     core.leave_out(iterations);
     for (Reg reg = 1; reg < kAllRegisters; ++reg) {
       if ((stepped >> reg & 1) == 0) continue;
@@ -105,6 +102,8 @@ void Recorder::repeat(const Turn& earlier, const Turn& latest, std::int64_t iter
       core.registers[reg] = wrapping_add(core.registers[reg], wrapping_multiply(step, periods));
     }
   }
+  for (std::size_t member = 0; member < latest.counters.size(); ++member)
+    team_->counts(member).add(latest.counters[member].since(earlier.counters[member]), periods);
   team_->restore(latest.base + (latest.base - earlier.base) * periods, latest.timing);
 }
 
@@ -151,13 +150,19 @@ void Recorder::finish(Region& region) {
   std::vector<Scalars> scalars;
   for (std::size_t member = 0; member < team_->cores.size(); ++member) {
     const Footprint& footprint = *footprints_[member];
-    Core& core = *team_->cores[member];
     inputs |= footprint.pinned;
     scalars.push_back(footprint.entry);
-    recording.effects.emplace_back(footprint, core, counters_[member]);
-    recording.instructions += core.own_counts()[Counters::kInstructions] -
-                              counters_[member][Counters::kInstructions] + core.state().pc->number -
-                              loop_->number;
+    recording.effects.emplace_back(footprint, *team_->cores[member]);
+  }
+  std::vector<CoreCounts> counts;
+  team_->save_counts(counts);
+  recording.instructions = (loop_[loop_->jump].number - loop_->number) * std::ssize(team_->cores);
+  for (int member = 0; member < std::ssize(counts); ++member) {
+    const CoreCounts added = counts[member].since(counters_[member]);
+    recording.instructions += added[Counters::kInstructions];
+    for (int slot = 0; slot < kMostStatistics; ++slot) {
+      if (added.values[slot] != 0) recording.counts.push_back({member, slot, added.values[slot]});
+    }
   }
   region.add(std::move(entry_), scalars, inputs, std::move(recording));
   abandon();

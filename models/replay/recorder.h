@@ -33,7 +33,7 @@ class Recorder {
     std::int64_t counter = -1;
     Cycles base = 0;
     Team::Timing timing;
-    std::vector<Counters> counters;
+    std::vector<CoreCounts> counters;
     std::vector<Scalars> scalars;
     std::int64_t interruptions = 0;
   };
@@ -47,7 +47,7 @@ class Recorder {
   Cycles base_ = 0;
   Team::Timing entry_;
 
-  std::vector<Counters> counters_;
+  std::vector<CoreCounts> counters_;
   std::vector<Footprint*> footprints_;
   std::vector<Reach> reaches_;
   std::vector<const Op*> irregular_;

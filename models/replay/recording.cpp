@@ -84,16 +84,12 @@ std::size_t bytes_in(const Vectors&... vectors) {
 
 }  // namespace
 
-Recording::Effect::Effect(const Footprint& footprint, Core& core, const Counters& before)
+Recording::Effect::Effect(const Footprint& footprint, const Core& core)
     : overwritten(footprint.whole_outputs),
       lanes_read(footprint.lanes_read),
       words_read(footprint.words_read),
       words_written(footprint.words_written),
       lines(footprint.lines) {
-  const Counters difference = core.own_counts().since(before);
-  for (int slot = 0; slot < kMostStatistics; ++slot) {
-    if (difference.values[slot] != 0) counts.emplace_back(slot, difference.values[slot]);
-  }
   const Registers& registers = core.state().registers;
   for (Reg reg = 0; reg < kSinkRegister; ++reg) {
     const bool whole = (overwritten >> reg & 1) != 0;
@@ -125,17 +121,17 @@ void Recording::replay(const Team& team, const Op* loop, Cycles base) const {
     Core& core = *team.cores[member];
     CoreState& state = core.state();
     state.pc = loop + loop->jump + 1;
-    for (const auto& [slot, amount] : effect.counts) state.counters.values[slot] += amount;
     replay_on_ldm(*this, effect, core);
     replay_on_registers(effect, *loop, state.registers);
   }
+  for (const Count& count : counts) team.counts(count.member).values[count.slot] += count.amount;
   team.restore(base + cycles, exit);
 }
 
 Bytes Recording::bytes() const {
-  std::size_t total = sizeof *this + bytes_in(exit, ranges, effects);
+  std::size_t total = sizeof *this + bytes_in(exit, counts, ranges, effects);
   for (const Effect& effect : effects) {
-    total += bytes_in(effect.counts, effect.outputs, effect.lanes_written, effect.lanes_read, effect.bases,
+    total += bytes_in(effect.outputs, effect.lanes_written, effect.lanes_read, effect.bases,
                       effect.words_read, effect.words_written, effect.lines);
   }
   return static_cast<Bytes>(total);

@@ -25,10 +25,9 @@ struct Recording {
   };
   /// What it needed and did on one CPE.
   struct Effect {
-    Effect(const Footprint& footprint, Core& core, const Counters& before);
+    Effect(const Footprint& footprint, const Core& core);
 
-    std::vector<std::pair<int, std::int64_t>> counts;  ///< by slot
-    std::uint64_t overwritten = 0;                     ///< registers that are unknown, but for what follows
+    std::uint64_t overwritten = 0;  ///< registers that are unknown, but for what follows
     std::vector<Output> outputs;
     std::vector<LaneValue> lanes_written;
     std::vector<LaneValue> lanes_read;
@@ -36,6 +35,12 @@ struct Recording {
     std::vector<Word> words_read;
     std::vector<Word> words_written;
     std::vector<CodeLines> lines;
+  };
+  /// What it added to a statistic of one of Team::counts.
+  struct Count {
+    int member = 0;
+    int slot = 0;
+    std::int64_t amount = 0;
   };
   /// LDM that some CPE may have accessed, counted from the entry value of `origin`.
   struct Range {
@@ -53,6 +58,7 @@ struct Recording {
   Bytes bytes() const;
 
   std::vector<Effect> effects;
+  std::vector<Count> counts;
   std::vector<Range> ranges;
   Cycles cycles = 0;  ///< from the base time on entry to that on exit
   Team::Timing exit;

@@ -33,6 +33,12 @@ bool Team::drained() const {
   return std::all_of(buses.begin(), buses.end(), [](const RegisterBus* bus) { return bus->drained(); });
 }
 
+void Team::save_counts(std::vector<CoreCounts>& counts) const {
+  counts.clear();
+  for (Core* core : cores) counts.push_back(core->own_counts());
+  for (const RegisterBus* bus : buses) counts.push_back(bus->counts);
+}
+
 Cycles Team::save(Timing& timing) const {
   Cycles base = kNever;
   for (const Core* cpe : cores) base = std::min(base, cpe->state().pipeline.now);

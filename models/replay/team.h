@@ -16,6 +16,11 @@ struct Team {
   std::vector<RegisterBus*> buses;
 
   bool drained() const;
+  /// Of each core, and then of each bus.
+  void save_counts(std::vector<CoreCounts>& counts) const;
+  CoreCounts& counts(std::size_t member) const {
+    return member < cores.size() ? cores[member]->state().counters : buses[member - cores.size()]->counts;
+  }
   /// Overwrites `timing` and returns its base. The buses must be drained.
   Cycles save(Timing& timing) const;
   void restore(Cycles base, const Timing& timing) const;

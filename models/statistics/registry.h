@@ -15,7 +15,7 @@ namespace swsim {
 
 struct Config;
 
-/// Who keeps the count: each core, for itself, its LDM and what it puts on its buses; or the memory system.
+/// Who keeps the count: a core or a register bus, whose counts replay repeats; or the memory system.
 enum class Keeper : std::uint8_t { kCore, kMemory };
 
 inline constexpr int kMostStatistics = 56;  ///< for each keeper

@@ -20,7 +20,7 @@ class SlowBus : public RegisterBus {
   Transit transit(const Item& item) override {
     Transit way = RegisterBus::transit(item);
     if (item.target != cores::BusPort::kEveryone) return way;
-    ++(*port(item.sender).counts)[kSlowItems];
+    ++counts[kSlowItems];
     return {way.latency + 3, 4};
   }
 };
