@@ -92,7 +92,10 @@ std::string fault_of(const std::string& code, const Config& config) {
 
 std::string fault_of(const Program& program, const Config& config) {
   const std::string exact = fault_in(Mode::kExact, program, config);
-  return exact == fault_in(Mode::kFast, program, config) ? exact : "the modes disagree";
+  // A replay names the region, not the instruction in it, as the source of an uncomputed value.
+  const std::string fast = fault_in(Mode::kFast, program, config);
+  const std::size_t length = fast.find("It comes from the loop");
+  return exact.substr(0, length) == fast.substr(0, length) ? exact : "the modes disagree";
 }
 
 std::string repeated(const std::string& line, int times) {
