@@ -19,7 +19,7 @@ constexpr Reg kFirstW = kFirstA + kTile;
 constexpr Reg kRound = kFirstW + kTile;
 constexpr Reg kTileCounter = kRound + 1;
 constexpr Reg kStepsLeft = kRound + 2;
-/// With no register left, the released kernel keeps A's stride in this lane of kPointerC.
+/// With no register left, the released kernel keeps A's stride in this lane of kRound.
 constexpr int kStrideLane = 1;
 /// The registers of operands 2 and 3 are free between a step's last FMA and the next step's moves.
 constexpr Reg kSpare = kFirstA + 2;
@@ -69,7 +69,7 @@ class GemmWriter {
   void write() {
     if (released_) {
       code_.constant(kSpare, row_);
-      code_.insert(kPointerC, kSpare, kPointerC, kStrideLane);
+      code_.insert(kRound, kSpare, kZero, kStrideLane);
     }
     code_.constant(kSpare, share_.k);
     code_.store(Opcode::stw, kSpare, kZero, depth_);
@@ -177,7 +177,7 @@ class GemmWriter {
       code_.op(Opcode::nop, kZero);
     }
     if (role.sends_a && !last) {
-      code_.opi(Opcode::vextf, kSpare, kPointerC, kStrideLane);
+      code_.opi(Opcode::vextf, kSpare, kRound, kStrideLane);
       code_.op(Opcode::addl, kPointerA, kPointerA, kSpare);
     }
   }
