@@ -74,7 +74,9 @@ void Core::check_length(double cycles) const {
 }
 
 Cycles Core::check_access(const Op& op, const Piece& piece, bool write, Cycles time) {
-  const Address address = address_of(op);
+  // A recording serves other buffers too, unless `address_of` pins the base.
+  const bool movable = state_.registers.knows(op.a) && !ldm_->checks_every_access;
+  const Address address = movable ? wrapping_add(state_.registers[op.a], op.imm) : address_of(op);
   if (op.space == Space::kMemory || (op.space == Space::kAny && address >= config_.cpe.ldm_window() && !ldm_->contains(piece.address, piece.bytes))) {
     errand_ = Errand::kDirectAccess;
     return kNotInLdm;
