@@ -74,7 +74,7 @@ class LaunchWriter {
       kernel.ldm_bytes = std::max(kernel.ldm_bytes, part.kernel.ldm_bytes);
       kernel.computes_indices = kernel.computes_indices || part.kernel.computes_indices;
       total = {total.cycles + part.estimate.cycles, total.compute + part.estimate.compute,
-               total.dma + part.estimate.dma};
+               total.dma + part.estimate.dma, total.fetch + part.estimate.fetch};
       if (!group.scheduled_at.empty())
         report.reasons.push_back("the schedule fixes it (" + group.scheduled_at + ")");
       report.reasons.insert(report.reasons.end(), group.reasons.begin(), group.reasons.end());
@@ -86,8 +86,10 @@ class LaunchWriter {
       kernel.computes_indices = kernel.computes_indices || arrays_.yields_indices(member);
     kernel.code = code.take();
     report.ldm_bytes = kernel.ldm_bytes;
-    explainer_.predict(report, total);
     launch.kernel = intern(std::move(kernel));
+    const std::vector<Launch>& earlier = compiled_.program.launches;
+    if (!earlier.empty() && earlier.back().kernel == launch.kernel) total.cycles -= total.fetch;
+    explainer_.predict(report, total);
     compiled_.program.launches.push_back(std::move(launch));
     compiled_.kernels.push_back(std::move(report));
   }

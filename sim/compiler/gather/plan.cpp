@@ -10,6 +10,7 @@ namespace {
 constexpr Bytes kGatherReserve = 1024;  ///< LDM for reply words, addresses and alignment
 constexpr int kCyclesPerIndex = 30;
 constexpr int kCyclesPerTile = 200;
+constexpr int kGatherInstructions = 100;
 
 Estimate estimate_gather(const GatherPlan& plan, const Config& config) {
   const GatherPlan::Extents& tile = plan.tile;
@@ -39,6 +40,8 @@ Estimate estimate_gather(const GatherPlan& plan, const Config& config) {
                                 static_cast<int>(std::min<double>(tiles, config.cpes_per_group())), groups);
   const double waiting = estimate.compute + rounds * batches * dma_latency(config);
   estimate.cycles = std::max(estimate.dma, waiting) + std::min(estimate.dma, waiting) / (rounds + 1);
+  estimate.fetch = cold_fetch_cycles(kGatherInstructions, config);
+  estimate.cycles += estimate.fetch;
   return estimate;
 }
 

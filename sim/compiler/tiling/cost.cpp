@@ -8,22 +8,23 @@
 namespace swsim::compiler {
 namespace {
 
-constexpr int kSiteCycles = 30;  ///< to find a tile's address, request it and wait for it
+constexpr int kSiteCycles = 30;  ///< to find a tile's address, describe its request and wait for it
 constexpr int kLoopCycles = 40;  ///< to split an iteration's index into tile indices
 constexpr int kKernelCycles = 150;
-constexpr int kKernelInstructions = 50;
-constexpr int kSiteInstructions = 40;
+constexpr int kKernelInstructions = 20;
+constexpr int kSiteInstructions = 25;
 
 // CPEs and core groups do not run in step, which no closed form captures. These allow for it. They were
 // chosen against the simulator, on about 500 kernels of the built-in networks, and never affect simulated
 // time.
-constexpr double kColdStart = 1.1;    ///< every CPE's first gets come at once
-constexpr double kEndsExposed = 0.8;  ///< of the first gets and the last put, where CPEs run free
-constexpr double kSlowestCpe = 1.35;  ///< at a barrier, against the mean wait for a request
-constexpr double kNestStalls = 1.2;   ///< remainders and loop changes, against the estimate for a nest
-constexpr double kUnevenness = 0.03;  ///< see side_by_side
-constexpr double kOtherStripe = 0.8;  ///< row visits for a block on another controller than the one before
-constexpr double kOtherRow = 0.65;    ///< the same, if its request spans more rows than the banks keep open
+constexpr double kColdStart = 1.1;     ///< every CPE's first gets come at once
+constexpr double kEndsExposed = 0.8;   ///< of the first gets and the last put, where CPEs run free
+constexpr double kSlowestCpe = 1.35;   ///< at a barrier, against the mean wait for a request
+constexpr double kNestStalls = 1.2;    ///< remainders and loop changes, against the estimate for a nest
+constexpr double kUnevenness = 0.03;   ///< see side_by_side
+constexpr double kOtherStripe = 0.8;   ///< row visits for a block on another controller than the one before
+constexpr double kOtherRow = 0.65;     ///< the same, if its request spans more rows than the banks keep open
+constexpr double kFetchExposed = 0.7;  ///< of first fetches; the others pass while DMA runs
 constexpr double kSingleBuffered = 0.2;  ///< more unevenness, where a CPE waits for its own requests
 
 /// One iteration of a product's loop, during which DMA fetches the next one's operands.
@@ -96,8 +97,8 @@ class Estimator {
       estimate.cycles =
           ends + work + (tiles - 1) * between_tiles(tile) + stall_before_epilogue(tile) - tile.saved_at_end;
     }
-    estimate.cycles =
-        std::max(estimate.cycles, estimate.dma) + kKernelCycles + cold_fetch_cycles(instructions_, config_);
+    estimate.fetch = kFetchExposed * cold_fetch_cycles(instructions_, config_);
+    estimate.cycles = std::max(estimate.cycles, estimate.dma) + kKernelCycles + estimate.fetch;
     return estimate;
   }
 
@@ -202,7 +203,7 @@ class Estimator {
     demand.per_column *= share;
     demand.tiles = {{demand.requests, demand.traffic.transactions}};
     (site.store ? run.puts : run.gets) += demand;
-    run.add_compute(share * (kSiteCycles + 4 * (size.request_count - 1)));
+    run.add_compute(share * (kSiteCycles + config_.cpe.mispredict + 4 * (size.request_count - 1)));
   }
 
   Run scope(int index) {

@@ -11,6 +11,7 @@ struct Estimate {
   double cycles = 0;   ///< without launch and join
   double compute = 0;  ///< if DMA took no time
   double dma = 0;      ///< if instructions took no time
+  double fetch = 0;    ///< the part of `cycles` that warm instruction caches save
 };
 
 Estimate estimate_kernel(const Structure& structure, const Tiling& tiling,

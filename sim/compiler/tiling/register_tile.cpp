@@ -6,16 +6,20 @@ namespace swsim::compiler {
 namespace {
 
 constexpr int kLongestSide = 14;
-constexpr int kTileSetUp = 30;   ///< cycles of address arithmetic for a register tile
-constexpr int kRoundSetUp = 16;  ///< cycles to find a CPE's role and its pointers
+constexpr int kTileSetUp = 30;         ///< cycles of address arithmetic for a register tile
+constexpr int kRoundSetUp = 16;        ///< cycles to find a CPE's role and its pointers
+constexpr double kWrongGuesses = 2.5;  ///< in a round: the end of its loop, and most tests of a role
 constexpr int kLoopInstructions = 4;
+constexpr int kFmasInPass = 48;
 
-int unroll_for(std::int64_t depth, int most) {
-  if (depth <= most) return static_cast<int>(depth);
-  for (const int unroll : {8, 4, 6, 5, 7, 3, 2}) {
-    if (unroll <= most && depth % unroll == 0) return unroll;
+/// The fewest steps that divide the depth and make a pass long enough to hide its loop control. More would
+/// only be more to fetch, in each of a CPE's four roles.
+int unroll_for(const ChunkShape& shape, int accumulators) {
+  int unroll = 1;
+  for (int steps = 2; steps <= shape.most_unroll && unroll * accumulators < kFmasInPass; ++steps) {
+    if (shape.depth % steps == 0) unroll = steps;
   }
-  return 1;
+  return unroll;
 }
 
 /// A ring must come full circle in one pass of the loop.
@@ -50,14 +54,15 @@ double RegisterTiles::estimate(const ChunkShape& shape, const RegisterTile& tile
   const Latencies& latency = config_.cpe.latency;
   const int accumulators = tile.scalars() * tile.vectors;
   const int moves = tile.scalars() + tile.vectors;
-  const auto pass = std::max<Cycles>({accumulators * tile.unroll + 1, moves * tile.unroll + kLoopInstructions,
+  const auto pass = std::max<Cycles>({accumulators * tile.unroll, moves * tile.unroll + kLoopInstructions,
                                       latency.fma * tile.unroll}) +
                     config_.cpe.taken_branch;
   const std::int64_t whole_passes = shape.depth / tile.unroll * shape.taps;
   const auto passes = static_cast<double>(whole_passes);
   // A round's senders received in the round before, and most CPEs' operands come over two buses in turn.
   const Cycles change_of_sender = shape.rounds > 1 ? 2 * config_.mesh.latency : 0;
-  const double round = passes * pass + kRoundSetUp + latency.load + change_of_sender;
+  const double round =
+      passes * pass + kRoundSetUp + kWrongGuesses * config_.cpe.mispredict + latency.load + change_of_sender;
   const auto tiles = ceil_div(shape.rows[0], tile.rows[0]) * ceil_div(shape.rows[1], tile.rows[1]) *
                      ceil_div(shape.vectors, tile.vectors);
   return tiles * (kTileSetUp + 2 * accumulators + shape.rounds * round);
@@ -66,13 +71,15 @@ double RegisterTiles::estimate(const ChunkShape& shape, const RegisterTile& tile
 const RegisterTile& RegisterTiles::best(const ChunkShape& shape) {
   const auto [found, is_new] = known_.try_emplace(shape);
   if (!is_new) return found->second;
-  const int unroll = unroll_for(shape.depth, shape.most_unroll);
-  std::vector<RegisterTile>& tiles = shapes_[{unroll, shape.registers}];
+  unsigned divisors = 0;
+  for (int steps = 1; steps <= shape.most_unroll; ++steps)
+    divisors |= (shape.depth % steps == 0 ? 1U : 0U) << steps;
+  std::vector<RegisterTile>& tiles = shapes_[{divisors, shape.registers}];
   if (tiles.empty()) {
     for (int high = 1; high <= kLongestSide; ++high) {
       for (int wide = 1; high * wide <= kLongestSide; ++wide) {
         for (int vectors = 1; vectors <= kLongestSide; ++vectors) {
-          RegisterTile tile{{high, wide}, vectors, unroll};
+          RegisterTile tile{{high, wide}, vectors, unroll_for(shape, high * wide * vectors)};
           if (choose_rings(tile, shape.registers)) tiles.push_back(tile);
         }
       }

@@ -54,7 +54,8 @@ class RegisterTiles {
 
   const Config& config_;
   std::map<ChunkShape, RegisterTile> known_;
-  std::map<std::pair<int, int>, std::vector<RegisterTile>> shapes_;  ///< by unroll and registers
+  std::map<std::pair<unsigned, int>, std::vector<RegisterTile>>
+      shapes_;  ///< by possible unrolls and registers
 };
 
 }  // namespace swsim::compiler
