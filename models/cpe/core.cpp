@@ -160,7 +160,7 @@ Stop Core::fetch() {
     stall(Counters::kFetchStall, answer.time);
   }
   if (exists) cache_.fill(line);
-  if (footprint_ != nullptr) ++footprint_->interruptions;
+  if (footprint_ != nullptr) ++footprint_->misses;
   errand_ = Errand::kNone;
   if (state_.pc->action == Action::kFetch) retire();
   return Stop::kNot;

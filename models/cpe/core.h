@@ -153,6 +153,8 @@ class Core {
   const Job& job() const { return *job_; }
   LdmStore& ldm() const { return *ldm_; }
   const InstructionCache& cache() const { return cache_; }
+  InstructionCache& cache() { return cache_; }
+  SharedInstructionCache& shared_cache() const { return *shared_cache_; }
   std::int64_t line_of(const Op* op) const { return op->number >> line_shift_; }
   bool holds_instruction(std::int32_t number) const { return cache_.holds(number >> line_shift_); }
   Cycles elapsed() const { return state_.pipeline.elapsed(); }

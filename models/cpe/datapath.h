@@ -6,8 +6,8 @@
 
 namespace swsim::cores {
 
-/// `kData` computes vectors, of `kLanes` lanes if that is not 0. `kTracks` keeps account of what is not computed.
-/// `kRecords` fills a footprint.
+/// `kData` computes vectors, of `kLanes` lanes if that is not 0. `kTracks` keeps account of what is not
+/// computed. `kRecords` fills a footprint.
 template <int kLanes, bool kData, bool kTracks, bool kRecords>
 class Datapath {
  public:
@@ -23,7 +23,8 @@ class Datapath {
   }
 
   void add(const Op& op) const {
-    if (!sources_known(op, op.b)) [[unlikely]] return forget(op);
+    if (!sources_known(op, op.b)) [[unlikely]]
+      return forget(op);
     const std::int64_t sum = wrapping_add(wrapping_add(registers_[op.a], registers_[op.b]), op.imm);
     kTracks ? registers_.set(op.d, sum) : void(registers_[op.d] = sum);
     if constexpr (kRecords) footprint_->write(op.d, footprint_->add(op.a, op.b));
@@ -50,7 +51,8 @@ class Datapath {
   /// Descriptors and packed integers are made of these, so every run computes them.
   void move_lanes(const Op& op) const {
     const bool extracts = op.opcode == Opcode::vextf || op.opcode == Opcode::vextw;
-    const int lane = static_cast<int>(op.opcode == Opcode::vextw || op.opcode == Opcode::vinsw ? op.imm / 2 : op.imm);
+    const int lane =
+        static_cast<int>(op.opcode == Opcode::vextw || op.opcode == Opcode::vinsw ? op.imm / 2 : op.imm);
     const Reg whole = extracts || op.opcode == Opcode::vfmov ? op.a : op.b;
     if constexpr (kRecords) footprint_->read_lanes(registers_, whole);
     if (extracts) {
@@ -75,7 +77,8 @@ class Datapath {
   void load_integer(const Op& op, Bytes address) const {
     if constexpr (kRecords) footprint_->load(op, ldm_, address);
     set(op.d, read_element(op.stored, ldm_.at(address)));
-    if (kTracks && !ldm_.shadow.knows_access(address, op.size)) [[unlikely]] registers_.forget(op.d, doubt_from(op));
+    if (kTracks && !ldm_.shadow.knows_access(address, op.size)) [[unlikely]]
+      registers_.forget(op.d, doubt_from(op));
   }
 
   void store_integer(const Op& op, Bytes address) const {
@@ -86,7 +89,8 @@ class Datapath {
     write_element(op.stored, registers_[op.b], ldm_.at(address));
     if constexpr (kTracks) {
       ldm_.note_written(address);
-      registers_.knows(op.b) ? ldm_.shadow.learn_access(address, op.size) : ldm_.shadow.forget_access(address, op.size);
+      registers_.knows(op.b) ? ldm_.shadow.learn_access(address, op.size)
+                             : ldm_.shadow.forget_access(address, op.size);
     }
   }
 
@@ -102,7 +106,8 @@ class Datapath {
     kWhole ? load_lanes(op, from, to, lanes()) : load_piece(op, piece, from, to, lanes());
     if constexpr (kTracks) {
       Doubt doubt = op.lanes == Lanes::kOne ? registers_.doubts[op.d] & kAllLanes & ~Doubt{1} : 0;
-      each_word(op, piece, [&](Bytes word, Doubt lanes) { doubt |= ldm_.shadow.knows_access(word, 4) ? 0 : lanes; });
+      each_word(op, piece,
+                [&](Bytes word, Doubt lanes) { doubt |= ldm_.shadow.knows_access(word, 4) ? 0 : lanes; });
       registers_.doubts[op.d] = doubt_from(op, doubt);
     }
   }
@@ -115,7 +120,8 @@ class Datapath {
     kWhole ? store_lanes(op, from, to, lanes()) : store_piece(op, piece, from, to, lanes());
     if constexpr (kTracks) {
       each_word(op, piece, [&](Bytes word, Doubt lanes) {
-        (registers_.doubts[op.b] & lanes) == 0 ? ldm_.shadow.learn_access(word, 4) : ldm_.shadow.forget_access(word, 4);
+        (registers_.doubts[op.b] & lanes) == 0 ? ldm_.shadow.learn_access(word, 4)
+                                               : ldm_.shadow.forget_access(word, 4);
       });
     }
   }
@@ -156,7 +162,9 @@ class Datapath {
   }
 
   void forget_whole(const Op& op) const {
-    if constexpr (kRecords) footprint_->write_whole(op.d);
+    if constexpr (kRecords) {
+      if (!footprint_->is_blank(op.d)) footprint_->write_blank(op.d);
+    }
     registers_.doubts[op.d] = doubt_from(op);
   }
 

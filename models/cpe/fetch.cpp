@@ -7,7 +7,8 @@ namespace swsim::cores {
 void InstructionCache::reset(Bytes code, bool warm) {
   lines_ = ceil_div(code, line_);
   resident_.assign(lines_ / 64 + 1, 0);
-  for (std::int64_t line = std::max<std::int64_t>(lines_ - sets_, 0); warm && line < lines_; ++line) fill(line);
+  for (std::int64_t line = std::max<std::int64_t>(lines_ - sets_, 0); warm && line < lines_; ++line)
+    fill(line);
 }
 
 void InstructionCache::fill(std::int64_t line) {
@@ -23,10 +24,7 @@ void SharedInstructionCache::reset(Bytes code, bool warm) {
 
 SharedInstructionCache::Answer SharedInstructionCache::fetch(std::int64_t line, Cycles time) {
   const bool missed = !tags_.holds(line);
-  if (missed) {
-    tags_.fill(line);
-    arrivals_[line] = time + config_.memory_latency;
-  }
+  if (missed) fill(line, time + config_.memory_latency);
   return {std::max(time + config_.shared_latency, arrivals_[line]), missed};
 }
 

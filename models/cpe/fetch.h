@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "models/config/config.h"
@@ -19,6 +20,8 @@ class InstructionCache {
   /// A bit for each of the 64 lines from 64 x `word` on.
   std::uint64_t resident(std::int64_t word) const { return resident_[word]; }
   void fill(std::int64_t line);
+  /// The same for some of 64 lines, if it holds it all.
+  void fill(std::int64_t word, std::uint64_t lines) { resident_[word] |= lines; }
   /// Whether no line of the kernel ever evicts another.
   bool holds_it_all() const { return lines_ <= sets_; }
 
@@ -31,7 +34,8 @@ class InstructionCache {
 
 class SharedInstructionCache {
  public:
-  explicit SharedInstructionCache(const FetchConfig& config) : config_(config), tags_(config.shared, config.line) {}
+  explicit SharedInstructionCache(const FetchConfig& config)
+      : config_(config), tags_(config.shared, config.line) {}
 
   void reset(Bytes code, bool warm);
   /// Whether the answer to a fetch may depend on which other CPEs have fetched before it.
@@ -43,6 +47,16 @@ class SharedInstructionCache {
   };
   /// A CPE that asks for a line which is on its way waits for that same fill.
   Answer fetch(std::int64_t line, Cycles time);
+
+  bool holds_it_all() const { return tags_.holds_it_all(); }
+  /// When a line arrives or arrived; nothing if it is absent.
+  std::optional<Cycles> arrival(std::int64_t line) const {
+    return tags_.holds(line) ? std::optional(arrivals_[line]) : std::nullopt;
+  }
+  void fill(std::int64_t line, Cycles arrival) {
+    tags_.fill(line);
+    arrivals_[line] = arrival;
+  }
 
  private:
   FetchConfig config_;

@@ -80,10 +80,11 @@ class Footprint {
     lanes_read.clear();
     lines.clear();
     pinned = outputs = whole_outputs = lane_inputs_ = 0;
-    interruptions = 0;
+    interruptions = misses = 0;
     entry = scalars_of(registers);
     std::iota(origins.begin(), origins.end(), 0);
     alignments.fill(0);
+    blank_.fill(false);
     ends.fill(INT64_MIN);
     first_ = first;
     reaches_ = reaches;
@@ -93,12 +94,20 @@ class Footprint {
 
   void write(Reg reg, Reg origin = kZero) {
     outputs |= bit(reg);
+    blank_[reg] = false;
     origins[reg] = origin;
   }
 
   void write_whole(Reg reg) {
     write(reg);
     whole_outputs |= bit(reg);
+  }
+
+  /// The same with an uncomputed vector. Most writes are one of those after another, which changes nothing.
+  bool is_blank(Reg reg) const { return blank_[reg]; }
+  void write_blank(Reg reg) {
+    write_whole(reg);
+    blank_[reg] = true;
   }
 
   /// The code reads the lanes above 0.
@@ -164,8 +173,9 @@ class Footprint {
 
   static constexpr std::uint16_t kIsBase = 0x100;
 
-  /// The times that the code has met something outside the core: a cache miss, a reply or main memory.
+  /// The times that the code has met something outside the core: a reply or main memory.
   std::int64_t interruptions = 0;
+  std::int64_t misses = 0;  ///< in its instruction cache
   Scalars entry{};
   std::uint64_t pinned = 0;         ///< a bit for each register whose entry value matters
   std::uint64_t outputs = 0;        ///< and for each one that was written
@@ -191,6 +201,7 @@ class Footprint {
     return reinterpret_cast<std::uint8_t*>(marks_.data())[address / kWordBytes];
   }
 
+  std::array<bool, kDecodedRegisters> blank_{};
   Pages marks_;
   std::uint64_t lane_inputs_ = 0;
   const Op* first_ = nullptr;

@@ -33,6 +33,11 @@ void Recorder::begin(const Team& team, std::deque<Footprint>& footprints, const 
   team.save_counts(counters_);
   footprints_.clear();
   irregular_.clear();
+  absent_lines_.clear();
+  const Core& first = *team.cores[0];
+  for (std::int64_t line = first.line_of(loop); line <= first.line_of(loop + loop->jump); ++line) {
+    if (!first.shared_cache().arrival(line)) absent_lines_.push_back(line);
+  }
   for (Core* cpe : team.cores) {
     Footprint* footprint = footprints_.emplace_back(&footprints[cpe->index()]);
     footprint->begin(cpe->state().registers, loop, reaches_.data());
@@ -70,7 +75,7 @@ bool Recorder::extrapolate() {
   latest.base = team_->save(latest.timing);
   team_->save_counts(latest.counters);
   latest.scalars.clear();
-  latest.interruptions = interruptions();
+  latest.interruptions = total(&Footprint::interruptions) + total(&Footprint::misses);
   for (Core* cpe : team_->cores) {
     latest.scalars.push_back(scalars_of(cpe->state().registers));
   }
@@ -135,15 +140,20 @@ std::vector<Recording::Range> Recorder::ranges() const {
   return merged;
 }
 
-std::int64_t Recorder::interruptions() const {
+std::int64_t Recorder::total(std::int64_t Footprint::*what) const {
   std::int64_t all = 0;
-  for (const Footprint* footprint : footprints_) all += footprint->interruptions;
+  for (const Footprint* footprint : footprints_) all += footprint->*what;
   return all;
 }
 
 void Recorder::finish(Region& region) {
-  if (interruptions() != 0) return abandon();
-  Recording recording{.ranges = ranges()};
+  const bool missed = total(&Footprint::misses) != 0;
+  if (total(&Footprint::interruptions) != 0 || (missed && !team_->owns_its_misses())) return abandon();
+  Recording recording{.ranges = ranges(), .missed = missed};
+  for (const std::int64_t line : absent_lines_) {
+    if (const auto arrival = team_->cores[0]->shared_cache().arrival(line); arrival && missed)
+      recording.shared_fills.emplace_back(line, *arrival - base_);
+  }
   recording.cycles = team_->save(recording.exit) - base_;
   recording.effects.reserve(team_->cores.size());
   std::uint64_t inputs = 0;

@@ -40,7 +40,7 @@ class Recorder {
 
   void repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations) const;
   std::vector<Recording::Range> ranges() const;
-  std::int64_t interruptions() const;
+  std::int64_t total(std::int64_t Footprint::*what) const;
 
   const Team* team_ = nullptr;
   const Op* loop_ = nullptr;
@@ -50,6 +50,7 @@ class Recorder {
   std::vector<CoreCounts> counters_;
   std::vector<Footprint*> footprints_;
   std::vector<Reach> reaches_;
+  std::vector<std::int64_t> absent_lines_;  ///< from the shared cache, on entry
   std::vector<const Op*> irregular_;
   std::vector<std::array<Turn, 3>> turns_;  ///< by loop depth; the latest first
 };

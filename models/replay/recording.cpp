@@ -21,7 +21,7 @@ bool effect_fits(const Recording& recording, const Recording::Effect& effect, co
   const LdmStore& ldm = core.ldm();
   const Registers& registers = core.state().registers;
   for (const CodeLines& lines : effect.lines) {
-    if ((lines.bits & ~core.cache().resident(lines.word)) != 0) return false;
+    if (!recording.missed && (lines.bits & ~core.cache().resident(lines.word)) != 0) return false;
   }
   for (const Recording::Base& base : effect.bases) {
     const std::int64_t value = registers[base.reg];
@@ -109,6 +109,7 @@ Recording::Effect::Effect(const Footprint& footprint, const Core& core)
 }
 
 bool Recording::fits(const Team& team) const {
+  if (missed && !team.owns_its_misses()) return false;
   for (std::size_t member = 0; member < team.cores.size(); ++member) {
     if (!effect_fits(*this, effects[member], *team.cores[member])) return false;
   }
@@ -121,10 +122,12 @@ void Recording::replay(const Team& team, const Op* loop, Cycles base) const {
     Core& core = *team.cores[member];
     CoreState& state = core.state();
     state.pc = loop + loop->jump + 1;
+    for (const CodeLines& lines : effect.lines) core.cache().fill(lines.word, lines.bits);
     replay_on_ldm(*this, effect, core);
     replay_on_registers(effect, *loop, state.registers);
   }
   for (const Count& count : counts) team.counts(count.member).values[count.slot] += count.amount;
+  for (const auto& [line, arrival] : shared_fills) team.cores[0]->shared_cache().fill(line, base + arrival);
   team.restore(base + cycles, exit);
 }
 

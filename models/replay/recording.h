@@ -51,7 +51,7 @@ struct Recording {
     bool integers = false;
   };
 
-  /// Whether the team would read the same integers, and neither fault, miss in its caches nor meet a reply.
+  /// Whether the team would read the same integers, and neither fault, meet a reply nor miss other lines.
   bool fits(const Team& team) const;
   /// Takes the team, which stands at `loop` with its time counted from `base`, past the region.
   void replay(const Team& team, const Op* loop, Cycles base) const;
@@ -60,7 +60,10 @@ struct Recording {
   std::vector<Effect> effects;
   std::vector<Count> counts;
   std::vector<Range> ranges;
-  Cycles cycles = 0;  ///< from the base time on entry to that on exit
+  /// It filled the caches. Its key then holds what they had on entry.
+  bool missed = false;
+  std::vector<std::pair<std::int64_t, Cycles>> shared_fills;  ///< a line, and when it arrived
+  Cycles cycles = 0;                                          ///< from the base time on entry to that on exit
   Team::Timing exit;
   std::int64_t instructions = 0;  ///< of the whole team
 };

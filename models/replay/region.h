@@ -1,6 +1,6 @@
-// A region is a noted loop that does not touch main memory. While it hits in the instruction cache, its time
-// and its integer results follow from its code, the integers that it reads and the timing state on entry, so
-// one run of it stands for all others that agree in those.
+// A region is a noted loop that does not touch main memory. Its time and its integer results follow from its
+// code, the integers that it reads and the timing state on entry, so one run of it stands for all others that
+// agree in those. A region of less than a whole core group must also hit in the instruction cache.
 #pragma once
 
 #include <cstdint>

@@ -19,6 +19,7 @@ Replayer::Replayer(const Config& config, const std::vector<Core*>& cores, Mesh& 
     together_[bus].team.buses.push_back(mesh.buses()[bus].get());
     together_.back().team.buses.push_back(mesh.buses()[bus].get());
   }
+  together_.back().team.whole_group = true;
 }
 
 Replayer::Meeting& Replayer::meeting_for(const Core& cpe, Region::Scope scope) {
@@ -29,13 +30,15 @@ Replayer::Meeting& Replayer::meeting_for(const Core& cpe, Region::Scope scope) {
 }
 
 bool Replayer::arrive(Core& cpe, Stop stop, const Op* loop) {
-  if (stop == Stop::kAtLoop && loop[loop->jump].number > loop->number &&
-      !cpe.holds_instruction(loop[loop->jump].number - 1)) {
+  if (stop == Stop::kAtLoop) {
+    Meeting& meeting = meeting_for(cpe, library_->find(loop)->scope());
+    const std::int32_t end = loop[loop->jump].number;
+    if (end == loop->number || cpe.holds_instruction(end - 1) || meeting.team.owns_its_misses())
+      return attend(meeting, cpe, stop, loop);
     // Its first iteration brings it into the cache.
     cpe.enter_loop(Entry::kAskLater);
     return true;
   }
-  if (stop == Stop::kAtLoop) return attend(meeting_for(cpe, library_->find(loop)->scope()), cpe, stop, loop);
   Meeting* meeting = recording_[cpe.index()];
   if (meeting == nullptr) return true;
   const Recorder& recorder = meeting->recorder;
@@ -81,6 +84,7 @@ void Replayer::hold(Meeting& meeting) {
 void Replayer::enter(Meeting& meeting) {
   Region& region = *library_->find(meeting.loop);
   const Cycles base = meeting.team.save(timing_);
+  if (meeting.team.owns_its_misses()) meeting.team.save_caches(meeting.loop, base, timing_);
   if (region.replay(meeting.team, meeting.loop, base, timing_)) {
     if (!region.pays()) library_->review(meeting.loop);
     return;

@@ -39,6 +39,21 @@ void Team::save_counts(std::vector<CoreCounts>& counts) const {
   for (const RegisterBus* bus : buses) counts.push_back(bus->counts);
 }
 
+void Team::save_caches(const Op* loop, Cycles base, Timing& timing) const {
+  const std::int64_t first = cores[0]->line_of(loop);
+  const std::int64_t last = cores[0]->line_of(loop + loop->jump);
+  for (std::int64_t line = first; line <= last; ++line) {
+    const std::optional<Cycles> arrival = cores[0]->shared_cache().arrival(line);
+    timing.push_back(arrival ? std::max<Cycles>(*arrival - base, 0) : -1);
+  }
+  for (std::int64_t word = first / 64; word <= last / 64; ++word) {
+    const std::uint64_t lines = (word == first / 64 ? UINT64_MAX << first % 64 : UINT64_MAX) &
+                                (word == last / 64 ? UINT64_MAX >> (63 - last % 64) : UINT64_MAX);
+    for (const Core* core : cores)
+      timing.push_back(static_cast<Cycles>(core->cache().resident(word) & lines));
+  }
+}
+
 Cycles Team::save(Timing& timing) const {
   Cycles base = kNever;
   for (const Core* cpe : cores) base = std::min(base, cpe->state().pipeline.now);

@@ -15,6 +15,16 @@ struct Team {
   std::vector<Core*> cores;
   std::vector<RegisterBus*> buses;
 
+  bool whole_group = false;
+
+  /// Whether its cache misses are its own affair, so that a recording may hold them: it has all the CPEs that
+  /// share the second level, and no line evicts another.
+  bool owns_its_misses() const {
+    return whole_group && cores[0]->cache().holds_it_all() && cores[0]->shared_cache().holds_it_all();
+  }
+  /// Appends what both levels hold of the code from `loop` to its end.
+  void save_caches(const Op* loop, Cycles base, Timing& timing) const;
+
   bool drained() const;
   /// Of each core, and then of each bus.
   void save_counts(std::vector<CoreCounts>& counts) const;
