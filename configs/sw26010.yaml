@@ -91,5 +91,11 @@ mpe:
     size: 256 KiB
     ways: 8
     latency: 13
+athread:
+  host_instruction: 1
+  call: 40
+  byte: 6
+  math: 150
+  print: 20000
 swdnn:
   step_padding: 8

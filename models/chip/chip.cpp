@@ -6,7 +6,7 @@
 
 #include "models/base/error.h"
 #include "models/base/text.h"
-#include "models/chip/core_group.h"
+#include "models/chip/hardware.h"
 #include "models/chip/launch_key.h"
 
 namespace swsim {
@@ -52,15 +52,9 @@ void check_fit(const Config& config, const Program& program) {
 
 }  // namespace
 
-class Chip::Parts : public ReplyListener {
+class Chip::Parts : public Hardware {
  public:
-  Parts(const Config& config, const Replacements& replacements)
-      : config_(config), time_(config), memory_("memory", config_, *this, replacements.controller) {
-    for (int group = 0; group < config.core_groups; ++group) {
-      groups_.emplace_back(fmt::format("group{}", group).c_str(), config_, group, join_, replacements)
-          .memory(memory_);
-    }
-  }
+  using Hardware::Hardware;
 
   std::vector<LaunchResult> run(const Program& program, const SimulationOptions& options) {
     if (join_.failed()) throw SimulationFault("the chip has stopped at an earlier fault");
@@ -83,16 +77,6 @@ class Chip::Parts : public ReplyListener {
     std::vector<LaunchResult> results = pass(true, false, options.timeline_spans, 0, kTimingShare);
     pass(false, true, 0, kTimingShare, 1);
     return results;
-  }
-
-  void dma_done(const DmaRequest& request, Cycles time) override {
-    groups_[request.group].dma_done(request, time);
-  }
-  void access_done(const DirectAccess& access, Cycles time) override {
-    groups_[access.group].access_done(access, time);
-  }
-  void memory_failed(const std::exception_ptr& error) override {
-    join_.guard([&] { std::rethrow_exception(error); });
   }
 
  private:
@@ -209,12 +193,6 @@ class Chip::Parts : public ReplyListener {
   }
 
   MemoryStatistics memory_statistics() const { return memory_.statistics(); }
-
-  Config config_;
-  Timebase time_;
-  Join join_;
-  MemorySystem memory_;
-  std::deque<CoreGroup> groups_;
 };
 
 Chip::Chip(const sc_core::sc_module_name& name, const Config& config,

@@ -44,10 +44,19 @@ bool CoreGroup::can_replay() const {
          std::ranges::all_of(mesh_.buses(), [](const auto& bus) { return bus->can_replay(); });
 }
 
+void CoreGroup::load(Job& job) {
+  shared_cache_.reset(job.code.bytes(), false);
+  for (Core* core : cores_) core->load(job);
+}
+
 void CoreGroup::prepare(const Task& task) {
   task_ = task;
   mesh_.reset(task.job->computes_vectors);
-  shared_cache_.reset(task.job->code.bytes(), task.job->warm);
+  if (task.job->supervisor == nullptr) {
+    shared_cache_.reset(task.job->code.bytes(), task.job->warm);
+  } else {
+    for (Core* core : cores_) core->rest();
+  }
   if (task.regions == nullptr) return;
   if (!replayer_) replayer_.emplace(config_, cores_, mesh_, ready_);
   replayer_->start(*task.regions);
@@ -55,7 +64,7 @@ void CoreGroup::prepare(const Task& task) {
 
 void CoreGroup::schedule(int cpe, Cycles time) {
   ready_.push_back(cpe);
-  if (++unfinished_ == 1) wake_.notify(time_.until(time));
+  if (++unfinished_ == 1 || task_.job->supervisor != nullptr) wake_.notify(time_.until(time));
 }
 
 void CoreGroup::activate() {
@@ -86,8 +95,10 @@ void CoreGroup::settle() {
   const Cycles next = std::min(undecided, wake_sleepers(now));
   if (next != kNever) wake_.notify(time_.until(next));
   if (next != kNever || unanswered_ > 0) return;
+  if (unfinished_ > 0 && task_.job->supervisor != nullptr) return;
   if (unfinished_ > 0) report_deadlock();
   check_buses();
+  if (task_.ended) task_.ended();
   task_ = {};
 }
 
@@ -211,6 +222,14 @@ void CoreGroup::access_done(const DirectAccess& access, Cycles time) {
   wake_.notify(time_.until(time));
 }
 
+void CoreGroup::notice_write(Cycles time) {
+  for (Core* core : cores_) {
+    if (!core->is_watching() || !core->notice_write(time)) continue;
+    if (waits_[core->index()] == Stop::kReply) resume(core->index());
+    wake_.notify(time_.until(time));
+  }
+}
+
 void CoreGroup::sample(const Core& core) {
   if (task_.timeline != nullptr) task_.timeline->sample_cpe(number_of(core), core);
 }
@@ -250,10 +269,14 @@ void CoreGroup::check_buses() {
       const BusPort& port = bus.port(position);
       if (port.receive.empty()) continue;
       const Fifo::Slot& item = port.receive.front();
-      cores_[bus.port(item.sender).cpe]->fault(
-          task_.job->code.ops[item.instruction],
-          fmt::format("the bus is not drained: {} ended without getting this item",
-                      cores_[port.cpe]->name()));
+      const Core& sender = *cores_[bus.port(item.sender).cpe];
+      const Op& put = task_.job->code.ops[item.instruction];
+      const auto cause = [&] {
+        return fmt::format("the bus is not drained: {} ended without getting this item",
+                           cores_[port.cpe]->name());
+      };
+      if (task_.job->supervisor == nullptr) sender.fault(put, cause());
+      task_.job->supervisor->warn(sender, put, cause);
     }
   }
 }

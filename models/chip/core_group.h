@@ -24,6 +24,8 @@ class CoreGroup : public sc_core::sc_module, private GroupInterface, private Run
     RegionLibrary* regions = nullptr;
     SteadyLoops* steady_loops = nullptr;
     Timeline* timeline = nullptr;
+    int first_group = 0;          ///< of the launch, where the timeline's numbers begin
+    std::function<void()> ended;  ///< called when the group has nothing left to do
   };
 
   sc_core::sc_port<MemoryPort> memory{"memory"};
@@ -31,10 +33,17 @@ class CoreGroup : public sc_core::sc_module, private GroupInterface, private Run
   CoreGroup(const sc_core::sc_module_name& name, const Config& config, int index, Join& join,
             const Replacements& replacements);
 
+  /// Once, for a job with a supervisor.
+  void load(Job& job);
   /// Call it before the MPE spawns the job.
   void prepare(const Task& task);
   void dma_done(const DmaRequest& request, Cycles time);
   void access_done(const DirectAccess& access, Cycles time);
+
+  /// Wakes the CPEs that poll a word which was changed at `time`.
+  void notice_write(Cycles time);
+  /// With a supervisor the group does not do this by itself, as the host may yet end a wait.
+  [[noreturn]] void report_deadlock() const;
 
   Mpe& mpe() { return mpe_; }
   const std::vector<Core*>& cores() const { return cores_; }
@@ -52,7 +61,9 @@ class CoreGroup : public sc_core::sc_module, private GroupInterface, private Run
   Cycles next_fetch() const;
   void grant_fetch(Cycles time);
   void resume(int cpe);
-  int number_of(const Core& core) const { return index_ * config_.cpes_per_group() + core.index(); }
+  int number_of(const Core& core) const {
+    return (index_ - task_.first_group) * config_.cpes_per_group() + core.index();
+  }
   template <class Visit>
   void for_each_receiver(const DmaRequest& request, Visit visit);
 
@@ -63,7 +74,6 @@ class CoreGroup : public sc_core::sc_module, private GroupInterface, private Run
   SharedInstructionCache& shared_cache() override { return shared_cache_; }
   void sample(const Core& core) override;
 
-  [[noreturn]] void report_deadlock() const;
   void check_buses();
 
   const Config& config_;

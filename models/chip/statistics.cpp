@@ -67,7 +67,8 @@ void check_core(const Core& core, const Counters& counts, const Breakdown& break
 Breakdown breakdown_of(const Counters& counters, Cycles cycles) {
   Breakdown breakdown{};
   share(breakdown, Cause::kCompute) = counters[Counters::kCompute];
-  share(breakdown, Cause::kOverhead) = counters[Counters::kActive] - counters[Counters::kCompute];
+  share(breakdown, Cause::kOverhead) =
+      counters[Counters::kActive] - counters[Counters::kCompute] + counters[Counters::kLibrary];
   share(breakdown, Cause::kBus) = counters[Counters::kBusStall];
   share(breakdown, Cause::kBarrier) = counters[Counters::kBarrierStall];
   share(breakdown, Cause::kDma) = counters[Counters::kDmaStall];
@@ -90,8 +91,9 @@ LaunchResult summarise_cpes(const Config& config, std::span<const Core* const> c
   for (std::size_t number = 0; number < cpes.size(); ++number) {
     const Core& cpe = *cpes[number];
     const Counters counts = cpe.counts();
-    const Breakdown own = breakdown_of(counts, cpe.elapsed() - times.started);
-    check_core(cpe, counts, own, times.ended);
+    const Breakdown own = breakdown_of(counts, std::max<Cycles>(cpe.elapsed() - times.started, 0));
+    // A supervised spawn may have been cut short, in the middle of an instruction.
+    if (cpe.job().supervisor == nullptr) check_core(cpe, counts, own, times.ended);
     add_to(sums, own);
     result.ldm_peak_bytes = std::max(result.ldm_peak_bytes, cpe.ldm().touched());
     counters.add(counts);

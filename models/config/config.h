@@ -146,6 +146,15 @@ struct SwdnnConfig {
   int step_padding;  ///< extra instructions in a step of the released micro-kernel
 };
 
+/// Software too: what an athread program's host code and library calls are taken to cost.
+struct AthreadConfig {
+  double host_instruction;
+  Cycles call;   ///< of a CPE to libc
+  Cycles byte;   ///< that such a call reads or writes
+  Cycles math;   ///< a CPE's call to libm
+  Cycles print;  ///< its call for input or output
+};
+
 struct Config {
   int core_groups;
   double clock;  ///< Hz
@@ -155,6 +164,7 @@ struct Config {
   MemoryConfig memory;
   MpeConfig mpe;
   SwdnnConfig swdnn;
+  AthreadConfig athread;
 
   int cpes_per_group() const { return mesh.rows * mesh.columns; }
   int cpes() const { return core_groups * cpes_per_group(); }

@@ -169,6 +169,15 @@ const std::vector<Parameter>& parameters() {
     {SWSIM_KEY(mpe.l2.ways), kCount, 1, 64, "Its associativity", assumed("typical of its size")},
     {SWSIM_KEY(mpe.l2.latency), kCycles, 1, 1000, "A hit in it", assumed("typical of its size")},
 
+    {SWSIM_KEY(athread.host_instruction), kCycles, 0.01, 100, "An instruction of an athread program's host code",
+     assumed("the MPE issues several a cycle, but misses its caches")},
+    {SWSIM_KEY(athread.call), kCycles, 0, 1e6, "A CPE's call of libc or ldm_malloc", assumed("a short function")},
+    {SWSIM_KEY(athread.byte), kCycles, 0, 1e3, "Each byte that such a call handles",
+     assumed("a loop around one load")},
+    {SWSIM_KEY(athread.math), kCycles, 0, 1e6, "A CPE's call of libm", assumed("some twenty dependent FMAs")},
+    {SWSIM_KEY(athread.print), kCycles, 0, 1e8, "A CPE's call of printf or its kin",
+     assumed("the MPE must serve it")},
+
     {SWSIM_KEY(swdnn.step_padding), kCount, 0, 32, "Extra instructions in a step of swDNN's released kernel",
      fitted("swdnn_conv", 0, 20)},
   };

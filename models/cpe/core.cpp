@@ -51,10 +51,12 @@ void Core::start(Job& job, Cycles time) {
   state_.registers[kPositionRegisters + kNumberCsr] = index_;
   state_.registers[kPositionRegisters + kRowCsr] = position_.row;
   state_.registers[kPositionRegisters + kColumnCsr] = position_.column;
-  cache_.reset(job.code.bytes(), job.warm);
 
   const Kernel& kernel = *job.kernel;
-  ldm_->reset(kernel.ldm_bytes, job.computes_vectors);
+  if (job.supervisor == nullptr) {
+    cache_.reset(job.code.bytes(), job.warm);
+    ldm_->reset(kernel.ldm_bytes, job.computes_vectors);
+  }
   if (kernel.parameters != Kernel::kNoParameters) {
     const Bytes end = kernel.parameters + Kernel::argument_offset(std::ssize(job.arguments));
     write_element(Stored::kBits64, position_.group, ldm_->at(kernel.parameters + Kernel::kGroupOffset));
@@ -72,7 +74,14 @@ void Core::start(Job& job, Cycles time) {
   accessed_ = nullptr;
   entry_ = Entry::kAsk;
   errand_ = Errand::kNone;
-  replies_met_ = poll_settled_ = in_barrier_ = fetch_granted_ = writing_back_ = false;
+  replies_met_ = poll_settled_ = in_barrier_ = fetch_granted_ = writing_back_ = transfers_met_ = false;
+  charged_ = {.cycles = state_.pipeline.now};
+  watched_.clear();
+  if (job.supervisor == nullptr) return;
+  // Broadcasts of the last spawn, at whose replies this CPE never looked.
+  while (!ldm_->transfers().empty() && ldm_->transfers().front().done <= time)
+    ldm_->retire(ldm_->transfers().data());
+  job.supervisor->begin(*this);
 }
 
 Stop Core::run(Cycles chip_time) {
@@ -80,7 +89,11 @@ Stop Core::run(Cycles chip_time) {
   const auto issued = [this] { return state_.counters[Counters::kInstructions] + state_.pc->number; };
   if (job_->counts_effort) job_->effort -= issued();
   Stop stop = Stop::kNot;
-  while (stop == Stop::kNot) stop = step();
+  while (stop == Stop::kNot) {
+    const Op& op = *state_.pc;
+    stop = step();
+    if (job_->profile != nullptr) charge(op);
+  }
   if (job_->counts_effort) job_->effort += issued();
   if (bus_ports_[0] != nullptr) {
     for (const int bus : {0, 1})
@@ -94,6 +107,7 @@ inline Stop Core::step() {
   // clang-format off
   if (errand_ != Errand::kNone) [[unlikely]] {
     if (errand_ == Errand::kFetch) return fetch();
+    if (errand_ == Errand::kMeetTransfers) return meet_transfers(op);
     return errand_ == Errand::kDirectAccess ? direct(op) : meet_replies(op);
   }
   switch (op.action) {
@@ -103,6 +117,7 @@ inline Stop Core::step() {
     case Action::kFetchAndAdd: return direct(op);
     case Action::kIndirectJump: jump_indirectly(op); return Stop::kNot;
     case Action::kEnd: return end();
+    case Action::kHook: return visit(op);
     case Action::kReadControl: return read_control(op);
     default: return interpret();
   }
@@ -141,7 +156,10 @@ void Core::stall(const CoreStatistic& cause, Cycles until) {
   if (until <= elapsed()) return;
   port_.sample();
   state_.counters[cause] += until - elapsed();
+  if (job_->profile != nullptr)
+    job_->profile->stalls[job_->code.index_of(state_.pc)][cause] += until - elapsed();
   state_.pipeline.hold(until);
+  if (job_->profile != nullptr) charge(*state_.pc);
   port_.sample();
 }
 
@@ -207,11 +225,14 @@ void Core::jump_indirectly(const Op& op) {
   const DecodedKernel& code = job_->code;
   const Address address = steering(op, op.a, "a jump");
   const Op* target = op.opcode == Opcode::ret && address == 0 ? &code.ops.back() : code.op_at(address);
-  if (target == nullptr)
-    fault(op, fmt::format("the jump goes to address {:#x}, outside the kernel", address));
+  if (target == nullptr) {
+    fault(op, fmt::format(
+                  "the jump goes to address {:#x}, outside the {}", address,
+                  job_->supervisor != nullptr ? "CPEs' code: a wild pointer, or a host function" : "kernel"));
+  }
   const Cycles time = state_.pipeline.issue_p1(operands_ready(op));
   state_.ready[op.d] = time + op.latency;
-  state_.registers.set(op.d, kCodeBase + Address{op.number + 1} * kInstructionBytes);
+  state_.registers.set(op.d, code.address_after(op));
   state_.pipeline.hold(time + 1 + config_.cpe.mispredict);
   ++state_.counters[Counters::kWrongGuesses];
   code.count_before(&op + 1, state_.counters);
@@ -220,6 +241,7 @@ void Core::jump_indirectly(const Op& op) {
     ++open_work_;
     spend(op);
   }
+  retire();
   state_.pc = target;
   if (!cache_.holds(line_of(target))) errand_ = Errand::kFetch;
 }

@@ -29,6 +29,13 @@ struct LdmOverlap {
   double density = 0;  ///< the share of that time's cycles in which the pipeline used the LDM
 };
 
+/// A word that a sleeping poll has read.
+struct Watched {
+  const std::byte* bytes = nullptr;
+  Stored stored = Stored::kBits64;
+  std::int64_t value = 0;
+};
+
 /// What a core asks of its surroundings.
 class CorePort {
  public:
@@ -134,6 +141,16 @@ class Core {
   void expect(const Transfer& transfer);
   void grant_fetch() { fetch_granted_ = true; }
 
+  // For a job with a supervisor.
+  /// Once, before the first start: empties the LDM and the instruction cache.
+  void load(Job& job);
+  /// Before each spawn: it has done nothing, and does nothing unless it is started.
+  void rest();
+  void go_to(const Op& target);
+  /// Something has written memory at `time`. Returns whether that ends this core's sleep in a poll.
+  bool notice_write(Cycles time);
+  bool is_watching() const { return !watched_.empty(); }
+
   /// Answers kAtLoop.
   void enter_loop(Entry entry) { entry_ = entry; }
   /// The iterations that the loop at `loop` is about to run. Faults if its note cannot be true.
@@ -142,7 +159,8 @@ class Core {
   /// watches steady loops by itself.
   void record(Footprint* footprint) { footprint_ = footprint; }
 
-  int index() const { return index_; }  ///< in the core group
+  int index() const { return index_; }                                                ///< in the core group
+  int number() const { return position_.group * config_.cpes_per_group() + index_; }  ///< on the chip
   const Position& position() const { return position_; }
   CoreState& state() { return state_; }
   const CoreState& state() const { return state_; }
@@ -176,18 +194,21 @@ class Core {
   void check_length(double cycles) const;
 
  private:
-  template <int kLanes, bool kData, bool kTracks, bool kRecords>
+  template <int kLanes, bool kData, bool kTracks, bool kRecords, bool kProfiles>
   friend class Interpreter;
 
   /// What the interpreter leaves to the core at an instruction that it otherwise runs itself.
-  enum class Errand : std::uint8_t { kNone, kFetch, kDirectAccess, kMeetReplies };
+  enum class Errand : std::uint8_t { kNone, kFetch, kDirectAccess, kMeetReplies, kMeetTransfers };
   /// What check_access returns for an address in main memory.
   static constexpr Cycles kNotInLdm = -1;
 
   /// Runs the instructions that need only this core and its buses. Returns kNot at any other.
   Stop interpret();
   Stop step();
-  void retire() { ++state_.pc; }
+  void retire() {
+    if (job_->profile != nullptr) ++job_->profile->entries[job_->code.index_of(state_.pc)].issues;
+    ++state_.pc;
+  }
   Cycles operands_ready(const Op& op) const;
   /// The value of a register that decides `what`.
   std::int64_t steering(const Op& op, Reg reg, const char* what) const;
@@ -198,6 +219,16 @@ class Core {
   Stop read_control(const Op& op);
   void jump_indirectly(const Op& op);
   Stop end();
+
+  // supervised.cpp
+  const Op& site(const Op& op) const;
+  /// Gives the profile the cycles that it does not have yet.
+  void charge(const Op& op);
+  Stop wait_for_chip();
+  Stop visit(const Op& hook);
+  /// Whether an access to [begin, end) may go ahead now. Warns if it comes before a reply that it needs.
+  bool meet_transfers(const Op& op, Bytes begin, Bytes end, bool write);
+  Stop meet_transfers(const Op& op);
 
   // requests.cpp
   Stop dma(const Op& op);
@@ -217,6 +248,8 @@ class Core {
   /// When an access that could issue at `time` does, or kNotInLdm.
   Cycles check_access(const Op& op, const Piece& piece, bool write, Cycles time);
   void check_clash(const Op& op, Bytes begin, Bytes end, bool write, Cycles time) const;
+  std::string describe_clash(const Transfer& transfer, Bytes begin, Bytes end, bool write) const;
+  [[noreturn]] void fault_read_only(const Op& op, Address address) const;
   [[noreturn]] void fault_bounds(const Op& op, Bytes address, Bytes size) const;
   [[noreturn]] void fault_target(const Op& op, std::int64_t target) const;
   [[noreturn]] void fault_guess(const Op& op, Doubt doubt, const char* what) const;
@@ -230,8 +263,9 @@ class Core {
   Footprint* footprint_ = nullptr;
   Entry entry_ = Entry::kAsk;
   Errand errand_ = Errand::kNone;
-  bool replies_met_ = false;   ///< the next access to a reply word may go ahead
-  bool poll_settled_ = false;  ///< and so may the loads of the poll that is under way
+  bool replies_met_ = false;    ///< the next access to a reply word may go ahead
+  bool poll_settled_ = false;   ///< and so may the loads of the poll that is under way
+  bool transfers_met_ = false;  ///< and the next access to a DMA buffer
   bool in_barrier_ = false;
   bool fetch_granted_ = false;
   int line_shift_;
@@ -259,6 +293,9 @@ class Core {
   MainMemory::Extent* accessed_ = nullptr;  ///< by the last direct access
   Piece piece_;                             ///< of that
   bool writing_back_ = false;               ///< an atomic has read its word
+
+  std::vector<Watched> watched_;
+  Profile::Entry charged_;  ///< the pipeline's `now` and `active` when the profile was last told
 };
 
 }  // namespace swsim::cores

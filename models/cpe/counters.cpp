@@ -32,6 +32,7 @@ const CoreStatistic Counters::kBarrierStall("stall.barrier", "cycles", "In a bar
 const CoreStatistic Counters::kDmaStall("stall.dma", "cycles", "Waiting for a reply, for room in the queue, or for the LDM that DMA holds");
 const CoreStatistic Counters::kMemoryStall("stall.memory", "cycles", "Waiting for a load or a store to main memory");
 const CoreStatistic Counters::kFetchStall("stall.fetch", "cycles", "Waiting for instructions");
+const CoreStatistic Counters::kLibrary("cpe.library_cycles", "cycles", "Assumed for an athread program's calls of libc and libm");
 const CoreStatistic Counters::kLdmReads("ldm.reads", "accesses", "Loads from LDM, apart from the polls that fail");
 const CoreStatistic Counters::kLdmWrites("ldm.writes", "accesses", "Stores to LDM");
 const CoreStatistic Counters::kLdmBusy("ldm.busy_cycles", "cycles", "In which the pipeline or DMA used the LDM", {"ldm", each_cpe});
@@ -50,8 +51,10 @@ void count_issue(const InstructionInfo& instruction, Counters& counts) {
     ++counts[role == Role::kStore ? Counters::kLdmWrites : Counters::kLdmReads];
     ++counts[Counters::kLdmBusy];
   }
-  if (instruction.pipe == Pipe::kP0 && instruction.unit != ExecutionUnit::kMultiply) ++counts[Counters::kCompute];
-  if (role == Role::kPut || role == Role::kLoadAndSend) ++counts[kItemsPut[static_cast<int>(instruction.bus)]];
+  if (instruction.pipe == Pipe::kP0 && instruction.unit != ExecutionUnit::kMultiply)
+    ++counts[Counters::kCompute];
+  if (role == Role::kPut || role == Role::kLoadAndSend)
+    ++counts[kItemsPut[static_cast<int>(instruction.bus)]];
 }
 
 }  // namespace swsim::cores

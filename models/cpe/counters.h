@@ -20,6 +20,7 @@ struct Counters : CoreCounts {
   static const CoreStatistic kDmaStall;
   static const CoreStatistic kMemoryStall;
   static const CoreStatistic kFetchStall;
+  static const CoreStatistic kLibrary;
   static const CoreStatistic kLdmReads;
   static const CoreStatistic kLdmWrites;
   static const CoreStatistic kLdmBusy;

@@ -103,14 +103,15 @@ Op decode_one(const Instruction& in, const CpeConfig& cpe, std::span<const Addre
 }  // namespace
 
 DecodedKernel::DecodedKernel(const Config& config, const Program& program, const Kernel& kernel,
-                             std::span<const Address> arguments)
+                             std::span<const Address> arguments, std::span<const int> hooks)
     : machine_(expand_macros(config, program, kernel)), written_size_(kernel.code.size()) {
-  lay_out(config, arguments);
+  lay_out(config, arguments, hooks);
   study_flow(ops);
   tally();
 }
 
-void DecodedKernel::lay_out(const Config& config, std::span<const Address> arguments) {
+void DecodedKernel::lay_out(const Config& config, std::span<const Address> arguments,
+                            std::span<const int> hooks) {
   const std::vector<Instruction>& code = machine_.code;
   std::vector<Op> plain;
   plain.reserve(code.size());
@@ -136,6 +137,7 @@ void DecodedKernel::lay_out(const Config& config, std::span<const Address> argum
     if (op.action == Action::kLeave && code[at - 1].op != Opcode::bsr && code[at - 1].op != Opcode::call)
       entries_.pop_back();
     if (op.is_instruction() && number % in_line == 0) add(Op{.action = Action::kFetch});
+    if (std::ranges::binary_search(hooks, at)) add(Op{.action = Action::kHook});
     if (poll != polls.end() && poll->first == at) {
       add(Op{.action = Action::kPoll, .latency = poll->lead, .detail = poll->period, .imm = poll->last});
       ++poll;
@@ -192,9 +194,8 @@ std::size_t DecodedKernel::source_of(const Op* op) const {
 }
 
 const Op* DecodedKernel::op_at(Address address) const {
-  if (address < kCodeBase || address % kInstructionBytes != 0 || address > kCodeBase + bytes())
-    return nullptr;
-  return &ops[entries_[(address - kCodeBase) / kInstructionBytes]];
+  if (address < base || address % kInstructionBytes != 0 || address > base + bytes()) return nullptr;
+  return &ops[entries_[(address - base) / kInstructionBytes]];
 }
 
 }  // namespace swsim::cores

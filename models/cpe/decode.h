@@ -51,6 +51,7 @@ enum class Action : std::uint8_t {
 
   // These are no instructions, and take no time.
   kFetch,  ///< a cache line begins
+  kHook,   ///< the job's supervisor has something to do
   kPoll,   ///< a loop begins that only waits for LDM to change
   kLoop,
   kLeave,  ///< the end of a noted loop
@@ -99,12 +100,14 @@ struct Op {
 /// plus those of all the code before it, and each jump makes up for what it goes round or repeats.
 class DecodedKernel {
  public:
-  /// `arguments` are the launch's addresses. Throws InputError for code that this chip cannot run.
+  /// `arguments` are the launch's addresses. A kHook comes before each instruction whose number is in
+  /// `hooks`, which is sorted. Throws InputError for code that this chip cannot run.
   DecodedKernel(const Config& config, const Program& program, const Kernel& kernel,
-                std::span<const Address> arguments);
+                std::span<const Address> arguments, std::span<const int> hooks = {});
 
   /// They end with a kEnd.
   std::vector<Op> ops;
+  Address base = kCodeBase;  ///< of the first instruction
 
   int index_of(const Op* op) const { return static_cast<int>(op - ops.data()); }
   /// The real instruction or note behind an op, and its number in the kernel as that was written.
@@ -112,6 +115,7 @@ class DecodedKernel {
   std::size_t source_of(const Op* op) const;
   /// Where a jump to this address goes, or null.
   const Op* op_at(Address address) const;
+  Address address_after(const Op& op) const { return base + Address{op.number + 1} * kInstructionBytes; }
   Bytes bytes() const { return Bytes{ops.back().number} * kInstructionBytes; }
   /// One more than the highest register that it writes.
   int registers() const { return registers_; }
@@ -131,7 +135,7 @@ class DecodedKernel {
   };
   static constexpr int kCheckpointEvery = 32;
 
-  void lay_out(const Config& config, std::span<const Address> arguments);
+  void lay_out(const Config& config, std::span<const Address> arguments, std::span<const int> hooks);
   void tally();
 
   MachineCode machine_;

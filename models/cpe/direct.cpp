@@ -21,13 +21,15 @@ Stop Core::direct(const Op& op) {
   piece_ = piece_of(op, address);
   if (piece_.bytes != 0 && (accessed_ == nullptr || piece_.address < accessed_->begin ||
                             piece_.address > accessed_->end - piece_.bytes)) {
-    accessed_ = job_->memory->find(piece_.address, piece_.bytes);
+    accessed_ = job_->memory->find(piece_.address, piece_.bytes, number());
     if (accessed_ == nullptr) fault(op, job_->memory->describe_stray(piece_.address, piece_.bytes));
   }
   if ((address & op.misaligned) != 0)
     fault(op, fmt::format("the address is not aligned to {} bytes", op.misaligned + 1));
 
   const bool write = op.writes_memory();
+  if (piece_.bytes != 0 && accessed_->read_only && (write || op.action == Action::kFetchAndAdd))
+    fault_read_only(op, address);
   --state_.counters[write ? Counters::kLdmWrites : Counters::kLdmReads];
   --state_.counters[Counters::kLdmBusy];
   const Cycles time = state_.pipeline.issue_p1(operands_ready(op));
@@ -50,7 +52,7 @@ Stop Core::submit_access(bool write, Cycles time) {
                                         .group = position_.group,
                                         .cpe = index_,
                                         .time = time,
-                                        .address = piece_.address,
+                                        .address = piece_.address + accessed_->shift,
                                         .size = piece_.bytes});
   if (!completion) return Stop::kAccess;
   complete_access(*completion);

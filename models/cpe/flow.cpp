@@ -16,7 +16,7 @@ bool only_waits(const std::vector<Op>& ops, int first, int last) {
     const Op& op = ops[at];
     const bool leaves = op.action == Action::kBranch && op.imm > last;
     if (at < last && !leaves && op.action != Action::kAdd && op.action != Action::kScalar &&
-        op.action != Action::kLoad)
+        op.action != Action::kLoad && op.opcode != Opcode::memb)
       return false;
     for (const Reg reg : {op.a, op.b, op.c}) read_first |= (std::uint64_t{1} << reg) & ~written;
     written |= std::uint64_t{1} << op.d;

@@ -8,7 +8,7 @@ namespace swsim::cores {
 
 /// Lives for one call and is inlined into it, so that its members stay in the host's registers. It decides
 /// when instructions issue; the template's parameters are those of the Datapath, which has their values.
-template <int kLanes, bool kData, bool kTracks, bool kRecords>
+template <int kLanes, bool kData, bool kTracks, bool kRecords, bool kProfiles = false>
 class Interpreter {
  public:
   explicit Interpreter(Core& core)
@@ -19,14 +19,27 @@ class Interpreter {
         data_(core.state_.registers, ldm_, core.footprint_, core.config_.cpe.vector_lanes) {}
 
   Stop run() {
-    while (step()) {
+    while (kProfiles ? profiled_step() : step()) {
     }
+    if constexpr (kProfiles) core_.charged_ = {.cycles = pipeline_.now, .active = pipeline_.active};
     core_.state_.pc = op_;
     core_.state_.pipeline = pipeline_;
     return stop_;
   }
 
  private:
+  bool profiled_step() {
+    const Op* const op = op_;
+    const Cycles now = pipeline_.now;
+    const Cycles active = pipeline_.active;
+    const bool goes_on = step();
+    Profile::Entry& entry = core_.job_->profile->entries[core_.job_->code.index_of(op)];
+    entry.issues += goes_on || op_ != op ? 1 : 0;
+    entry.cycles += pipeline_.now - now;
+    entry.active += pipeline_.active - active;
+    return goes_on;
+  }
+
   /// Whether to go on.
   bool step() {
     const Op& op = *op_;
@@ -89,7 +102,7 @@ class Interpreter {
     do {
       data_.vector(*op_);
       on_p0(*op_, all_ready(*op_));
-    } while (op_->action == Action::kVector);
+    } while (!kProfiles && op_->action == Action::kVector);
     return true;
   }
 
@@ -166,6 +179,10 @@ class Interpreter {
     const Cycles earliest = pipeline_.earliest_p1(registers_ready);
     if (bus_time <= earliest) return earliest;
     count(Counters::kBusStall, pipeline_.stall(earliest, bus_time));
+    if constexpr (kProfiles) {
+      core_.job_->profile->stalls[core_.job_->code.index_of(op_)][Counters::kBusStall] +=
+          pipeline_.stall(earliest, bus_time);
+    }
     return bus_time;
   }
 
@@ -242,24 +259,28 @@ class Interpreter {
     return fetched(op_);
   }
 
-  void spend(const Op& op) {
+  /// Takes a branch. Now and then a supervised core lets the others and the host catch up, which it may be
+  /// waiting for in a loop that is no poll.
+  bool spend_and_take(const Op& op) {
     constexpr std::int64_t kReportEvery = 1 << 12;
-    if (op.jump <= 0 && (++core_.open_work_ - core_.reported_work_ > kReportEvery || op.endless))
-      core_.spend(op);
+    if (op.jump > 0 || (++core_.open_work_ - core_.reported_work_ <= kReportEvery && !op.endless))
+      return take(op);
+    core_.spend(op);
+    if (!kProfiles || pipeline_.elapsed() <= core_.chip_time_) return take(op);
+    core_.wake_time_ = pipeline_.elapsed();
+    return take(op) && stop(Stop::kClock);
   }
 
   bool branch(const Op& op) {
     if (!decide(op)) return advance();
-    spend(op);
-    return take(op);
+    return spend_and_take(op);
   }
 
   bool jump(const Op& op) {
     ready(op.d) = pipeline_.issue_p1(ready(op.d)) + op.latency;
     pipeline_.hold(pipeline_.now + 1 + core_.config_.cpe.taken_branch);
-    data_.set(op.d, kCodeBase + Address{op.number + 1} * kInstructionBytes);
-    spend(op);
-    return take(op);
+    data_.set(op.d, core_.job_->code.address_after(op));
+    return spend_and_take(op);
   }
 
   bool loop(const Op& op) {
@@ -319,25 +340,27 @@ class Interpreter {
 
 namespace {
 
-template <bool kData, bool kTracks, bool kRecords>
+template <bool kData, bool kTracks, bool kRecords, bool kProfiles = false>
 [[gnu::flatten, gnu::noinline]] Stop interpret_as(Core& core) {
-  return Interpreter<0, kData, kTracks, kRecords>(core).run();
+  return Interpreter<0, kData, kTracks, kRecords, kProfiles>(core).run();
 }
 
 #if defined(__x86_64__)
 /// The same results as without: std::fma rounds once on any host, but is a slow call without this.
-template <int kLanes>
+template <int kLanes, bool kProfiles = false>
 [[gnu::flatten, gnu::target("avx2,fma")]] Stop interpret_with_avx2(Core& core) {
-  return Interpreter<kLanes, true, false, false>(core).run();
+  return Interpreter<kLanes, true, false, false, kProfiles>(core).run();
 }
 #endif
 
 Stop interpret_with_data(Core& core, [[maybe_unused]] int lanes) {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    if (core.job().profile != nullptr) return interpret_with_avx2<4, true>(core);
     return lanes == 4 ? interpret_with_avx2<4>(core) : interpret_with_avx2<0>(core);
   }
 #endif
+  if (core.job().profile != nullptr) return interpret_as<true, false, false, true>(core);
   return interpret_as<true, false, false>(core);
 }
 

@@ -5,6 +5,7 @@
 
 #include "models/cpe/decode.h"
 #include "models/cpe/main_memory.h"
+#include "models/cpe/supervisor.h"
 
 namespace swsim::cores {
 
@@ -27,6 +28,9 @@ struct Job {
   std::int64_t effort = 0;
   bool counts_effort = false;
   bool left_out_iterations = false;
+  /// For a program on the host, which has both, moves data and has vectors of four lanes.
+  Supervisor* supervisor = nullptr;
+  Profile* profile = nullptr;
 };
 
 }  // namespace swsim::cores

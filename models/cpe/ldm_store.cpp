@@ -31,8 +31,7 @@ void LdmStore::reset(Bytes limit, bool moves_data) {
 
 const Transfer* LdmStore::clash(Bytes begin, Bytes end, bool write, Cycles time) const {
   for (const Transfer& transfer : transfers_) {
-    const bool overlaps = std::max(begin, transfer.begin) < std::min(end, transfer.end);
-    if (overlaps && (write || transfer.incoming) && transfer.issued.time <= time) return &transfer;
+    if (transfer.clashes(begin, end, write, time)) return &transfer;
   }
   return nullptr;
 }
@@ -51,7 +50,8 @@ bool LdmStore::answered(Bytes begin, Bytes end) const {
 const Transfer* LdmStore::first_reply(Bytes begin, Bytes end) const {
   const Transfer* first = nullptr;
   for (const Transfer& transfer : transfers_) {
-    if (replies_in(transfer, begin, end) && transfer.done < (first != nullptr ? first->done : kNever)) first = &transfer;
+    if (replies_in(transfer, begin, end) && transfer.done < (first != nullptr ? first->done : kNever))
+      first = &transfer;
   }
   return first;
 }

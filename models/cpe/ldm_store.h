@@ -29,6 +29,11 @@ struct Transfer {
   int instruction = 0;  ///< the op that made the request
   LdmUse issued;        ///< on the requester
   Cycles done = kNever;
+
+  /// Whether it was issued by `time`, and has a claim against an access to [from, to).
+  bool clashes(Bytes from, Bytes to, bool write, Cycles time) const {
+    return std::max(from, begin) < std::min(to, end) && (write || incoming) && issued.time <= time;
+  }
 };
 
 class LdmStore {
@@ -52,10 +57,12 @@ class LdmStore {
   /// Whether a timing run may have a value of the program's in [begin, end).
   bool may_be_written(Bytes begin, Bytes end) const { return (written_zones_ & zones_of(begin, end)) != 0; }
 
-  bool contains(Bytes address, Bytes size) const { return address >= 0 && address <= limit_ - size; }
+  bool contains(Bytes address, Bytes size) const { return address >= floor && address <= limit_ - size; }
 
   /// Quick tests, which may be too careful, for an access of at most one vector. The first must pass first.
-  bool is_familiar(Bytes address, Bytes size) const { return address >= 0 && address <= quick_limit_ - size; }
+  bool is_familiar(Bytes address, Bytes size) const {
+    return address >= floor && address <= quick_limit_ - size;
+  }
   bool read_may_clash(Bytes address) const { return (incoming_zones_ & zone_of(address)) != 0; }
   bool write_may_clash(Bytes address) const { return (busy_zones_ & zone_of(address)) != 0; }
   bool may_be_reply(Bytes address) const { return (reply_words_ & word_of(address)) != 0; }
@@ -78,6 +85,8 @@ class LdmStore {
   void retire(const Transfer* transfer);
 
   Shadow shadow;
+  /// An access below this faults, so that a null pointer does.
+  Bytes floor = 0;
   /// For an LDM module with timing of its own.
   bool checks_every_access = false;
 

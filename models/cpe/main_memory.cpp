@@ -41,7 +41,7 @@ const MainMemory::Extent* MainMemory::at_or_before(Address address) const {
   return after == extents_.begin() ? nullptr : &*(after - 1);
 }
 
-MainMemory::Extent* MainMemory::find(Address address, Bytes size) {
+MainMemory::Extent* MainMemory::find(Address address, Bytes size, int /*cpe*/) {
   const Extent* extent = at_or_before(address);
   if (extent == nullptr || size < 0 || size > extent->end - address) return nullptr;
   return &extents_[extent - extents_.data()];
@@ -63,7 +63,7 @@ std::string MainMemory::describe_stray(Address address, Bytes size) const {
 }
 
 void MainMemory::move(const DmaRequest& request, LdmStore& store, bool computes_vectors) {
-  Extent& extent = *find(request.address, 0);
+  Extent& extent = behind(request);
   const auto begin = static_cast<Bytes>(request.tag);
   const Bytes end = begin + request.size;
   const bool put = request.kind == DmaRequest::Kind::kPut;
@@ -81,7 +81,7 @@ void MainMemory::move(const DmaRequest& request, LdmStore& store, bool computes_
     return;
   }
   const Bytes block = request.block == 0 ? request.size : request.block;
-  Bytes offset = request.address - extent.begin;
+  Bytes offset = request.address - extent.shift - extent.begin;
   for (Bytes done = 0; done < request.size; done += block) {
     if (done > 0) offset += block + request.gap;
     const Bytes count = std::min(block, request.size - done);

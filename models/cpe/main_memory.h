@@ -20,6 +20,8 @@ class MainMemory {
     bool kept = false;           ///< what is written to it must be stored
     const Array* array = nullptr;
     bool uncomputed = false;  ///< something was written to it that this run does not have
+    Address shift = 0;        ///< from the program's addresses to the memory system's
+    bool read_only = false;
 
     /// Whether a load gives what the chip's would.
     bool is_known(bool computes_vectors) const { return (kept || computes_vectors) && !uncomputed; }
@@ -30,16 +32,23 @@ class MainMemory {
   MainMemory(const Program& program, const std::vector<Address>& addresses, const HostMemory* host,
              bool moves_data);
 
+  virtual ~MainMemory() = default;
+
   Address address_of(const Argument& argument) const { return addresses_[argument.array] + argument.offset; }
 
-  /// The array that holds all of [address, address + size), or null.
-  Extent* find(Address address, Bytes size);
+  /// The array that holds all of [address, address + size) for the chip's CPE number `cpe`, or null.
+  virtual Extent* find(Address address, Bytes size, int cpe = 0);
   /// Says where an access that no array holds lies.
-  std::string describe_stray(Address address, Bytes size) const;
+  virtual std::string describe_stray(Address address, Bytes size) const;
 
   /// Moves a request's bytes to or from its buffer. For a kernel that does not compute its vectors, only
   /// index arrays move.
   void move(const DmaRequest& request, LdmStore& ldm, bool computes_vectors);
+
+ protected:
+  MainMemory() = default;
+  /// The extent in which a checked request begins.
+  virtual Extent& behind(const DmaRequest& request) { return *find(request.address, 0); }
 
  private:
   const Extent* at_or_before(Address address) const;

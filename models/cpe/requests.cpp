@@ -28,8 +28,15 @@ struct Look {
   const Transfer* reply = nullptr;  ///< the next one to any word that it loads, if its time is known
 };
 
-/// A loop that reads main memory or is about to fault is no poll: the interpreter must run it.
-Look look_ahead(const Op& poll, const Registers& registers, const LdmStore& ldm) {
+/// A loop that is about to fault is no poll: the interpreter must run it. Nor is one that reads main memory,
+/// unless the job has a supervisor; `watched` then gets the words that the iteration reads.
+Look look_ahead(const Op& poll, const Core& core, std::vector<Watched>& watched) {
+  const Registers& registers = core.state().registers;
+  const LdmStore& ldm = core.ldm();
+  const bool supervised = core.job().supervisor != nullptr;
+  bool reads_memory = false;
+  bool awaits_reply = false;
+  watched.clear();
   std::array<std::int64_t, kDecodedRegisters> values;
   std::uint64_t written = 0;
   Look look;
@@ -41,7 +48,14 @@ Look look_ahead(const Op& poll, const Registers& registers, const LdmStore& ldm)
       values[reg] = registers[reg];
     }
     std::int64_t result = wrapping_add(wrapping_add(values[op->a], values[op->b]), op->imm);
-    if (op->action == Action::kLoad) {
+    if (op->action == Action::kLoad && supervised && result >= ldm.limit()) {
+      const MainMemory::Extent* extent = core.job().memory->find(result, op->size, core.number());
+      if (extent == nullptr || (result & op->misaligned) != 0) return {Look::Outcome::kIsNoPoll};
+      reads_memory = true;
+      if (look.word < 0) look.word = result;
+      const std::byte* bytes = extent->bytes + (result - extent->begin);
+      result = watched.emplace_back(Watched{bytes, op->stored, read_element(op->stored, bytes)}).value;
+    } else if (op->action == Action::kLoad) {
       const Bytes address = result;
       if (!ldm.contains(address, op->size) || (address & op->misaligned) != 0 ||
           !ldm.shadow.knows_access(address, op->size))
@@ -50,9 +64,15 @@ Look look_ahead(const Op& poll, const Registers& registers, const LdmStore& ldm)
       const Transfer* reply = ldm.first_reply(address, address + op->size);
       if (reply != nullptr && (look.reply == nullptr || reply->done < look.reply->done)) look.reply = reply;
       result = read_element(op->stored, ldm.at(address));
-    } else if (op->action != Action::kAdd) {
+      if (supervised) {
+        watched.push_back({ldm.at(address), op->stored, result});
+        awaits_reply = awaits_reply || ldm.expects_reply(address, address + op->size);
+      }
+    } else if (op->action != Action::kAdd && op->opcode != Opcode::memb) {
       result = isa::scalar_result(op->opcode, {&values[op->a], &values[op->b], &values[op->c], op->imm});
     }
+    // The time of its iterations would then depend on the memory system.
+    if (reads_memory && awaits_reply) return {Look::Outcome::kIsNoPoll};
     if (op->branches() && (result != 0) == (op->jump > 0)) return {Look::Outcome::kLeaves};
     values[op->d] = result;
     written |= std::uint64_t{1} << op->d;
@@ -104,8 +124,10 @@ DmaRequest Core::checked_request(const Op& op, const DmaDescriptor& descriptor) 
   if (((buffer | request.address) & 3) != 0)
     fault(op, "a DMA request's addresses must be aligned to 4 bytes");
   if (!ldm_->contains(buffer, request.size)) fault_bounds(op, buffer, request.size);
-  const MainMemory::Extent* extent = job_->memory->find(request.address, span_of(request));
+  const MainMemory::Extent* extent = job_->memory->find(request.address, span_of(request), number());
   if (extent == nullptr) fault(op, job_->memory->describe_stray(request.address, span_of(request)));
+  if (put && extent->read_only) fault_read_only(op, request.address);
+  request.address += extent->shift;
   state_.counters[put ? Counters::kBytesWritten : Counters::kBytesRead] += request.size;
   state_.counters[Counters::kIndexAccesses] += extent->array->index ? 1 : 0;
   return request;
@@ -134,6 +156,12 @@ Stop Core::dma(const Op& op) {
   while (ldm_->transfers().size() >= kMostRemembered && ldm_->transfers().front().done <= elapsed())
     see_reply(ldm_->transfers().data());
 
+  const bool here =
+      descriptor.mode != DmaDescriptor::kBroadcast || (descriptor.rows >> position_.row & 1) != 0;
+  if (job_->supervisor != nullptr && here &&
+      !meet_transfers(op, registers[op.c], wrapping_add(registers[op.c], descriptor.size),
+                      descriptor.direction != DmaDescriptor::kPut))
+    return Stop::kReply;
   DmaRequest request = checked_request(op, descriptor);
   const int reply_bytes = op.format1 ? 8 : 4;
   if (!ldm_->contains(descriptor.reply, reply_bytes)) fault_bounds(op, descriptor.reply, reply_bytes);
@@ -146,11 +174,11 @@ Stop Core::dma(const Op& op) {
                           .reply_bytes = reply_bytes,
                           .incoming = request.kind != DmaRequest::Kind::kPut,
                           .requester = index_,
-                          .instruction = job_->code.index_of(&op),
+                          .instruction = job_->code.index_of(&site(op)),
                           .issued = {request.time, ldm_use().accesses},
                           .done = request.size == 0 ? request.time : kNever};
   if (request.size != 0) {
-    if (request.kind != DmaRequest::Kind::kBroadcast || (request.rows >> position_.row & 1) != 0) {
+    if (job_->supervisor == nullptr && here) {
       check_clash(op, transfer.begin, transfer.end, transfer.incoming, request.time);
     }
     slot = kNever;
@@ -204,8 +232,8 @@ void Core::see_reply(const Transfer* transfer) {
 
 /// Sleeps through the iterations that would fail, and leaves the last one to the interpreter.
 Stop Core::poll(const Op& op) {
-  Look look = look_ahead(op, state_.registers, *ldm_);
-  for (; look.outcome == Look::Outcome::kRepeats; look = look_ahead(op, state_.registers, *ldm_)) {
+  Look look = look_ahead(op, *this, watched_);
+  for (; look.outcome == Look::Outcome::kRepeats; look = look_ahead(op, *this, watched_)) {
     polled_word_ = look.word;
     if (look.reply == nullptr && shared_cache_ == nullptr)
       fault(op, "endless loop: nothing can change the word that it polls");
@@ -213,6 +241,7 @@ Stop Core::poll(const Op& op) {
     awaited_reply_ = std::max(awaited_reply_, look.reply->done);
     see_reply(look.reply);
   }
+  watched_.clear();
   poll_settled_ = look.outcome == Look::Outcome::kLeaves;
   last_poll_ = ldm_use();
   retire();

@@ -29,10 +29,10 @@ Mpe::Mpe(const sc_core::sc_module_name& name, const Config& config, int group, J
   dont_initialize();
 }
 
-void Mpe::spawn(Job& job, Cycles time) {
-  cpes_running_ = cpes.size();
+void Mpe::spawn(Job& job, Cycles time, int first, int count) {
+  cpes_running_ += count;
   end_ = spawned(time);
-  for (int cpe = 0; cpe < cpes.size(); ++cpe) cpes[cpe]->launch(job, spawned(time));
+  for (int cpe = first; cpe < first + count; ++cpe) cpes[cpe]->launch(job, spawned(time));
 }
 
 void Mpe::finished(Cycles time) {

@@ -22,7 +22,8 @@ class Mpe : public sc_core::sc_module, public JoinInterface, private CorePort {
   /// When the CPEs start if the MPE calls them at `time`.
   Cycles spawned(Cycles time) const { return time + config_.mpe.launch; }
   /// Calls the CPEs at `time`. The MPE arrives at the join `mpe.join` cycles after the last has finished.
-  void spawn(Job& job, Cycles time);
+  void spawn(Job& job, Cycles time) { spawn(job, time, 0, cpes.size()); }
+  void spawn(Job& job, Cycles time, int first, int count);
   void finished(Cycles time) override;
 
   /// Runs a kernel with cold caches, and ends once its dirty lines are back in memory, where DMA can see

@@ -28,6 +28,11 @@ function(swsim_component name)
   swsim_warnings(swsim_${name})
   set_property(GLOBAL APPEND PROPERTY SWSIM_COMPONENTS swsim_${name})
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  if(folder MATCHES "^(models|sim/athread)/")
+    # An athread program loads these as a shared library.
+    set_target_properties(swsim_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_compile_options(swsim_${name} PRIVATE -fno-semantic-interposition)
+  endif()
   set_target_properties(swsim_${name} PROPERTIES
     SWSIM_FOLDER ${folder} SWSIM_PUBLIC "${ARG_PUBLIC}" SWSIM_PRIVATE "${ARG_PRIVATE}")
 endfunction()
