@@ -35,10 +35,12 @@ class Benchmark:
         self.shared = shared
 
     def run(self, *arguments: str) -> Run:
+        return self.measure([self.program, "run", *arguments, "--json", "-"])
+
+    def measure(self, command: list[str]) -> Run:
         """One whole process, with the child that simulates."""
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as log:
             start = time.monotonic()
-            command = [self.program, "run", *arguments, "--json", "-"]
             process = subprocess.Popen(command, stdout=output, stderr=log)
             _, status, usage = os.wait4(process.pid, 0)
             wall = time.monotonic() - start
@@ -70,6 +72,24 @@ class Benchmark:
             print(f"| `{' '.join(case)}` | {exact.cpu:.1f} | {fast.cpu:.1f} | {whole:+.2%} | {worst:+.2%} |",
                   flush=True)
 
+    def athread(self) -> None:
+        """Each poll comes twice, and waits far longer the second time."""
+        cases = [("multiply", 100, []), ("sieve", 50, []), ("fetch", 2000, []),
+                 ("fetch", 2000, ["--set", "dma.startup=100000"]), ("await", 100, []), ("await", 1000000, [])]
+        sources = Path(__file__).parent / "athread_benchmark"
+        print("\n| Kernel | CPU, s | Cycles, million | Instructions, million | Million a CPU second |")
+        print("|---|---:|---:|---:|---:|")
+        with tempfile.TemporaryDirectory() as folder:
+            for step in (["-host", "-c", str(sources / "master.c")], ["-slave", "-c", str(sources / "slave.c")],
+                         ["-hybrid", "master.o", "slave.o"]):
+                subprocess.run([Path(self.program).resolve(), "athread", "--", "sw5cc", *step], cwd=folder, check=True)
+            for kernel, count, options in cases:
+                run = self.measure([self.program, "athread", "--json", "-", *options, "--",
+                                    f"{folder}/a.out", kernel, str(count)])
+                millions = run.result["instructions"] / 1e6
+                print(f"| `{' '.join([kernel, str(count), *options])}` | {run.cpu:.2f} "
+                      f"| {run.result['cycles'] / 1e6:.1f} | {millions:.1f} | {millions / run.cpu:.0f} |", flush=True)
+
     def models(self) -> list[list[str]]:
         listing = subprocess.run([self.program, "list"], capture_output=True, text=True, check=True).stdout
         names = [line.split()[0] for line in listing.split("\n\n")[0].splitlines()[1:]]
@@ -85,6 +105,7 @@ def main() -> None:
         "time": lambda: bench.costs(bench.models()),
         "batch": lambda: bench.costs([["resnet50", "--batch", batch] for batch in ("32", "320")]),
         "rate": lambda: bench.costs([["conv3x3", "--mode", "exact"]]),
+        "athread": bench.athread,
         "check": lambda: bench.costs([["resnet50", "--check"]]),
         "modes": lambda: bench.differences([["resnet50"]] + [["resnet50", *chip] for chip in CHANGED_CHIPS]),
         "modes-32": lambda: bench.differences([["mobilenetv2", "--batch", "32"]]),

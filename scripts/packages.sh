@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the missing packages of each named set, on Debian 12 or Ubuntu 24.04.
-#   scripts/packages.sh build [test] [lint]
+#   scripts/packages.sh build [athread] [test] [lint]
 set -euo pipefail
 
 # "a|b" is satisfied by either, and the first that the distribution has is installed.
@@ -10,6 +10,7 @@ build=(g++ make ninja-build ccache cmake pkg-config libsystemc-dev libcereal-dev
   libonnx-dev libprotobuf-dev libeigen3-dev coinor-cbc libjs-vega)
 test=('libcatch2-dev|catch2' librapidcheck-dev libonnx-testdata python3 dpkg-dev file
   slurmctld slurmd slurm-client munge)
+athread=(clang-14 llvm-14-dev binutils make)
 lint=(clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy)
 
 # Ubuntu has Chromium only as a snap. Without a browser, the tests of the pages report a skip.
@@ -19,9 +20,10 @@ wanted=()
 for set in "$@"; do
   case $set in
     build) wanted+=("${build[@]}") ;;
+    athread) wanted+=("${athread[@]}") ;;
     test) wanted+=("${test[@]}") ;;
     lint) wanted+=("${lint[@]}") ;;
-    *) echo "packages.sh: no set is called '$set'; there are build, test and lint" >&2 && exit 2 ;;
+    *) echo "packages.sh: no set is called '$set'; there are build, athread, test and lint" >&2 && exit 2 ;;
   esac
 done
 

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/packages.sh build test
+scripts/packages.sh build athread test
 scripts/build.sh all -DSWSIM_TESTS=ON -DSWSIM_WERROR="${SWSIM_WERROR:-OFF}"
 status=0
 ctest --test-dir build --output-on-failure --no-tests=error --parallel "${SWSIM_JOBS:-$(nproc)}" "$@" || status=$?

@@ -19,6 +19,7 @@ class HostedChip::Parts : public sc_core::sc_module, public Hardware {
 
   void spawn(int group, int first, int count, Cycles time, std::int64_t spans) {
     CoreGroup& cpes = groups_[group];
+    time = std::max(time, time_.now());
     if (!is_running(group)) {
       const Cycles started = cpes.mpe().spawned(time);
       if (std::ranges::none_of(spawns_, &std::optional<Running>::has_value)) {

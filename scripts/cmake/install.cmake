@@ -11,8 +11,16 @@ endforeach()
 add_dependencies(swsim ${libraries})
 
 install(TARGETS swsim)
+if(TARGET swsim-slave-cc)
+  add_dependencies(swsim sw5cc swsim-athread swsim-slave-cc swsim_slave_library)
+  set(athread ${CMAKE_INSTALL_LIBDIR}/swsim/athread)
+  install(TARGETS swsim-athread swsim-slave-cc DESTINATION ${athread})
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/athread/ DESTINATION ${athread} PATTERN *swsim-* EXCLUDE PATTERN sw5cc EXCLUDE)
+  install(TARGETS sw5cc DESTINATION ${athread}/bin)
+endif()
 install(TARGETS ${libraries} EXPORT swsim ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/swsim)
-install(DIRECTORY models sim DESTINATION include/swsim FILES_MATCHING PATTERN "*.h" PATTERN page EXCLUDE)
+install(DIRECTORY models sim DESTINATION include/swsim FILES_MATCHING PATTERN "*.h" PATTERN page EXCLUDE
+  REGEX "/athread/(include|lib)$" EXCLUDE)
 include(${CMAKE_CURRENT_LIST_DIR}/forward.cmake)
 install(DIRECTORY ${forwarding_folder}/ DESTINATION include/swsim)
 install(DIRECTORY configs workloads DESTINATION ${CMAKE_INSTALL_DATADIR}/swsim)
@@ -37,8 +45,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS coinor-cbc)
-# Needed only to build against the CMake package.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pkg-config, libsystemc-dev, libfmt-dev, libspdlog-dev, libyaml-cpp-dev, \
+# The first two are for athread programs, and the rest only for building against the CMake package.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-14, make, \
+pkg-config, libsystemc-dev, libfmt-dev, libspdlog-dev, libyaml-cpp-dev, \
 libcereal-dev, libboost-json${boost}-dev, libboost-program-options${boost}-dev, libonnx-dev, libprotobuf-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
 include(CPack)

@@ -14,6 +14,7 @@ Command compile_command();
 Command validate_command();
 Command sweep_command();
 Command sweep_task_command();
+Command athread_command();
 Command config_command();
 Command list_command();
 

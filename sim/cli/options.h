@@ -27,6 +27,7 @@ class OutputFiles {
   /// Throws InputError if a file cannot be written, is named twice, or is one of the command's inputs.
   explicit OutputFiles(const CommandLine& line);
 
+  bool takes_standard_output() const { return standard_output_taken_; }
   /// Prints a summary for people, unless a file goes to standard output.
   void print(const std::string& text) const;
   /// Writes the file that an option names, if it was given.

@@ -2,6 +2,7 @@
 
 #include "models/base/text.h"
 #include "models/config/settings.h"
+#include "sim/report/profile.h"
 #include "sim/run/gain.h"
 #include "sim/run/utilisation.h"
 
@@ -46,6 +47,10 @@ json::object kernel_json(const Config& config, const KernelResult& kernel, bool 
   }
   json::object out = planned_kernel_json(kernel.report, explain);
   out["name"] = kernel.name;
+  if (kernel.start) {
+    out["start_cycle"] = *kernel.start;
+    out["core_group"] = kernel.first_group;
+  }
   out["cycles"] = simulated.cycles;
   out["breakdown"] = std::move(breakdown);
   out["instructions"] = simulated.instructions;
@@ -160,6 +165,7 @@ json::object run_json(const RunResult& result, bool explain) {
   for (const KernelResult& kernel : result.kernels)
     kernels.push_back(kernel_json(request.config, kernel, explain));
   out["kernels"] = std::move(kernels);
+  if (result.profile) out["profile"] = profile_json(*result.profile);
   if (explain) add_explanation(out, result);
   out["cpe_compute_cycles"] = json::value_from(result.total.compute_cycles);
   out["config"] = config_json(request.config);

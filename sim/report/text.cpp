@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "sim/host/console.h"
+#include "sim/report/profile.h"
 #include "sim/report/table.h"
 #include "sim/run/gain.h"
 #include "sim/run/utilisation.h"
@@ -48,12 +49,16 @@ std::string kibibytes(Bytes bytes) {
 
 std::string heading(const RunResult& result, const std::string& fusion) {
   const Config& config = result.request.config;
-  return printable(fmt::format(
-      "{}: batch {}, {}, {}{} mode\n{} core group{} of {} x {} CPEs, {} of LDM; peak {:.1f} GFLOPS and "
-      "{}/s\n\n",
-      result.request.workload, result.batch, name_of(result.dtype), fusion, name_of(result.request.mode),
-      config.core_groups, config.core_groups == 1 ? "" : "s", config.mesh.rows, config.mesh.columns,
-      kibibytes(config.cpe.ldm), config.peak_flops() / 1e9, bytes_text(config.peak_dram_bytes_per_second())));
+  const std::string kind = result.profile
+                               ? "an athread program"
+                               : fmt::format("batch {}, {}, {}{} mode", result.batch, name_of(result.dtype),
+                                             fusion, name_of(result.request.mode));
+  return printable(
+      fmt::format("{}: {}\n{} core group{} of {} x {} CPEs, {} of LDM; peak {:.1f} GFLOPS and "
+                  "{}/s\n\n",
+                  result.request.workload, kind, config.core_groups, config.core_groups == 1 ? "" : "s",
+                  config.mesh.rows, config.mesh.columns, kibibytes(config.cpe.ldm), config.peak_flops() / 1e9,
+                  bytes_text(config.peak_dram_bytes_per_second())));
 }
 
 std::string extra_text(const ExtraValue& value) {
@@ -254,6 +259,7 @@ std::string run_text(const RunResult& result) {
   if (!result.kernels.empty())
     out +=
         '\n' + causes_table(result.total) + '\n' + utilisation_table(result) + '\n' + slowest_table(result);
+  if (result.profile) out += profile_text(*result.profile);
   return out;
 }
 

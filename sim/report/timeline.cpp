@@ -37,6 +37,8 @@ class TimelineWriter {
       name_process(process_of(group), fmt::format("core group {}", group));
     }
     for (const KernelResult& kernel : result_.kernels) {
+      now_ = kernel.start.value_or(now_);
+      first_group_ = kernel.first_group;
       write_launch(kernel);
       for (const Span& span : kernel.simulated.timeline) write_span(span);
       now_ += kernel.simulated.cycles;
@@ -46,11 +48,11 @@ class TimelineWriter {
  private:
   enum Thread { kLaunches, kMpe, kDma, kMemory, kFirstCpe };
 
-  int process_of(int group) const { return kernels_ + 1 + group; }
+  int process_of(int group) const { return kernels_ + 1 + first_group_ + group; }
 
   void write_launch(const KernelResult& kernel) {
     const Cycles cycles = kernel.simulated.cycles;
-    slice(track(kernels_, kLaunches), kernel.name, 0, cycles,
+    slice(track(kernel.start ? process_of(0) : kernels_, kLaunches), kernel.name, 0, cycles,
           fmt::format(R"("ops":{},"cycles":{})", quoted(fmt::format("{}", fmt::join(kernel.report.ops, " "))),
                       cycles));
     const Cycles started = std::min(config_.mpe.launch, cycles);
@@ -124,6 +126,7 @@ class TimelineWriter {
   int kernels_;
   std::string prefix_;
   Cycles now_ = 0;
+  int first_group_ = 0;
   std::set<int> named_;
 };
 

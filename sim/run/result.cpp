@@ -59,6 +59,21 @@ std::int64_t parse_count(std::string_view word, const std::string& place) {
   return *count;
 }
 
+void add_to_total(LaunchResult& total, const LaunchResult& launch) {
+  total.cycles += launch.cycles;
+  for (std::size_t cause = 0; cause < total.breakdown.size(); ++cause) {
+    total.breakdown[cause] += launch.breakdown[cause];
+  }
+  total.instructions += launch.instructions;
+  total.dram_read_bytes += launch.dram_read_bytes;
+  total.dram_write_bytes += launch.dram_write_bytes;
+  total.statistics.add(launch.statistics);
+  total.ldm_peak_bytes = std::max(total.ldm_peak_bytes, launch.ldm_peak_bytes);
+  for (std::size_t cpe = 0; cpe < launch.compute_cycles.size(); ++cpe) {
+    total.compute_cycles.at(cpe) += launch.compute_cycles[cpe];
+  }
+}
+
 std::string version() {
   return SWSIM_VERSION;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/chip/simulate.h"
+#include "sim/athread/session/session.h"
 #include "sim/workloads/workload.h"
 
 namespace swsim {
@@ -34,6 +35,9 @@ struct KernelResult {
   int groups = 0;  ///< core groups that it started
   KernelReport report;
   LaunchResult simulated;
+  /// An athread program's spawns begin when its host code says, each on a core group of its own.
+  std::optional<Cycles> start;
+  int first_group = 0;
 };
 
 struct CheckResult {
@@ -73,11 +77,15 @@ struct RunResult {
   std::optional<CheckResult> check;
   std::vector<Tensor> outputs;
   std::vector<std::string> notices;
+  std::optional<std::vector<athread::ProfileLine>> profile;  ///< only an athread program has one
 
   double seconds() const { return static_cast<double>(total.cycles) / request.config.clock; }
   double gflops() const { return total.cycles > 0 ? 2e-9 * static_cast<double>(macs) / seconds() : 0; }
   bool check_failed() const { return check && !check->passed; }
 };
+
+/// Adds all but the timeline.
+void add_to_total(LaunchResult& total, const LaunchResult& launch);
 
 /// The version of swsim.
 std::string version();

@@ -11,21 +11,6 @@
 namespace swsim {
 namespace {
 
-void add_to_total(LaunchResult& total, const LaunchResult& launch) {
-  total.cycles += launch.cycles;
-  for (std::size_t cause = 0; cause < total.breakdown.size(); ++cause) {
-    total.breakdown[cause] += launch.breakdown[cause];
-  }
-  total.instructions += launch.instructions;
-  total.dram_read_bytes += launch.dram_read_bytes;
-  total.dram_write_bytes += launch.dram_write_bytes;
-  total.statistics.add(launch.statistics);
-  total.ldm_peak_bytes = std::max(total.ldm_peak_bytes, launch.ldm_peak_bytes);
-  for (std::size_t cpe = 0; cpe < launch.compute_cycles.size(); ++cpe) {
-    total.compute_cycles.at(cpe) += launch.compute_cycles[cpe];
-  }
-}
-
 template <class T>
 void append(std::vector<T>& to, const std::vector<T>& more) {
   to.insert(to.end(), more.begin(), more.end());

@@ -38,6 +38,9 @@ RunResult run(const RunRequest& request, const RunObserver& observer = {});
 /// The same for a workload that is already open; `request.workload` only names it.
 RunResult run(Runnable& workload, const RunRequest& request, const RunObserver& observer = {});
 
+/// What an athread program has done. Its cycles are those in which any spawn was under way.
+RunResult athread_result(const Config& config, athread::Record record);
+
 /// One run for each fusion level, lowest first, up to `jobs` at once. A schedule, `keep_outputs` and
 /// `memory_trace` apply to the highest level only, though a memory trace makes every level exact.
 std::vector<RunResult> run_every_level(Runnable& workload, const RunRequest& request, int jobs = 1,

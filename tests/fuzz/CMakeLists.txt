@@ -1,7 +1,7 @@
 # Built only on request, by scripts/fuzz.sh.
 find_package(Protobuf REQUIRED)
 add_executable(swsim_fuzz EXCLUDE_FROM_ALL formats.cpp main.cpp mutate.cpp)
-target_link_libraries(swsim_fuzz PRIVATE swsim_collective swsim_import swsim_primitive swsim_sparse swsim_sweep
+target_link_libraries(swsim_fuzz PRIVATE swsim_assembler swsim_collective swsim_import swsim_primitive swsim_sparse swsim_sweep
   swsim_validate
   ${SWSIM_ONNX_PROTO} ${Protobuf_LIBRARIES})
 target_compile_definitions(swsim_fuzz PRIVATE ONNX_NAMESPACE=onnx ONNX_ML=1)

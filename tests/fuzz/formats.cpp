@@ -6,6 +6,7 @@
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "models/trace/text.h"
+#include "sim/athread/assembler/host_object.h"
 #include "sim/compiler/primitive/primitive.h"
 #include "sim/graph/import/tensor_file.h"
 #include "sim/graph/import/workload.h"
@@ -71,6 +72,12 @@ void read_trace(const std::string& path) {
                 [&](const std::string& text) { return write_trace(parse_trace(text, path)); });
 }
 
+void read_assembly(const std::string& path) {
+  const std::string text = text_of(path);
+  for (const auto origin : {athread::Origin::kWritten, athread::Origin::kCompiled})
+    athread::host_assembly(text, path, origin, athread::assemble(text, path, origin));
+}
+
 std::vector<std::string> npy_samples() {
   return {to_npy({DataType::kF32, {2, 3}, {1, 2, 3, 4, 5, 6}}), to_npy({DataType::kInt, {}, {7}}),
           to_npy({DataType::kBool, {2}, {0, 1}}), to_npy({DataType::kF64, {0, 2}, {}})};
@@ -105,6 +112,8 @@ std::vector<Format> all_formats() {
        mutate_text,
        [](const std::string& path) { load_config(path); }},
       {"trace", ".trace", {}, mutate_text, read_trace, 1, trace_samples},
+      {"assembly", ".s", {seeds + "slave-*.s"}, mutate_text, read_assembly, 4},
+      {"listing", ".s", {}, mutate_text, read_assembly, 1, [] { return std::vector{trace_samples()[1]}; }},
       {"schedule",
        ".yaml",
        {seeds + "schedule.yaml"},

@@ -11,6 +11,8 @@ const kCauses = {
   idle: ['idle', '#c5cbd3'],
   launch: ['launch and join', '#c8474d'],
   fetch: ['instruction fetch', '#b3a829'],
+  issue: ['issuing', '#2f6db5'],
+  library: ['libc and libm', '#8a63b8'],
 };
 const causeStyle = cause => kCauses[cause] ?? [cause];
 const kLevelColours = {none: '#9aa4b0', operator: '#e8842c', primitive: '#2f6db5'};
@@ -20,11 +22,14 @@ const dramBytes = part => part.dram_read_bytes + part.dram_write_bytes;
 const secondsOf = (run, cycles) => cycles / run.config.clock;
 const bottleneckText = ({bottleneck, utilisation}) =>
   (bottleneck ? `${bottleneck}\u00a0${percent(utilisation[bottleneck])}` : '');
+/** Words about the fusion level, which an athread program does not have. */
+const fusionNote = (run, words) => (run.profile ? '' : words);
 const groupLabel = ({nodes}) => `${clip(nodes[0], 26)}${nodes.length > 1 ? ` + ${nodes.length - 1}` : ''}`;
 
 function describeChip(run) {
   const {core_groups: groups, mesh, cpe} = run.config;
-  return `Batch ${run.batch}, ${run.dtype}, ${run.mode} mode. ${groups} × ${mesh.rows} × ${mesh.columns} CPEs with ` +
+  const kind = run.profile ? 'An athread program' : `Batch ${run.batch}, ${run.dtype}, ${run.mode} mode`;
+  return `${kind}. ${groups} × ${mesh.rows} × ${mesh.columns} CPEs with ` +
          `${digits(cpe.ldm / 1024)} KiB of LDM; peak ${digits(run.peak_gflops, 5)} GFLOPS and ` +
          `${byteUnit(run.peak_dram_bytes_per_second).text}/s. swsim ${run.version}.`;
 }
@@ -57,8 +62,9 @@ function causesChart(run, labels, breakdowns, thickness) {
 function addCauses(runs) {
   const breakdownOf = run => Object.fromEntries(
     Object.keys(run.kernels[0]?.breakdown ?? {}).map(cause => [cause, run[`cycles_${cause}`]]));
-  addChart('Where the cycles go', 'The mean over all CPEs.', runs.length === 1)
-    .draw(causesChart(runs[0], runs.map(run => run.fusion), runs.map(breakdownOf), 44));
+  addChart('Where the cycles go', `The mean over all CPEs${runs[0].profile ? ' of the core groups that were used' : ''}.`,
+           runs.length === 1)
+    .draw(causesChart(runs[0], runs.map(run => fusionNote(run, run.fusion)), runs.map(breakdownOf), 44));
 }
 
 /** A chart of one of the runs, at first the last. */
@@ -106,11 +112,36 @@ function addMesh(runs) {
 function addKernels(run, wide) {
   const shown = longest(run.kernels, kernel => kernel.cycles);
   const which = shown.length < run.kernels.length ? `The ${shown.length} longest of ${run.kernels.length}` : 'All';
-  addChart('Time per kernel', `${which}, at fusion level ${run.fusion}, in order, by first node.`, wide)
+  addChart('Time per kernel', `${which}, ${fusionNote(run, `at fusion level ${run.fusion}, `)}in order, by ` +
+           `${run.profile ? 'slave function' : 'first node'}.`, wide)
     .draw(causesChart(run, shown.map(groupLabel), shown.map(kernel => kernel.breakdown), shown.length > 8 ? 17 : 30));
 }
 
-function addRunTables(run) {
+function addProfile(run) {
+  const total = sum(run.profile.functions.map(row => row.cycles));
+  const causes = Object.keys(run.profile.functions[0]?.breakdown ?? {})
+    .filter(cause => run.profile.functions.some(row => row.breakdown[cause] > 0));
+  const columns = [
+    ['Function', row => row.function], ['CPE cycles', row => count(row.cycles), true],
+    ['Share', row => percent(row.cycles / (total || 1)), true], ['Instructions', row => count(row.instructions), true],
+    ...causes.map(cause => [causeStyle(cause)[0], row => count(row.breakdown[cause]), true])];
+  const place = row => `${row.file}:${row.line}`;
+  const hottest = run.profile.lines.slice(0, kMostBars);
+  if (hottest.length > 0) {
+    addChart('The hottest source lines', 'Summed over all CPEs and spawns.', true).draw(causesChart(
+      run, hottest.map(row => clip(place(row).replace(/.*\//, ''), 30)), hottest.map(row => row.breakdown), 17));
+  }
+  addTable('Slave functions', 'Cycles summed over all CPEs and spawns, without those of the functions that they call.',
+           columns, run.profile.functions);
+  addTable('Source lines', 'A stall belongs to the line that waits.', [['Line', place], ...columns], run.profile.lines);
+  addTable('Spawns', 'Launch and join included.', [
+    ['#', (_, i) => count(i + 1), true], ['Function', k => k.name], ['Core group', k => count(k.core_group), true],
+    ['Start', k => count(k.start_cycle), true], ['Cycles', k => count(k.cycles), true],
+    ['LDM', k => `${digits(k.ldm_bytes / 1024, 3)} KiB`, true], ['DRAM', k => byteUnit(dramBytes(k)).text, true],
+    ['Bottleneck', bottleneckText]], run.kernels);
+}
+
+function addKernelTable(run) {
   addTable('Kernels', `At fusion level ${run.fusion}. Predicted cycles and bound are the compiler's own.`, [
     ['#', (_, i) => count(i + 1), true],
     ['Nodes', k => k.nodes.map((node, i) => (k.ops[i] ? `${node} (${k.ops[i]})` : node)).join(', ')],
@@ -124,24 +155,29 @@ function addRunTables(run) {
     ['Why', k => (k.reasons.length ?
       element('details', {}, element('summary', {}, 'reasons'), k.reasons.join('\n')) : '')],
   ], run.kernels);
+}
+
+function addRunTables(run) {
+  if (run.profile) addProfile(run);
+  else addKernelTable(run);
   if (run.boundaries.length > 0) {
     addTable('Not fused', 'Tensors that pass through main memory between two kernels.',
              [['Tensor', b => b.tensor], ['From', b => b.producer], ['To', b => b.consumer], ['Why', b => b.reason]],
              run.boundaries);
   }
-  addTable('Statistics', `At fusion level ${run.fusion}, summed over the chip.`,
+  addTable('Statistics', `Summed over the chip${fusionNote(run, `, at fusion level ${run.fusion}`)}.`,
            [['Name', ([name]) => name], ['Value', ([, s]) => count(s.value), true], ['Unit', ([, s]) => s.unit],
             ['Meaning', ([, s]) => s.description]], Object.entries(run.statistics));
   const flatten = (node, path) => (typeof node === 'object' ?
     Object.entries(node).flatMap(([key, child]) => flatten(child, [...path, key])) : [[path.join('.'), String(node)]]);
   const pairs = [['Key', row => row[0]], ['Value', row => row[1], true]];
-  addTable('Result', `At fusion level ${run.fusion}.`, pairs,
+  addTable('Result', fusionNote(run, `At fusion level ${run.fusion}.`), pairs,
            Object.entries(run).filter(([, value]) => typeof value !== 'object').map(([k, v]) => [k, String(v)]), false);
   addTable('Configuration', 'In base units.', pairs, flatten(run.config, []), false);
 }
 
 function runPage(run) {
-  addHeader(`${run.workload}, fusion ${run.fusion}`, describeChip(run), ...run.notices);
+  addHeader(run.workload + fusionNote(run, `, fusion ${run.fusion}`), describeChip(run), ...run.notices);
   addFigures([
     ['Time', timeUnit(run.seconds).text, `${count(run.cycles)} cycles`],
     ...(run.macs ? [['GFLOPS', digits(run.gflops), `${percent(run.gflops / run.peak_gflops)} of peak`]] : []),
@@ -150,6 +186,8 @@ function runPage(run) {
     ...(run.bottleneck ? [['Bottleneck', run.bottleneck, `busy ${percent(run.utilisation[run.bottleneck])} of the time`]] :
       []),
     ['Launches', count(run.launches), `${count(run.instructions)} instructions`],
+    ...(run.profile ? [['Host, estimated', timeUnit(secondsOf(run, run.host_cycles_estimate)).text, 'outside the spawns']] :
+      []),
     ...checkFigures([run])]);
   if (run.kernels.length > 0) {
     addCauses([run]);

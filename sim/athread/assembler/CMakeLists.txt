@@ -1,0 +1,1 @@
+swsim_component(assembler PUBLIC swsim_trace)

@@ -1,0 +1,1 @@
+swsim_component(session PUBLIC swsim_chip PRIVATE swsim_process)

@@ -1,0 +1,29 @@
+/* Linked last into every program. */
+#include "linked.h"
+
+#define IN(name) __attribute__((section(name), weak))
+#define BOUNDS(name) extern char __start_##name[], __stop_##name[]
+#define RANGE(name) {__start_##name, __stop_##name}
+
+IN("swsim_ldm") int _MYID;
+IN("swsim_ldm") char _ROW, _COL, _PEN, _CGN;
+IN("swsim_private") char swsim_last_private;
+long swsim_host_work;
+
+extern char __executable_start[], _end[];
+BOUNDS(swsim_units);
+BOUNDS(swsim_code);
+BOUNDS(swsim_ldm);
+BOUNDS(swsim_private);
+
+__attribute__((constructor(101))) static void attach(void) {
+  static const struct swsim_linked linked = {RANGE(swsim_units), RANGE(swsim_code), RANGE(swsim_ldm), RANGE(swsim_private), {__executable_start, _end},
+                                             &_MYID, &_ROW, &_COL, &_PEN, &_CGN, &swsim_host_work};
+  swsim_attach(&linked);
+}
+
+int __real_main(int, char**, char**);
+
+int __wrap_main(int argc, char** argv, char** environment) {
+  return swsim_run_main(__real_main, argc, argv, environment);
+}
