@@ -22,9 +22,9 @@ class Code::Evaluation {
   }
 
   std::vector<Reg> run(std::span<const Expr> roots, bool copies) {
-    std::vector<Reg> results;
+    std::vector<Reg> results(roots.size());
     for (const Expr root : roots) count_uses(root.node());
-    for (int i = 0; i < roots.size(); ++i) results.push_back(copies ? take() : kZero);
+    for (Reg& result : results) result = copies ? take() : kZero;
     for (int i = 0; i < roots.size(); ++i) {
       const Reg reg = compute(roots[i].node(), results[i]);
       if (copies && reg != results[i]) out_.move(results[i], reg);

@@ -12,7 +12,9 @@
 namespace swsim::test {
 
 inline std::vector<Tensor> move_data(const Config& config, const Compiled& compiled) {
-  REQUIRE(first_unreal(compiled.program, config) == "");
+  const std::string unreal = first_unreal(compiled.program, config);
+  INFO(unreal);
+  REQUIRE(unreal.empty());
   HostMemory memory(compiled.program);
   compiled.pack(memory);
   simulate(config, compiled.program, {.data = &memory});
