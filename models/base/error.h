@@ -24,4 +24,10 @@ class SimulationFault : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A value that a timing run did not compute would have steered it. A run that moves data has no such values.
+class UncomputedValue : public SimulationFault {
+ public:
+  using SimulationFault::SimulationFault;
+};
+
 }  // namespace swsim

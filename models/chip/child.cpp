@@ -2,24 +2,31 @@
 
 #include <unistd.h>
 
+#include "models/base/error.h"
 #include "models/process/archive.h"
 
 namespace swsim {
 
 std::vector<LaunchResult> run_in_child(const Simulation& simulation, const ProgressCallback& progress) {
-  std::vector<LaunchResult> results;
-  run_tasks({.count = 1,
-             .work =
-                 [&](std::size_t, const ProgressCallback& share) {
-                   dup2(STDERR_FILENO, STDOUT_FILENO);  // SystemC reports on standard output
-                   return to_bytes(simulation(share));
-                 },
-             .finish =
-                 [&](std::size_t, const TaskOutcome& outcome) {
-                   results = from_bytes<std::vector<LaunchResult>>(outcome.value());
-                 },
-             .progress = progress});
-  return results;
+  struct Outcome {
+    std::vector<LaunchResult> results;
+    std::string uncomputed;
+  } outcome;
+  run_tasks(
+      {.count = 1,
+       .work =
+           [&](std::size_t, const ProgressCallback& share) {
+             dup2(STDERR_FILENO, STDOUT_FILENO);  // SystemC reports on standard output
+             try {
+               return to_bytes(Outcome{simulation(share)});
+             } catch (const UncomputedValue& fault) {
+               return to_bytes(Outcome{.uncomputed = fault.what()});
+             }
+           },
+       .finish = [&](std::size_t, const TaskOutcome& task) { outcome = from_bytes<Outcome>(task.value()); },
+       .progress = progress});
+  if (!outcome.uncomputed.empty()) throw UncomputedValue(outcome.uncomputed);
+  return std::move(outcome.results);
 }
 
 }  // namespace swsim

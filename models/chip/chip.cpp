@@ -94,6 +94,8 @@ class Chip::Parts : public Hardware {
       if (key && original == first_alike.end()) original = first_alike.find(keys.of_shape(launch));
       results.push_back(original != first_alike.end() ? results[original->second]
                                                       : simulate_launch(pass, launch, warm));
+      if (original != first_alike.end())
+        pass.memory.repeat_writes(program.launches[original->second], launch);
       if (key) {
         const bool averages =
             results.back().dram_read_bytes + results.back().dram_write_bytes >= LaunchKeys::kAveragingBytes;
@@ -136,9 +138,11 @@ class Chip::Parts : public Hardware {
       return result;
     } catch (const SimulationFault& fault) {
       const char* separator = std::strchr(fault.what(), '\n') != nullptr ? "\n  " : " ";
-      throw SimulationFault(fmt::format("{}{}(in launch {}, {}){}", fault.what(), separator,
-                                        &launch - pass.program.launches.data(), quoted_text(launch.name),
-                                        job.left_out_iterations ? kSteadyHint : ""));
+      const std::string message =
+          fmt::format("{}{}(in launch {}, {})", fault.what(), separator,
+                      &launch - pass.program.launches.data(), quoted_text(launch.name));
+      if (dynamic_cast<const UncomputedValue*>(&fault) != nullptr) throw UncomputedValue(message);
+      throw SimulationFault(message + (job.left_out_iterations ? kSteadyHint : ""));
     }
   }
 

@@ -44,10 +44,8 @@ class TestBench : public sc_core::sc_module {
   bool ended_ = false;
 };
 
-}  // namespace
-
-std::vector<LaunchResult> simulate(const Config& config, const Program& program,
-                                   const SimulationOptions& options) {
+std::vector<LaunchResult> simulate_once(const Config& config, const Program& program,
+                                        const SimulationOptions& options) {
   const auto simulation = [&](const ProgressCallback& progress) {
     // The caller may have a SystemC model of its own, which the child must not run.
     sc_core::sc_curr_simcontext = sc_core::sc_default_global_context = new sc_core::sc_simcontext;
@@ -59,6 +57,28 @@ std::vector<LaunchResult> simulate(const Config& config, const Program& program,
     return bench->take_results();
   };
   return run_in_child(simulation, options.progress);
+}
+
+}  // namespace
+
+std::vector<LaunchResult> simulate(const Config& config, const Program& program,
+                                   const SimulationOptions& options) {
+  try {
+    return simulate_once(config, program, options);
+  } catch (const UncomputedValue& fault) {
+    // The start of a memory trace is written by now.
+    if (options.memory_trace) throw;
+    SimulationOptions in_full = options;
+    in_full.mode = Mode::kExact;
+    std::optional<HostMemory> memory;
+    try {
+      if (options.data == nullptr) in_full.data = &memory.emplace(program);
+    } catch (const InputError&) {
+      throw fault;  // NOLINT(misc-throw-by-value-catch-by-reference): the arrays do not fit this computer
+    }
+    if (options.before_rerun) options.before_rerun(fault, memory ? &*memory : nullptr);
+    return simulate_once(config, program, in_full);
+  }
 }
 
 }  // namespace swsim

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "models/base/error.h"
 #include "models/chip/replacements.h"
 #include "models/config/config.h"
 #include "models/dma/requests.h"
@@ -75,6 +76,10 @@ struct SimulationOptions {
   /// Takes every DRAM transaction, with cycles from the start of the program, and implies `exact` mode.
   /// simulate() calls it in its child process, so it should write to a descriptor.
   MemoryTrace memory_trace;
+  /// Where a timing run lacks a value, simulate() starts again in `exact` mode with data. It first calls
+  /// this, which may throw instead. The memory is null if `data` serves; otherwise it has the arrays'
+  /// `contents`.
+  std::function<void(const UncomputedValue&, HostMemory*)> before_rerun;
 };
 
 /// Simulates from reset, in a child process because SystemC elaborates only once. One result a launch.

@@ -13,13 +13,6 @@ const CoreStatistic kSharedMisses("icache.shared_misses", "lines",
 
 }  // namespace
 
-void CoreState::leave_out(std::int64_t iterations) {
-  Loop& innermost = loop();
-  innermost.iteration += iterations;
-  innermost.counter = wrapping_add(innermost.counter, wrapping_multiply(iterations, innermost.op->detail));
-  registers[innermost.op->a] = innermost.counter;
-}
-
 Core::Core(const Config& config, CorePort& port)
     : state_{.registers = Registers(config.cpe.vector_lanes)},
       line_shift_(std::countr_zero<std::uint64_t>(config.cpe.fetch.line / kInstructionBytes)),

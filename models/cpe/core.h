@@ -105,8 +105,6 @@ struct CoreState {
 
   Loop& loop() { return loops[depth - 1]; }
   const Loop& loop() const { return loops[depth - 1]; }
-  /// Moves the innermost loop's counter past so many iterations.
-  void leave_out(std::int64_t iterations);
 };
 
 class Core {

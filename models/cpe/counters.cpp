@@ -25,6 +25,7 @@ const CoreStatistic Counters::kActive("cpe.active_cycles", "cycles", "In which s
 const CoreStatistic Counters::kCompute("cpe.compute_cycles", "cycles", "In which a floating or vector operation issued");
 const CoreStatistic Counters::kOnP0("cpe.p0_cycles", "cycles", "In which pipe P0 took an instruction", {"p0", each_cpe});
 const CoreStatistic Counters::kOnP1("cpe.p1_cycles", "cycles", "In which pipe P1 took an instruction", {"p1", each_cpe});
+const CoreStatistic Counters::kDividerBusy("cpe.divider_cycles", "cycles", "In which the divider could take no other instruction", {"divider", each_cpe});
 const CoreStatistic Counters::kWrongGuesses("cpe.wrong_guesses", "branches", "That did not go the way that was guessed");
 const CoreStatistic Counters::kFetchMisses("icache.misses", "lines", "Missing from a CPE's own instruction cache");
 const CoreStatistic Counters::kBusStall("stall.bus", "cycles", "Waiting for an item, or for room in a send FIFO");

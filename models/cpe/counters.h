@@ -13,6 +13,7 @@ struct Counters : CoreCounts {
   static const CoreStatistic kCompute;
   static const CoreStatistic kOnP0;
   static const CoreStatistic kOnP1;
+  static const CoreStatistic kDividerBusy;
   static const CoreStatistic kWrongGuesses;
   static const CoreStatistic kFetchMisses;
   static const CoreStatistic kBusStall;

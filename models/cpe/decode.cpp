@@ -154,7 +154,8 @@ void DecodedKernel::lay_out(const Config& config, std::span<const Address> argum
     if (op.branches()) op.jump = firsts[std::exchange(op.imm, 0)] - at;
     if (op.action != Action::kPoll) continue;
     op.jump = firsts[std::exchange(op.imm, 0) + 1] - 1 - at;
-    for (int inside = at + 1; inside < at + op.jump; ++inside) ops[inside].polled = true;
+    for (int inside = at + 1; inside < at + op.jump; ++inside)
+      ops[inside].polled = ops[inside].d >= kRegisters;
   }
 }
 

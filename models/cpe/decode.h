@@ -76,7 +76,7 @@ struct Op {
   bool format1 : 1 = false;
   bool steady : 1 = false;
   bool endless : 1 = false;  ///< a branch that, once taken, is taken for ever
-  bool polled : 1 = false;   ///< a load in a kPoll loop
+  bool polled : 1 = false;   ///< the load of a `dma_wait`, which sees only the replies that it needs
   /// For each bus, cycles that pass at least from here to the next put.
   std::array<std::uint8_t, 2> quiet{};
   std::int16_t latency = 0;  ///< kPoll: from the loop's start to its first load

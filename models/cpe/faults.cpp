@@ -67,10 +67,11 @@ void Core::fault_guess(const Op& op, Doubt doubt, const char* what) const {
                                                    : "loop",
                          place(source));
   }
-  fault(op, fmt::format(
-                "{} depends on a value that a timing run does not compute.{} Mark the array that holds the "
-                "value 'index', and any kernel that computes it with vector or bus instructions 'indices'",
-                what, origin));
+  throw UncomputedValue(fmt::format(
+      "{}: {}: {} depends on a value that a timing run does not compute.{} A timing run knows "
+      "arrays that are marked 'index', vectors in kernels that are marked 'indices', and nothing that a "
+      "steady loop carries through the iterations left out",
+      place(op), name(), what, origin));
 }
 
 void Core::fault_note(const Op& loop) const {

@@ -110,6 +110,7 @@ class Interpreter {
     instruction_info(op.opcode).role == Role::kVector ? data_.vector(op) : data_.scalar(op);
     on_p0(op, later(all_ready(op), core_.state_.divider));
     core_.state_.divider = pipeline_.now + core_.config_.cpe.divide_interval;
+    count(Counters::kDividerBusy, core_.config_.cpe.divide_interval);
     return true;
   }
 

@@ -59,6 +59,8 @@ const Transfer* LdmStore::first_reply(Bytes begin, Bytes end) const {
 void LdmStore::expect(const Transfer& transfer) {
   transfers_.push_back(transfer);
   touch(std::max(transfer.begin == transfer.end ? 0 : transfer.end, transfer.reply + transfer.reply_bytes));
+  if (shadow.knows_access(transfer.reply, transfer.reply_bytes))
+    shadow.learn_access(transfer.reply, transfer.reply_bytes);
   mark(transfer);
 }
 

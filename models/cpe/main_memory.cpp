@@ -62,6 +62,14 @@ std::string MainMemory::describe_stray(Address address, Bytes size) const {
                      quoted_text(nearest->array->name), nearest->array->bytes);
 }
 
+void MainMemory::repeat_writes(const Launch& launch, const Launch& repeat) {
+  for (std::size_t at = 0; at < launch.arguments.size(); ++at) {
+    const Extent* written = find(addresses_[launch.arguments[at].array], 1);
+    if (written != nullptr && written->uncomputed)
+      find(addresses_[repeat.arguments[at].array], 1)->uncomputed = true;
+  }
+}
+
 void MainMemory::move(const DmaRequest& request, LdmStore& store, bool computes_vectors) {
   Extent& extent = behind(request);
   const auto begin = static_cast<Bytes>(request.tag);

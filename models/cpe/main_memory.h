@@ -41,6 +41,9 @@ class MainMemory {
   /// Says where an access that no array holds lies.
   virtual std::string describe_stray(Address address, Bytes size) const;
 
+  /// `repeat` is not run, since it does to its arrays what `launch` did to others.
+  void repeat_writes(const Launch& launch, const Launch& repeat);
+
   /// Moves a request's bytes to or from its buffer. For a kernel that does not compute its vectors, only
   /// index arrays move.
   void move(const DmaRequest& request, LdmStore& ldm, bool computes_vectors);

@@ -232,7 +232,9 @@ void Core::see_reply(const Transfer* transfer) {
 
 /// Sleeps through the iterations that would fail, and leaves the last one to the interpreter.
 Stop Core::poll(const Op& op) {
-  Look look = look_ahead(op, *this, watched_);
+  // An iteration of its own brings the rest of the loop into the cache.
+  const bool cached = cache_.holds(line_of(&op + op.jump)) || !cache_.holds_it_all();
+  Look look = cached ? look_ahead(op, *this, watched_) : Look{Look::Outcome::kIsNoPoll};
   for (; look.outcome == Look::Outcome::kRepeats; look = look_ahead(op, *this, watched_)) {
     polled_word_ = look.word;
     if (look.reply == nullptr && shared_cache_ == nullptr)

@@ -25,7 +25,9 @@ DataBuses::DataBuses(const Config& config)
     : clock_(config),
       link_time_(clock_.from_cycles(config.dma.link_cycles)),
       bus_time_(clock_.from_cycles(config.dma.bus_cycles)),
-      port_time_(clock_.from_cycles(config.dma.port_cycles)),
+      port_time_(
+          clock_.from_cycles(std::max(config.dma.port_cycles, static_cast<double>(config.dma.transaction) /
+                                                                  static_cast<double>(config.cpe.ldm_port)))),
       transaction_bits_(std::countr_zero(static_cast<std::uint64_t>(config.dma.transaction))),
       links_(ceil_div(config.dma.buses, config.dma.buses_per_link)),
       buses_(config.dma.buses),

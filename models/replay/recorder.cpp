@@ -4,24 +4,6 @@
 
 namespace swsim::cores {
 
-namespace {
-
-/// A bit for each register that the loop, besides its counter, changes only by adding what is the same in
-/// every iteration.
-std::uint64_t stepped_registers(const Op* loop) {
-  std::uint64_t written = 0;
-  for (const Op* op = loop; op != loop + loop->jump; ++op) written |= std::uint64_t{1} << op->d;
-  std::uint64_t stepped = written;
-  for (const Op* op = loop; op != loop + loop->jump; ++op) {
-    const bool steps = (op->action == Action::kAdd || op->opcode == Opcode::subl) && op->a == op->d &&
-                       (written >> op->b & 1) == 0;
-    if (!steps) stepped &= ~(std::uint64_t{1} << op->d);
-  }
-  return stepped & ~(std::uint64_t{1} << loop->a);
-}
-
-}  // namespace
-
 void Recorder::begin(const Team& team, std::deque<Footprint>& footprints, const Op* loop, Cycles base,
                      const Team::Timing& entry) {
   team_ = &team;
@@ -33,6 +15,7 @@ void Recorder::begin(const Team& team, std::deque<Footprint>& footprints, const 
   team.save_counts(counters_);
   footprints_.clear();
   irregular_.clear();
+  skipped_stores_ = false;
   absent_lines_.clear();
   const Core& first = *team.cores[0];
   for (std::int64_t line = first.line_of(loop); line <= first.line_of(loop + loop->jump); ++line) {
@@ -74,11 +57,10 @@ bool Recorder::extrapolate() {
   latest.counter = counter;
   latest.base = team_->save(latest.timing);
   team_->save_counts(latest.counters);
-  latest.scalars.clear();
+  latest.values.resize(team_->cores.size());
   latest.interruptions = total(&Footprint::interruptions) + total(&Footprint::misses);
-  for (Core* cpe : team_->cores) {
-    latest.scalars.push_back(scalars_of(cpe->state().registers));
-  }
+  for (std::size_t member = 0; member < team_->cores.size(); ++member)
+    latest.values[member].take(*team_->cores[member]);
 
   for (const int period : {2, 1}) {
     const Turn& earlier = turns[period];
@@ -91,21 +73,14 @@ bool Recorder::extrapolate() {
   return false;
 }
 
-void Recorder::repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations) const {
+void Recorder::repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations) {
   const std::int64_t periods = iterations / (latest.counter - earlier.counter);
   const CoreState& first = team_->cores.front()->state();
-  const Op* loop = first.loop().op;
-  const std::uint64_t stepped = stepped_registers(loop);
+  skipped_stores_ = skipped_stores_ || stores_in(first.loop().op);
   team_->cores.front()->check_length(static_cast<double>(latest.base - earlier.base) *
                                      static_cast<double>(periods));
   for (std::size_t member = 0; member < team_->cores.size(); ++member) {
-    CoreState& core = team_->cores[member]->state();
-    core.leave_out(iterations);
-    for (Reg reg = 1; reg < kAllRegisters; ++reg) {
-      if ((stepped >> reg & 1) == 0) continue;
-      const std::int64_t step = wrapping_subtract(latest.scalars[member][reg], earlier.scalars[member][reg]);
-      core.registers[reg] = wrapping_add(core.registers[reg], wrapping_multiply(step, periods));
-    }
+    leave_out(*team_->cores[member], earlier.values[member], iterations);
   }
   for (std::size_t member = 0; member < latest.counters.size(); ++member)
     team_->counts(member).add(latest.counters[member].since(earlier.counters[member]), periods);
@@ -149,7 +124,7 @@ std::int64_t Recorder::total(std::int64_t Footprint::*what) const {
 void Recorder::finish(Region& region) {
   const bool missed = total(&Footprint::misses) != 0;
   if (total(&Footprint::interruptions) != 0 || (missed && !team_->owns_its_misses())) return abandon();
-  Recording recording{.ranges = ranges(), .missed = missed};
+  Recording recording{.ranges = ranges(), .skipped_stores = skipped_stores_, .missed = missed};
   for (const std::int64_t line : absent_lines_) {
     if (const auto arrival = team_->cores[0]->shared_cache().arrival(line); arrival && missed)
       recording.shared_fills.emplace_back(line, *arrival - base_);

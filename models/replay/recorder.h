@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "models/replay/leave_out.h"
 #include "models/replay/region.h"
 
 namespace swsim::cores {
@@ -34,17 +35,18 @@ class Recorder {
     Cycles base = 0;
     Team::Timing timing;
     std::vector<CoreCounts> counters;
-    std::vector<Scalars> scalars;
+    std::vector<LoopValues> values;
     std::int64_t interruptions = 0;
   };
 
-  void repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations) const;
+  void repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations);
   std::vector<Recording::Range> ranges() const;
   std::int64_t total(std::int64_t Footprint::*what) const;
 
   const Team* team_ = nullptr;
   const Op* loop_ = nullptr;
   Cycles base_ = 0;
+  bool skipped_stores_ = false;
   Team::Timing entry_;
 
   std::vector<CoreCounts> counters_;

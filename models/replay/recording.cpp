@@ -49,6 +49,7 @@ void replay_on_ldm(const Recording& recording, const Recording::Effect& effect, 
         ldm.shadow.forget(value + range.begin, std::min(value + range.end, ldm.touched()));
     }
   }
+  if (recording.skipped_stores) ldm.shadow.forget_fresh();
   for (const Word& word : effect.words_written) {
     write_element(Stored::kI32, word.value, ldm.at(word.address));
     ldm.note_written(word.address);

@@ -60,6 +60,7 @@ struct Recording {
   std::vector<Effect> effects;
   std::vector<Count> counts;
   std::vector<Range> ranges;
+  bool skipped_stores = false;  ///< in iterations that it left out
   /// It filled the caches. Its key then holds what they had on entry.
   bool missed = false;
   std::vector<std::pair<std::int64_t, Cycles>> shared_fills;  ///< a line, and when it arrived

@@ -9,8 +9,10 @@ namespace {
 
 /// Iterations at the end of a steady loop that must run.
 constexpr std::int64_t kLastIterations = 2;
-/// Two windows and a jump of two iterations each, a warm-up, the iteration under way and the last two.
-constexpr std::int64_t kShortestLoop = 10;
+/// Iterations before a jump that show which integers the loop carries.
+constexpr std::int64_t kCompared = 2;
+/// Two windows and a jump of two iterations each, a warm-up, the iteration under way, those and the last two.
+constexpr std::int64_t kShortestLoop = 12;
 constexpr double kRefreshesInWindow = 16;
 /// In Job::effort's unit: what a window costs at least, and what the later windows of a loop may cost
 /// together. A loop that is cheaper than that is run in full.
@@ -46,6 +48,8 @@ SteadyLoops::SteadyLoops(const Config& config, Job& job, int cpes)
 void SteadyLoops::start() {
   // Inside a loop made of branches, or a function, nothing would tell one execution of a loop from the next.
   if (std::ranges::count(job_.code.ops, Action::kIndirectJump, &Op::action) != 0) return;
+  // The cycles that a jump stands for are not on the clock.
+  if (std::ranges::count(job_.code.ops, Action::kReadControl, &Op::action) != 0) return;
   int repeated_from = static_cast<int>(job_.code.ops.size());
   for (int at = repeated_from - 1; at >= 0; --at) {
     const Op& op = job_.code.ops[at];
@@ -94,7 +98,8 @@ void SteadyLoops::enter(int number, Core& cpe, const Op* loop) {
 
 void SteadyLoops::turn(int number, Core& cpe, Run& run) {
   const std::int64_t iteration = ++run.iteration[number];
-  if (iteration == run.jump_from) cpe.state().leave_out(run.jump);
+  if (iteration == run.jump_from - kCompared) run.before_jump[number].take(cpe);
+  if (iteration == run.jump_from) leave_out(cpe, run.before_jump[number], run.jump);
   if (run.jumps_left == 0) return;
   std::size_t& next = run.next_mark[number];
   if (next == run.marks.size()) {
@@ -213,12 +218,13 @@ void SteadyLoops::jump(Run& run, const Mark& from, const Mark& to, std::int64_t 
   for (int number = 0; number < cpes_; ++number) {
     if (run.holds(number)) foremost = std::max(foremost, run.iteration[number]);
   }
-  const std::int64_t remaining = run.count - run.left_out - kLastIterations - foremost - 1;
+  const std::int64_t remaining = run.count - run.left_out - kLastIterations - foremost - 1 - kCompared;
   const std::int64_t jumps = (*run.jumps_left)--;
   const std::int64_t iterations = (remaining - (jumps - 1) * window) / jumps / 2 * 2;
   run.first_unused_mark = &to - run.marks.data();
   if (iterations <= 0) return;
-  run.jump_from = foremost + 1;
+  run.jump_from = foremost + 1 + kCompared;
+  run.before_jump.resize(cpes_);
   run.jump = iterations;
   run.left_out += iterations;
   job_.left_out_iterations = true;

@@ -11,7 +11,7 @@
 #include <optional>
 #include <vector>
 
-#include "models/cpe/core.h"
+#include "models/replay/leave_out.h"
 
 namespace swsim::cores {
 
@@ -73,6 +73,7 @@ class SteadyLoops {
     std::optional<std::int64_t> jumps_left;  ///< chosen when the first two windows agree
     std::int64_t jump_from = -1;             ///< the latest jump
     std::int64_t jump = 0;
+    std::vector<LoopValues> before_jump;
     std::int64_t left_out = 0;  ///< in all jumps
 
     bool holds(int number) const { return iteration[number] >= 0 && iteration[number] < count; }

@@ -211,6 +211,7 @@ class TraceReader {
       const std::string word(line.word("an instruction or a label"));
       if (line.accept(':')) {
         labels_.define(word, code.size(), line);
+        if (format_ == 2 && line.accept_mark(kNoteMark)) return read_marked_code(line);
         continue;
       }
       const std::string mnemonic = lower_case(word);
@@ -252,6 +253,14 @@ class TraceReader {
     auto target = targets_.begin();
     for (Instruction& in : program_.kernels.back().code) {
       if (is_branch(in.op)) in.imm = labels_.find(*target++, TraceScanner("", program_.source, in.line));
+    }
+    // A loop's label may stand above its note.
+    std::vector<Instruction>& code = program_.kernels.back().code;
+    std::vector<std::int64_t> open;
+    for (std::int64_t at = 0; at < std::ssize(code); ++at) {
+      if (code[at].op == Opcode::kLoopNote) open.push_back(at);
+      if (code[at].op == Opcode::kEndNote && !open.empty()) open.pop_back();
+      if (is_branch(code[at].op) && !open.empty() && code[at].imm == open.back()) ++code[at].imm;
     }
     in_kernel_ = false;
   }

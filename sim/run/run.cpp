@@ -40,13 +40,18 @@ class Recorder final : public Machine {
     tell(workload_.notices());
     const bool first = ++programs_ == 1;
     if (!first) announce("program " + std::to_string(programs_));
+    const auto before_rerun = [&](const UncomputedValue& fault, HostMemory* fresh) {
+      if (fresh != nullptr && compiled.pack) compiled.pack(*fresh);
+      tell({std::string(fault.what()) + ". So it runs in exact mode with data, which is slower"});
+    };
     record(compiled, simulate(config(), compiled.program,
                               {.mode = request.mode,
                                .data = memory ? &*memory : nullptr,
                                .timeline_spans = std::max<std::int64_t>(spans_left_, 0),
                                .progress = first ? observer_.progress : nullptr,
                                .replacements = request.replacements,
-                               .memory_trace = continued_trace()}));
+                               .memory_trace = continued_trace(),
+                               .before_rerun = before_rerun}));
     return memory && compiled.unpack ? compiled.unpack(*memory) : std::vector<Tensor>{};
   }
 

@@ -8,9 +8,13 @@
 namespace swsim::test {
 namespace {
 
+void refuse_rerun(const UncomputedValue& fault, HostMemory*) {
+  throw fault;
+}
+
 std::string fault_in(Mode mode, const Program& program, const Config& config) {
   try {
-    run_once(config, program, mode);
+    simulate(config, program, {.mode = mode, .before_rerun = refuse_rerun});
   } catch (const SimulationFault& fault) {
     return fault.what();
   }
@@ -75,7 +79,7 @@ std::string real_get(int bytes) {
 }
 
 LaunchResult run_once(const Config& config, const Program& program, Mode mode) {
-  return simulate(config, program, {.mode = mode}).at(0);
+  return simulate(config, program, {.mode = mode, .before_rerun = refuse_rerun}).at(0);
 }
 
 Cycles cycles_of(const std::string& code, const Config& config) {

@@ -22,6 +22,7 @@ Program assembly_of(const std::string& code);
 /// Real code that gets so many bytes of x to address 0, with its reply at 8192. It uses $1 and $2.
 std::string real_get(int bytes);
 
+/// These fault where simulate() would start again with data.
 LaunchResult run_once(const Config& config, const Program& program, Mode mode = Mode::kExact);
 Cycles cycles_of(const std::string& code, const Config& config = small_chip(1, 1));
 Cycles spent(const LaunchResult& result, Cause cause);

@@ -162,6 +162,39 @@ TEST_CASE("a value stays uncomputed through memory, buses and launches") {
   CHECK_THAT(fault("launch fill(a)\nlaunch convert(a, n)\nlaunch spin(n)"), contains("does not compute"));
 }
 
+TEST_CASE("what a timing run lacks is computed in a second run") {
+  const std::string wait =
+      "arg r1, 0\nli r2, 64\nli r3, 1\ndma_get ldm=r2, memory=r1, size=r2, reply=[0]\ndma_wait [0], r3\n";
+  const std::string request =
+      "arg r1, 0\nli r3, 4096\nli r4, 1\nstore r0, [8192]\n"
+      "dma_get ldm=r0, memory=r1, size=r3, reply=[8192]\ndma_wait [8192], r4\n";
+  // Each leaves a count in r5.
+  const std::string code = GENERATE_COPY(
+      std::string("arg r1, 0\nglobal_load r5, [r1]\n"), "vstore r0, [0]\n" + wait + "load r5, [64]\n",
+      std::string("loop r2, 1000 steady\nadd r5, r5, r2\nnext\n"),
+      std::string("loop r2, 1000 steady\nshl r3, r2, 3\nstore r2, [r3]\nnext\nload r5, [4000]\n"),
+      std::string("loop r2, 1000 steady\nload r5, [0]\nadd r5, r5, 3\nstore r5, [0]\nnext\n"),
+      "loop r2, 30000 steady\n" + request + "add r5, r5, r2\nnext\nshr r5, r5, 12\n");
+  CAPTURE(code);
+  Program program = kernel_of(code + "loop r6, r5\nnext");
+  program.arrays[0].contents = {std::byte{200}};
+  HostMemory memory(program);
+  const Cycles truth = simulate(small_chip(1, 1), program, {.mode = Mode::kExact, .data = &memory})[0].cycles;
+  int reruns = 0;
+  CHECK(simulate(small_chip(1, 1), program, {.before_rerun = [&](const auto&, auto*) { ++reruns; }})[0]
+            .cycles == truth);
+  CHECK(reruns == 1);
+}
+
+TEST_CASE("a poll sees every reply that has come") {
+  const std::string get = "dma_get ldm=r0, memory=r16, size=r2, reply=[2048]\n";
+  const std::string other = "dma_get ldm=r2, memory=r16, size=r2, reply=[2048]\n";
+  CHECK(result_of("mov $16,$15\nli r2, 64\n" + get + other +
+                      "loop r3, 5000\nnext\n"
+                      "poll: ldl $9,2048($31)\nbeq $9,poll\nvload r4, [64]\nstl $9,0($17)",
+                  1) == Longs{2});
+}
+
 TEST_CASE("replay forgets and keeps what running would") {
   // The request keeps the outer loop from being one region, so the inner one is recorded and then replayed.
   const auto after = [](const std::string& before, const std::string& region, const std::string& use) {

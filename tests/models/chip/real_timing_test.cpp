@@ -138,6 +138,23 @@ TEST_CASE("DMA takes the LDM from a pipeline that wants it") {
   CHECK(lost("vaddd $31,$31,$31") == 0);
 }
 
+TEST_CASE("a narrow LDM port limits a transfer") {
+  const auto cycles = [](int bytes) {
+    return real_cycles(real_get(bytes) + "poll: ldw $4,8192($31)\nbeq $4,poll",
+                       small_chip(1, 1, {"cpe.ldm_port=1"}));
+  };
+  CHECK(std::abs(cycles(8192) - cycles(4096) - 4096) < 6);
+}
+
+TEST_CASE("a poll that straddles a cold line fetches it while it waits") {
+  const auto cycles = [](int before) {
+    return run_cold(real_get(4096) + straight(before) + "poll: ldw $4,8192($31)\nbeq $4,poll",
+                    fetching_chip(1))
+        .cycles;
+  };
+  CHECK(std::abs(cycles(24) - cycles(23)) < 6);
+}
+
 TEST_CASE("a barrier joins only the CPEs in its mask") {
   // Columns 0 and 1 meet at 8. Column 2 waits for a divide until 36 and meets nobody.
   const std::string code =
@@ -159,6 +176,8 @@ TEST_CASE("statistics count each instruction once, by class and by pipe") {
   CHECK(each("instructions.floating") == 7);
   CHECK(each("instructions.multiply") == 7);
   CHECK(each("instructions.divide") == 0);
+  CHECK(run_once(small_chip(1, 1), assembly_of(repeated("vdivd $1,$1,$31", 3)))
+            .statistics["cpe.divider_cycles"] == 90);
   CHECK(each("instructions.branch") == 14);
   CHECK(each("ldm.reads") == 7);
   CHECK(each("ldm.writes") == 7);

@@ -1,1 +1,1 @@
-swsim_test(dma swsim_dma)
+swsim_test(dma swsim_dma swsim_process)

@@ -1,14 +1,13 @@
 #include "tests/models/dma/bench.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <queue>
 #include <stdexcept>
 #include <utility>
 
 #include "models/memory/blocking.h"
+#include "models/process/archive.h"
+#include "models/process/tasks.h"
 
 int sc_main(int, char**) {
   return 1;
@@ -129,31 +128,28 @@ class Bench : public sc_core::sc_module, public ReplyListener {
   Cycles end_ = 0;
 };
 
-[[noreturn]] void run_in_child(const Config& config, const std::vector<BenchScripts>& runs,
-                               const ControllerFactory& make_controller, int pipe) noexcept {
+std::string run_in_child(const Config& config, const std::vector<BenchScripts>& runs,
+                         const ControllerFactory& make_controller) noexcept {
   Bench bench("bench", config, make_controller);
   sc_core::sc_start(sc_core::SC_ZERO_TIME);
-  for (const BenchScripts& scripts : runs) {
-    const BenchResult result = bench.run(scripts);
-    if (write(pipe, &result, sizeof result) != sizeof result) _exit(1);
-  }
-  _exit(0);
+  std::vector<BenchResult> results;
+  results.reserve(runs.size());
+  for (const BenchScripts& scripts : runs) results.push_back(bench.run(scripts));
+  return to_bytes(results);
 }
 
 }  // namespace
 
 std::vector<BenchResult> run_bench(const Config& config, const std::vector<BenchScripts>& runs,
                                    const ControllerFactory& make_controller) {
-  int ends[2];
-  if (pipe(ends) != 0) throw std::runtime_error("no pipe");
-  const pid_t child = fork();
-  if (child == 0) run_in_child(config, runs, make_controller, ends[1]);
-  close(ends[1]);
   std::vector<BenchResult> results;
-  for (BenchResult result; read(ends[0], &result, sizeof result) == sizeof result;) results.push_back(result);
-  close(ends[0]);
-  waitpid(child, nullptr, 0);
-  if (results.size() != runs.size()) throw std::runtime_error("the bench failed");
+  run_tasks({.count = 1,
+             .work = [&](std::size_t,
+                         const ProgressCallback&) { return run_in_child(config, runs, make_controller); },
+             .finish =
+                 [&](std::size_t, const TaskOutcome& outcome) {
+                   results = from_bytes<std::vector<BenchResult>>(outcome.value());
+                 }});
   return results;
 }
 

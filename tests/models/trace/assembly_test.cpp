@@ -130,6 +130,13 @@ TEST_CASE("operands must fit their fields, which widen with the chip") {
   CHECK(assembly_refusal("vexpd $1,$2", {"cpe.exp_instruction=true"}) == "accepted");
 }
 
+TEST_CASE("a loop's label may stand before, on or after the line of its note") {
+  const std::string rest = "subl $1,1,$1\nbne $1,top\n#@ next";
+  const auto code = without_lines(assembled("#@ loop $1, 0, -1\ntop: " + rest).kernels[0].code);
+  CHECK(without_lines(assembled("top:\n#@ loop $1, 0, -1\n" + rest).kernels[0].code) == code);
+  CHECK(without_lines(assembled("top: #@ loop $1, 0, -1\n" + rest).kernels[0].code) == code);
+}
+
 TEST_CASE("malformed assembly is refused with its line") {
   CHECK_THAT(assembly_refusal("vmadd $1,$2,$3,$4"), contains("t.s:3: unknown instruction 'vmadd'"));
   CHECK_THAT(assembly_refusal("vmadd $1,$2,$3,$4"), contains("'vmad'"));
