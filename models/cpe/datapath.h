@@ -44,7 +44,7 @@ class Datapath {
     if (op.opcode == Opcode::vmad) {
       isa::compute_lanes<Opcode::vmad, kLanes>(sources(op), lanes(), registers_.vector(op.d));
     } else {
-      isa::vector_result<kLanes>(op.opcode, sources(op), lanes(), registers_.vector(op.d));
+      isa::vector_result(op.opcode, sources(op), lanes(), registers_.vector(op.d));
     }
   }
 
@@ -71,7 +71,7 @@ class Datapath {
       registers_.doubts[op.d] = doubt;
       if ((doubt & kAllLanes) == kAllLanes) return;
     }
-    isa::vector_result<kLanes>(op.opcode, sources(op), registers_.lanes(), registers_.vector(op.d));
+    isa::vector_result(op.opcode, sources(op), registers_.lanes(), registers_.vector(op.d));
   }
 
   void load_integer(const Op& op, Bytes address) const {

@@ -80,7 +80,7 @@ std::optional<std::int64_t> evaluate(Opcode op, std::int64_t a, std::int64_t b, 
   if (info.role == Role::kScalar) return isa::scalar_result(op, sources);
   if (info.role != Role::kVector) return std::nullopt;
   std::array<std::int64_t, kMaxLanes> result{};
-  isa::vector_result<0>(op, sources, lanes, result.data());
+  isa::vector_result(op, sources, lanes, result.data());
   if (std::count(result.begin(), result.begin() + lanes, result[0]) != lanes) return std::nullopt;
   return result[0];
 }

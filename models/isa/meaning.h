@@ -126,30 +126,6 @@ std::int64_t meaning(const Sources& sources, int i, int lanes);
 SWSIM_INSTRUCTIONS(SWSIM_MEANING)
 #undef SWSIM_MEANING
 
-// SWSIM_IF_<wanted form>_<a row's form>(code) keeps the code for the rows of one form.
-#define SWSIM_IF_Scalar_Scalar(...) __VA_ARGS__
-#define SWSIM_IF_Scalar_Vector(...)
-#define SWSIM_IF_Scalar_Branch(...) __VA_ARGS__
-#define SWSIM_IF_Scalar_Access(...)
-#define SWSIM_IF_Scalar_Other(...)
-#define SWSIM_IF_Vector_Scalar(...)
-#define SWSIM_IF_Vector_Vector(...) __VA_ARGS__
-#define SWSIM_IF_Vector_Branch(...)
-#define SWSIM_IF_Vector_Access(...)
-#define SWSIM_IF_Vector_Other(...)
-
-/// Lane 0 of a scalar operation's result, or whether a branch is taken.
-inline std::int64_t scalar_result(Opcode op, const Sources& sources) {
-  switch (op) {
-#define SWSIM_CASE(name, operands, unit, form, expression) \
-  SWSIM_IF_Scalar_##form(case Opcode::name : return meaning<Opcode::name>(sources, 0, 1);)
-    SWSIM_INSTRUCTIONS(SWSIM_CASE)
-#undef SWSIM_CASE
-    default:
-      __builtin_unreachable();
-  }
-}
-
 /// `kLanes` is `lanes` if that is known when compiling, which lets the host use its own vectors; else 0.
 /// `result` may be a source.
 template <Opcode kOp, int kLanes>
@@ -160,17 +136,10 @@ void compute_lanes(const Sources& sources, int lanes, std::int64_t* result) {
   for (int i = 0; i < count; ++i) result[i] = values[i];
 }
 
-template <int kLanes>
-void vector_result(Opcode op, const Sources& sources, int lanes, std::int64_t* result) {
-  switch (op) {
-#define SWSIM_CASE(name, operands, unit, form, expression) \
-  SWSIM_IF_Vector_##form(case Opcode::name                 \
-                         : return compute_lanes<Opcode::name, kLanes>(sources, lanes, result);)
-    SWSIM_INSTRUCTIONS(SWSIM_CASE)
-#undef SWSIM_CASE
-    default:
-      __builtin_unreachable();
-  }
-}
+/// Lane 0 of a scalar operation's result, or whether a branch is taken.
+std::int64_t scalar_result(Opcode op, const Sources& sources);
+
+/// Of any vector operation. `result` may be a source.
+void vector_result(Opcode op, const Sources& sources, int lanes, std::int64_t* result);
 
 }  // namespace swsim::isa

@@ -32,8 +32,7 @@ double floating(const char* mnemonic, double x, double y = 0, double z = 0) {
 Quad vector(const char* mnemonic, Quad a, Quad b = {}, std::int64_t imm = 0) {
   const Quad c{};
   Quad result{};
-  isa::vector_result<4>(find_instruction(mnemonic)->op, {a.data(), b.data(), c.data(), imm}, 4,
-                        result.data());
+  isa::vector_result(find_instruction(mnemonic)->op, {a.data(), b.data(), c.data(), imm}, 4, result.data());
   return result;
 }
 

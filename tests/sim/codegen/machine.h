@@ -58,7 +58,7 @@ struct Machine {
       } else if (info.role == Role::kScalar) {
         result.fill(isa::scalar_result(i.op, sources));
       } else {
-        isa::vector_result<kLanes>(i.op, sources, kLanes, result.data());
+        isa::vector_result(i.op, sources, kLanes, result.data());
       }
       registers[i.d] = std::bit_cast<double>(result[kSeen]);
     }
