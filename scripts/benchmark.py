@@ -74,8 +74,9 @@ class Benchmark:
 
     def athread(self) -> None:
         """Each poll comes twice, and waits far longer the second time."""
-        cases = [("multiply", 100, []), ("sieve", 50, []), ("fetch", 2000, []),
-                 ("fetch", 2000, ["--set", "dma.startup=100000"]), ("await", 100, []), ("await", 1000000, [])]
+        cases: list[tuple[str, int, list[str]]] = [
+            ("multiply", 100, []), ("sieve", 50, []), ("fetch", 2000, []),
+            ("fetch", 2000, ["--set", "dma.startup=100000"]), ("await", 100, []), ("await", 1000000, [])]
         sources = Path(__file__).parent / "athread_benchmark"
         print("\n| Kernel | CPU, s | Cycles, million | Instructions, million | Million a CPU second |")
         print("|---|---:|---:|---:|---:|")

@@ -19,21 +19,28 @@ class Interpreter {
         data_(core.state_.registers, ldm_, core.footprint_, core.config_.cpe.vector_lanes) {}
 
   Stop run() {
-    while (kProfiles ? profiled_step() : step()) {
+    if constexpr (kProfiles) {
+      Profile::Entry* const entries = core_.job_->profile->entries.data();
+      const Op* const first = core_.job_->code.ops.data();
+      while (profiled_step(entries[op_ - first])) {
+      }
+      core_.charged_ = {.cycles = pipeline_.now, .active = pipeline_.active};
+    } else {
+      while (step()) {
+      }
     }
-    if constexpr (kProfiles) core_.charged_ = {.cycles = pipeline_.now, .active = pipeline_.active};
     core_.state_.pc = op_;
     core_.state_.pipeline = pipeline_;
     return stop_;
   }
 
  private:
-  bool profiled_step() {
+  bool profiled_step(Profile::Entry& entry) {
     const Op* const op = op_;
     const Cycles now = pipeline_.now;
     const Cycles active = pipeline_.active;
     const bool goes_on = step();
-    Profile::Entry& entry = core_.job_->profile->entries[core_.job_->code.index_of(op)];
+
     entry.issues += goes_on || op_ != op ? 1 : 0;
     entry.cycles += pipeline_.now - now;
     entry.active += pipeline_.active - active;

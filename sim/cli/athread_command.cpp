@@ -23,7 +23,11 @@ namespace {
 std::string athread_tools() {
   const std::filesystem::path own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   for (const std::filesystem::path& root : {own / "athread", own / SWSIM_INSTALLED_ATHREAD}) {
-    if (exists(root / "swsim-slave-cc")) return canonical(root / "bin");
+    if (!exists(root / "swsim-slave-cc")) continue;
+    if (!is_on_path("clang-14"))
+      throw InputError(
+          "athread programs need clang-14, which is not on PATH; scripts/packages.sh athread installs it");
+    return canonical(root / "bin");
   }
   throw InputError(
       "this swsim was built without LLVM, so it cannot run athread programs. Install clang-14 and "
@@ -71,9 +75,11 @@ int run_with_tools(const CommandLine& line) {
       log_notice("no athread program ran to its end, so no file is written");
     return status;
   }
+  // After a fault, its message should be the last thing on the screen.
+  const bool shown = !record->faulted;
   std::vector<RunResult> runs;
   runs.push_back(athread_result(config, std::move(*record)));
-  if (status == 0) fmt::print(stderr, "\n{}", run_text(runs[0]));
+  if (shown) fmt::print(stderr, "\n{}", run_text(runs[0]));
   files.write("json", [&] { return json_text(run_json(runs[0], false)); });
   files.write("html", [&] { return html_page("run", json_text(run_json(runs[0], true))); });
   files.write("timeline", [&] { return timeline_json(runs); });

@@ -44,6 +44,10 @@ int status_of(process::child&& child) {
 
 }  // namespace
 
+bool is_on_path(const std::string& program) {
+  return !process::search_path(program).empty();
+}
+
 ProgramOutput run_program(const std::vector<std::string>& arguments) {
   ProgramOutput output;
   output.status = run_attached(arguments, [&](std::string_view text) { output.text += text; });

@@ -11,6 +11,8 @@ namespace swsim {
 /// The cores that this process may use.
 int available_cores();
 
+bool is_on_path(const std::string& program);
+
 struct ProgramOutput {
   int status = 0;
   std::string text;  ///< standard output and standard error together

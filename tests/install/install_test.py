@@ -31,12 +31,25 @@ class Install(CommandCase):
         for path in [program, *self.folder.glob("root/**/*.cmake")]:
             self.assertIsNone(source_path.search(path.read_bytes()), f"{path} names the source tree")
 
+        self.assertEqual((self.folder / "root/usr/lib/swsim/athread/bin/bsub").exists(),
+                         (BUILD / "athread/swsim-slave-cc").exists())
+
         (self.folder / "empty").mkdir()
         done = self.execute(str(program), "compare", "resnet50", "--json", "-", "--html", "page.html",
                             cwd=self.folder / "empty")
         runs = json.loads(done.stdout)["runs"]
         self.assertEqual([runs[level]["macs"] for level in LEVELS], [4089184256] * 3)
         self.assertLess(runs["primitive"]["cycles"], runs["none"]["cycles"])
+
+    def test_a_moved_installation_runs_an_athread_program(self) -> None:
+        if not (BUILD / "athread/swsim-slave-cc").exists():
+            self.skip("swsim was built without LLVM")
+        self.execute("cmake", "--install", str(BUILD), "--prefix", "first")
+        prefix = (self.folder / "first").rename(self.folder / "moved here")
+        example = prefix / "share/doc/swsim/docs/examples/athread"
+        done = self.execute(str(prefix / "bin/swsim"), "athread", "--", "make", "-s", "run", cwd=example)
+        self.assertEqual(done.stdout, "1024 of 1024 rows are right\n")
+        self.assertIn(str(prefix), self.execute("ldd", str(example / "matvec")).stdout)
 
     def test_an_example_outside_the_tree_links_the_chip(self) -> None:
         self.build_against_package(self.folder / "moved/share/doc/swsim/docs/examples/own_model")
@@ -57,7 +70,8 @@ class Install(CommandCase):
         for stock, slow in zip(rows, rows[3:]):
             self.assertGreater(int(slow[2]), 1.1 * int(stock[2]))
             statistics = runs[stock[1]]["statistics"]
-            self.assertEqual(int(slow[4]), statistics["row_bus.items"]["value"] + statistics["column_bus.items"]["value"])
+            self.assertEqual(int(slow[4]),
+                             statistics["row_bus.items"]["value"] + statistics["column_bus.items"]["value"])
 
     def test_the_released_program_builds_and_is_right(self) -> None:
         self.build_against_package(self.shared("released/e100a99/program"))

@@ -58,6 +58,14 @@ bool grow_heap(std::size_t bytes) {
   heap_size += bytes;
   if (allocator == nullptr) {
     allocator = new (heap_begin) Allocator(bytes, 0);
+    // swDNN's job log fits a heap whose first block starts on a DMA transaction, and whose next ones follow
+    // with a vector between them. This allocator leaves that much too, so one filler moves its first block
+    // there.
+    constexpr std::size_t kTransaction = 128;
+    void* const first = allocator->allocate(1);
+    allocator->deallocate(first);
+    allocator->allocate(2 * kTransaction - reinterpret_cast<std::size_t>(first) % kTransaction -
+                        kVectorBytes);
   } else {
     allocator->grow(bytes);
   }

@@ -123,16 +123,16 @@ void Host::halt() {
 }
 
 bool Host::is_idle() {
-  share();
+  before_shared_read();
   const Group& group = own_group();
   return group.initialised && !group.halted && !(cpes_ && cpes_->chip().is_running(own_number())) &&
-         group.joined <= threads_.now();
+         group.joined <= threads_.peek();
 }
 
 void* Host::ldm_variable(const volatile void* variable, int cpe, int group) {
   // The caller may read or write it.
-  share();
-  written_ = threads_.now();
+  before_shared_read();
+  if (!written_) written_ = threads_.peek();
   return cpes().ldm_variable(reinterpret_cast<Address>(variable), group, cpe);
 }
 
@@ -162,7 +162,7 @@ void Host::share() {
   // A thread may lead the others by so much, since changing turns is slow.
   constexpr Cycles kSlack = 16384;
   constexpr Cycles kLongestSpin = Cycles{1} << 31;
-  const bool wrote = written_.has_value();
+  const bool wrote = std::exchange(stored_, false);
   const Cycles now = threads_.now();
   const Cycles lead = now - threads_.next_other();
   if (lead < 0 || lead > kSlack) threads_.catch_up();
@@ -237,7 +237,10 @@ void Host::fail(const std::exception_ptr& error) {
           "\n  Without bsub -b a CPE's stack is in main memory, where no DMA buffer or reply word can be.";
     }
     tell_user("error", message);
-    if (instance != nullptr) instance->record_.notices.push_back(message);
+    if (instance != nullptr) {
+      instance->record_.notices.push_back(message);
+      instance->record_.faulted = true;
+    }
   }
   try {
     if (instance != nullptr) instance->finish();

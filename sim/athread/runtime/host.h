@@ -37,6 +37,7 @@ class Host {
   void before_shared_write() {
     before_shared_read();
     if (!written_) written_ = threads_.peek();
+    stored_ = true;
   }
   /// Before a call, which lets a loop see a change in any variable.
   void keep_pace() {
@@ -96,6 +97,7 @@ class Host {
   std::optional<Cycles> written_;      ///< when the host wrote something that CPEs may poll
   std::optional<Cycles> spins_since_;  ///< the host has only polled since then, and the CPEs were stuck
   Cycles last_read_ = 0;
+  bool stored_ = false;  ///< since then, to a volatile or atomic variable
 };
 
 }  // namespace swsim::athread

@@ -1,6 +1,7 @@
 // The rest of libc on a CPE, and the LDM's allocator.
 #include <fmt/core.h>
 
+#include <cctype>
 #include <cstdlib>
 #include <cstring>
 
@@ -111,7 +112,16 @@ SWSIM_NATIVE(atof, kPlain) {
   call.give(std::strtod(call.text(call.address()).c_str(), nullptr));
 }
 
-SWSIM_NATIVE(memcmp, kPlain) {
+#define SWSIM_CHARACTER(name)                                    \
+  SWSIM_NATIVE(name, kPlain) {                                   \
+    call.give(std::name(std::clamp(call.take<int>(), -1, 255))); \
+  }
+// clang-format off
+SWSIM_CHARACTER(isalpha) SWSIM_CHARACTER(isdigit) SWSIM_CHARACTER(isalnum) SWSIM_CHARACTER(isspace)
+SWSIM_CHARACTER(isupper) SWSIM_CHARACTER(islower) SWSIM_CHARACTER(toupper) SWSIM_CHARACTER(tolower)
+    // clang-format on
+
+    SWSIM_NATIVE(memcmp, kPlain) {
   const Address first = call.address();
   const Address second = call.address();
   const Bytes size = take_limit(call);

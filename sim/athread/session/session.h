@@ -47,6 +47,7 @@ struct ProfileLine {
 struct Record {
   std::string program;
   Cycles elapsed = 0;
+  bool faulted = false;
   std::vector<SpawnRecord> spawns;  ///< in the order of their calls
   std::vector<ProfileLine> profile;
   std::vector<std::string> notices;

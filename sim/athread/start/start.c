@@ -24,6 +24,13 @@ __attribute__((constructor(101))) static void attach(void) {
 
 int __real_main(int, char**, char**);
 
+extern char swsim_main_is_void __attribute__((weak));
+
+static int call_main(int argc, char** argv, char** environment) {
+  const int status = __real_main(argc, argv, environment);
+  return &swsim_main_is_void ? 0 : status;
+}
+
 int __wrap_main(int argc, char** argv, char** environment) {
-  return swsim_run_main(__real_main, argc, argv, environment);
+  return swsim_run_main(call_main, argc, argv, environment);
 }

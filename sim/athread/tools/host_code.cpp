@@ -63,6 +63,7 @@ bool is_free(std::string_view operation) {
 std::string replace_mpe_instructions(std::string_view ir) {
   std::string out;
   for (const std::string_view line : split(ir, '\n')) out += replace_in_line(line) + '\n';
+  if (holds(ir, " void @main(")) out += "@swsim_main_is_void = weak global i8 1\n";
   return out + "declare i64 @swsim_rtc() nounwind\n";
 }
 

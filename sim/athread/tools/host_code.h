@@ -7,7 +7,7 @@
 namespace swsim::athread {
 
 /// Before optimising: the MPE's `rtc` becomes a call that reads the virtual clock, and `memb` only keeps the
-/// compiler from moving accesses.
+/// compiler from moving accesses. A `void main` is marked, so that its status can be 0.
 std::string replace_mpe_instructions(std::string_view ir);
 
 /// After optimising: each basic block counts its instructions, and whatever may signal to a CPE or another

@@ -9,7 +9,7 @@ from typing import Optional
 from xml.etree import ElementTree
 
 from browser import Browser, find_chromium
-from command_case import HOSTILE, CommandCase, hostile_workload
+from command_case import HOSTILE, SWSIM, CommandCase, hostile_workload
 
 COUNT_MARKS = """Object.fromEntries([...document.querySelectorAll('.chart')].map(chart => [
   chart.parentNode.querySelector('h2').textContent,
@@ -65,6 +65,17 @@ class Pages(CommandCase):
             self.assertIn(name, self.text())
         self.assertEqual((charts["Roofline"], charts["The mesh"]), (1, 256))
         self.assertIn(f"{run['cycles']:,} cycles", self.text())
+
+    def test_an_athread_program_and_its_profile(self) -> None:
+        if not (Path(SWSIM).parent / "athread/swsim-slave-cc").exists():
+            self.skip("swsim was built without LLVM")
+        self.write("<img src=x>.s", ".globl f\nf: vmad $1,$1,$1,$1\nvmad $1,$1,$1,$1\nret\n")
+        self.write("host.c", "#include <athread.h>\nvoid slave_f();"
+                   "int main() { athread_init(); athread_spawn(f, 0); athread_join(); }")
+        self.swsim("athread", "--", "sw5cc", "host.c", "<img src=x>.s")
+        self.assertIn("The hottest source lines", self.show("athread", "./a.out"))
+        for words in ("Slave functions", "<img src=x>.s:3", "dependency", "Host, estimated"):
+            self.assertIn(words, self.text())
 
     def test_compare_on_another_mesh(self) -> None:
         charts = self.show("compare", "block.yaml", "--set", "mesh.rows=2", "--set", "core_groups=3")
