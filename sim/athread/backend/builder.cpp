@@ -47,7 +47,8 @@ Vreg RoutineBuilder::numbered(Opcode op, Vreg a, Vreg b, std::int64_t number) {
   return shared({.op = op, .a = a, .b = b, .imm = number}, instruction_info(op).role == Role::kVector);
 }
 
-void RoutineBuilder::copy(Vreg to, Vreg from) {
+void RoutineBuilder::copy(Vreg to, Vreg from, bool wide) {
+  if (from == kZeroRegister && !wide) return append({.kind = Operation::Kind::kConstant, .d = to});
   const auto constant = constants_.find(from);
   Operation operation =
       constant == constants_.end() ? Operation{.kind = Operation::Kind::kCopy, .a = from} : constant->second;
@@ -138,6 +139,7 @@ Vreg RoutineBuilder::add_scaled(Vreg base, Vreg index, std::int64_t scale) {
 }
 
 Vreg RoutineBuilder::mask(Vreg value, std::int64_t bits) {
+  if (bits == -1) return value;
   if (fits_literal(~bits)) return compute_with(Opcode::andnot, value, ~bits);
   int kept = 0;
   for (int byte = 0; byte < kWordBytes; ++byte) {

@@ -26,7 +26,8 @@ class RoutineBuilder {
   Vreg compute_with(Opcode op, Vreg a, std::int64_t b) { return compute(op, a, constant(b)); }
   /// An operation whose last source can only be a number, or is one here.
   Vreg numbered(Opcode op, Vreg a, Vreg b, std::int64_t number);
-  void copy(Vreg to, Vreg from);
+  /// Without `wide`, only the low 64 bits matter even if `to` is a real register.
+  void copy(Vreg to, Vreg from, bool wide = true);
   Vreg copy_of(Vreg from, bool wide);
 
   /// These are computed before the innermost loop.

@@ -37,6 +37,7 @@ std::string in_x86_terms(llvm::StringRef literal, int colons) {
 /// One of the types in a diagnostic.
 struct NamedType {
   std::string written;
+  bool is_number = false;
   std::string vector;  ///< the name in simd.h, if it is one of those
 
   bool is_floating() const { return vector == "floatv4" || vector == "doublev4"; }
@@ -52,8 +53,10 @@ std::vector<NamedType> types_in(llvm::StringRef message) {
       {"4 'long'", "int256"},   {"8 'unsigned int'", "uintv8"}, {"4 'unsigned long'", "uint256"}};
   std::vector<NamedType> types;
   for (llvm::SmallVector<llvm::StringRef> found, name; quoted.match(message, &found);) {
-    NamedType& type = types.emplace_back(NamedType{found[1].str()});
-    if (simd.match(found[3].empty() ? found[1] : found[3], &name)) type.vector = name[2].str();
+    const llvm::StringRef plain = found[3].empty() ? found[1] : found[3];
+    NamedType& type =
+        types.emplace_back(NamedType{found[1].str(), plain.find_first_of("*[(") == llvm::StringRef::npos});
+    if (simd.match(plain, &name)) type.vector = name[2].str();
     for (const auto& [shape, vector] : kShapes) {
       if (found[4].contains(shape)) type.vector = vector;
     }
@@ -64,14 +67,11 @@ std::vector<NamedType> types_in(llvm::StringRef message) {
 
 /// What goes before and after an expression to convert it.
 std::optional<std::pair<std::string, std::string>> conversion(const NamedType& from, const NamedType& to) {
-  const auto is_number = [](const NamedType& type) {
-    return type.written.find_first_of("*[(") == std::string::npos;
-  };
   if (from.is_floating() && to.is_floating()) return {{"__builtin_convertvector((", "), " + to.vector + ")"}};
-  if (!from.vector.empty() && to.vector.empty() && is_number(to)) return {{"((", ")[0])"}};
-  if (from.vector.empty() && to.is_whole() && is_number(from))
+  if (!from.vector.empty() && to.vector.empty() && to.is_number) return {{"((", ")[0])"}};
+  if (from.vector.empty() && to.is_whole() && from.is_number)
     return {{"(" + to.vector + ")__simd_extend((", "))"}};
-  if (from.vector.empty() && !to.vector.empty() && is_number(from)) return {{"(" + to.vector + ")(", ")"}};
+  if (from.vector.empty() && !to.vector.empty() && from.is_number) return {{"(" + to.vector + ")(", ")"}};
   if (!from.vector.empty() && !to.vector.empty() && !from.is_floating() && !to.is_floating())
     return {{"(" + to.vector + ")(int256)(", ")"}};
   return std::nullopt;
@@ -97,7 +97,9 @@ class ConversionRewriter {
       wrap(ranges.back(), types[0], types[1]);
     } else if (says("cannot convert between vector values") && ranges.size() == 2) {
       const int narrow = types[0].vector == "floatv4" || types[0].vector == "intv8" ? 0 : 1;
-      wrap(ranges[narrow], types[narrow], types[1 - narrow]);
+      const bool assigned =
+          narrow == 0 && llvm::StringRef(text_).slice(ranges[0].second, ranges[1].first).contains('=');
+      if (!assigned) wrap(ranges[narrow], types[narrow], types[1 - narrow]);
     } else if ((says("invalid conversion between") || says("C-style cast from")) &&
                text_[ranges[0].first] == '(') {
       Range operand = ranges[0];

@@ -25,7 +25,7 @@ constexpr const char* kSlaveFlags =
     "-fno-builtin-bcmp -fno-builtin-calloc -fno-builtin-stpcpy -Wno-section";
 
 constexpr const char* kHabitFlags =
-    "-std=gnu99 -fgnu89-inline -fcommon -Wno-implicit-int -Wno-implicit-function-declaration "
+    "-std=gnu99 -fgnu-keywords  -fgnu89-inline -fcommon -Wno-implicit-int -Wno-implicit-function-declaration "
     "-Wno-int-conversion "
     "-Wno-incompatible-pointer-types -Wno-pointer-sign -Wno-return-type -Wno-pointer-to-int-cast "
     "-Wno-int-to-pointer-cast";

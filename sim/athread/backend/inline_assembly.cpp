@@ -58,6 +58,7 @@ AssemblyFacts study_assembly(const std::string& text) {
       const llvm::StringRef word = statement.take_until(llvm::isSpace);
       if (const std::size_t colon = word.rfind(':'); colon != llvm::StringRef::npos) {
         facts.pure = facts.only_buses = false;
+        facts.names_label = facts.names_label || (!llvm::isDigit(word[0]) && !word.contains("${:uid}"));
         ++facts.statements;
         statement = statement.drop_front(colon + 1).trim();
       }

@@ -12,9 +12,10 @@ namespace swsim::slave_cc {
 struct AssemblyFacts {
   int statements = 0;
   Opcode first = Opcode::nop;
-  bool pure = true;        ///< it only computes on registers
-  bool only_buses = true;  ///< it does nothing else than compute, and send or receive
-  bool understood = true;  ///< every statement is a known instruction or a label
+  bool pure = true;          ///< it only computes on registers
+  bool only_buses = true;    ///< it does nothing else than compute, and send or receive
+  bool understood = true;    ///< every statement is a known instruction or a label
+  bool names_label = false;  ///< so a second copy would not assemble
   std::set<int> written_operands;
   std::set<Vreg> named_registers;  ///< those that hold values
 };

@@ -26,8 +26,7 @@ constexpr std::uint64_t kLargestInlinedFrame = 512;
 void run_passes(llvm::Module& module, const std::string& passes, LLVMTargetMachineRef costs = nullptr) {
   const std::unique_ptr<LLVMOpaquePassBuilderOptions, void (*)(LLVMPassBuilderOptionsRef)> options(
       LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
-  LLVMPassBuilderOptionsSetLoopVectorization(options.get(), 0);
-  LLVMPassBuilderOptionsSetLoopInterleaving(options.get(), 0);
+
   LLVMPassBuilderOptionsSetCallGraphProfile(options.get(), 0);
   if (LLVMErrorRef error = LLVMRunPasses(llvm::wrap(&module), passes.c_str(), costs, options.get()))
     throw std::logic_error(LLVMGetErrorMessage(error));
@@ -49,8 +48,9 @@ void reduce_strength(llvm::Module& module) {
 /// Assembly that does more than compute is volatile and touches memory, whatever its author declared.
 void describe_assembly(llvm::CallInst& call) {
   const auto& assembly = *llvm::cast<llvm::InlineAsm>(call.getCalledOperand());
-  if (!assembly.hasSideEffects() && call.doesNotAccessMemory() &&
-      study_assembly(assembly.getAsmString()).pure) {
+  const AssemblyFacts facts = study_assembly(assembly.getAsmString());
+  if (facts.names_label) call.setCannotDuplicate();
+  if (!assembly.hasSideEffects() && call.doesNotAccessMemory() && facts.pure) {
     call.addFnAttr(llvm::Attribute::WillReturn);
     return;
   }
@@ -60,12 +60,26 @@ void describe_assembly(llvm::CallInst& call) {
   call.removeFnAttr(llvm::Attribute::ReadOnly);
 }
 
+/// Programs load vectors from arrays that they never aligned, and give DMA arrays of characters.
+llvm::Align least_alignment(std::uint64_t bytes) {
+  return llvm::Align(bytes < 4 ? 1 : bytes < kVectorBytes ? 4 : kVectorBytes);
+}
+
+void prepare(llvm::GlobalVariable& variable) {
+  if (variable.isDeclaration() || variable.hasPrivateLinkage()) return;
+  const llvm::DataLayout& layout = variable.getParent()->getDataLayout();
+  variable.setAlignment(std::max(layout.getPreferredAlign(&variable),
+                                 least_alignment(layout.getTypeAllocSize(variable.getValueType()))));
+}
+
 void prepare(llvm::Function& function) {
   for (const char* attribute : {"target-cpu", "target-features", "tune-cpu"})
     function.removeFnAttr(attribute);
+  // This is what keeps both vectorisers off.
+  function.addFnAttr(llvm::Attribute::NoImplicitFloat);
   auto* fence = llvm::InlineAsm::get(
       llvm::FunctionType::get(llvm::Type::getVoidTy(function.getContext()), false), "", "~{memory}", true);
-  std::uint64_t frame_bits = 0;
+  std::uint64_t frame_bytes = 0;
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction); call && call->isInlineAsm())
       describe_assembly(*call);
@@ -73,10 +87,14 @@ void prepare(llvm::Function& function) {
     if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction); load && load->isVolatile())
       llvm::CallInst::Create(fence, "", load->getNextNode())->setDebugLoc(load->getDebugLoc());
     if (auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-        variable && variable->isStaticAlloca())
-      frame_bits += *variable->getAllocationSizeInBits(function.getParent()->getDataLayout());
+        variable && variable->isStaticAlloca()) {
+      const std::uint64_t bytes =
+          *variable->getAllocationSizeInBits(function.getParent()->getDataLayout()) / 8;
+      variable->setAlignment(std::max(variable->getAlign(), least_alignment(bytes)));
+      frame_bytes += bytes;
+    }
   }
-  if (frame_bits > 8 * kLargestInlinedFrame && !function.hasFnAttribute(llvm::Attribute::AlwaysInline) &&
+  if (frame_bytes > kLargestInlinedFrame && !function.hasFnAttribute(llvm::Attribute::AlwaysInline) &&
       !function.hasFnAttribute(llvm::Attribute::InlineHint))
     function.addFnAttr(llvm::Attribute::NoInline);
 }
@@ -95,33 +113,56 @@ void limit_unrolling(llvm::Function& function) {
   }
 }
 
-void expand_constants(llvm::Instruction& instruction) {
-  const llvm::DataLayout& layout = instruction.getModule()->getDataLayout();
-  auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction);
-  for (llvm::Use& use : instruction.operands()) {
-    auto* expression = llvm::dyn_cast<llvm::ConstantExpr>(use.get());
-    if (expression == nullptr) continue;
-    if (llvm::APInt offset(64, 0);
-        expression->getType()->isPointerTy() &&
-        !llvm::isa<llvm::ConstantExpr>(expression->stripAndAccumulateConstantOffsets(layout, offset, true)))
-      continue;
-    llvm::Instruction* expanded = expression->getAsInstruction(
-        phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : &instruction);
-    use.set(expanded);
-    expand_constants(*expanded);
+/// Whether it holds an expression other than an address plus a number.
+bool needs_code(const llvm::Value* value, const llvm::DataLayout& layout) {
+  if (const auto* aggregate = llvm::dyn_cast<llvm::ConstantAggregate>(value))
+    return llvm::any_of(aggregate->operand_values(),
+                        [&](const llvm::Value* part) { return needs_code(part, layout); });
+  llvm::APInt offset(64, 0);
+  if (llvm::isa<llvm::ConstantExpr>(value) && value->getType()->isPointerTy())
+    value = value->stripAndAccumulateConstantOffsets(layout, offset, true);
+  return llvm::isa<llvm::ConstantExpr>(value);
+}
+
+llvm::Value* as_code(llvm::Value* value, llvm::Instruction* before) {
+  const llvm::DataLayout& layout = before->getModule()->getDataLayout();
+  if (!needs_code(value, layout)) return value;
+  if (const auto* expression = llvm::dyn_cast<llvm::ConstantExpr>(value)) {
+    llvm::Instruction* code = expression->getAsInstruction(before);
+    for (llvm::Use& use : code->operands()) use.set(as_code(use, code));
+    return code;
   }
+  llvm::Value* whole = llvm::Constant::getNullValue(value->getType());
+  for (const llvm::Use& part : llvm::cast<llvm::ConstantAggregate>(value)->operands()) {
+    if (llvm::isa<llvm::UndefValue>(part) || llvm::cast<llvm::Constant>(part)->isNullValue()) continue;
+    const unsigned at = part.getOperandNo();
+    if (value->getType()->isVectorTy()) {
+      auto* lane = llvm::ConstantInt::get(llvm::Type::getInt64Ty(value->getContext()), at);
+      whole = llvm::InsertElementInst::Create(whole, as_code(part, before), lane, "", before);
+    } else {
+      whole = llvm::InsertValueInst::Create(whole, as_code(part, before), at, "", before);
+    }
+  }
+  return whole;
+}
+
+void expand_constants(llvm::Instruction& instruction) {
+  auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction);
+  for (llvm::Use& use : instruction.operands())
+    use.set(as_code(use, phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : &instruction));
 }
 
 }  // namespace
 
 void optimise(llvm::Module& module, int level) {
   // A loop's closed form may need integers of more than 64 bits.
-  const char* const tuning[] = {"swsim-slave-cc", "-replexitval=never", "-unroll-max-count=4",
-                                "-unroll-partial-threshold=80"};
+  const char* const tuning[] = {"swsim-slave-cc", "-replexitval=never", "-disable-vector-combine",
+                                "-unroll-max-count=4", "-unroll-partial-threshold=80"};
   LLVMParseCommandLineOptions(std::size(tuning), tuning, "");
   // x86-64's layout, but only the CPE's integer widths.
   module.setDataLayout("e-m:e-i64:64-f80:128-n32:64-S256");
   for (llvm::Function& function : module) prepare(function);
+  for (llvm::GlobalVariable& variable : module.globals()) prepare(variable);
   if (level == 0) {
     run_passes(module,
                "always-inline,function(sroa,lower-expect,lower-constant-intrinsics,instsimplify),globaldce");

@@ -223,7 +223,17 @@ bool is_barrier(const Operation& operation, bool allocated) {
 
 void schedule_blocks(Routine& routine, const CpeConfig& cpe) {
   std::vector<LiveSet> ends = live_at_ends(routine);
+  std::map<int, LiveSet> used_in_loop;
+  for (const BasicBlock& block : routine.blocks) {
+    const auto note = [&used = used_in_loop[block.before_loop]](Vreg reg) { used.set(reg); };
+    for (const Operation& operation : block.operations) {
+      for_each_read(operation, note);
+      for_each_write(operation, note);
+    }
+  }
   for (std::size_t block = 0; block < ends.size(); ++block) {
+    // A value that only passes through a loop can wait in the frame, at no cost to the loop.
+    if (const int loop = routine.blocks[block].before_loop; loop != kNone) ends[block] &= used_in_loop[loop];
     std::vector<Operation>& operations = routine.blocks[block].operations;
     for (auto end = operations.end(); end != operations.begin();) {
       auto first = end;

@@ -56,6 +56,10 @@ bool is_native_vector(const llvm::Type* type) {
   return vector->getNumElements() == 4 && (lane->isDoubleTy() || lane->isFloatTy() || lane->isIntegerTy(64));
 }
 
+bool is_wide_integer(const llvm::Type* type) {
+  return type->isIntegerTy() && bits_of(type) > 64;
+}
+
 llvm::SmallVector<llvm::Type*, 4> part_types(llvm::Type* type) {
   llvm::SmallVector<llvm::Type*, 4> types;
   if (type->isStructTy()) {
@@ -65,6 +69,8 @@ llvm::SmallVector<llvm::Type*, 4> part_types(llvm::Type* type) {
       types.append(part_types(type->getArrayElementType()));
   } else if (type->isVectorTy() && !is_native_vector(type)) {
     types.assign(llvm::cast<llvm::FixedVectorType>(type)->getNumElements(), type->getScalarType());
+  } else if (is_wide_integer(type)) {
+    types.assign((bits_of(type) + 63) / 64, llvm::Type::getInt64Ty(type->getContext()));
   } else if (!type->isVoidTy()) {
     types.push_back(type);
   }
@@ -191,7 +197,8 @@ Parts Selector::result_of(llvm::Instruction& instruction) {
       if (operand(0)->getType()->isVectorTy()) return lane_by_lane(instruction);
       return select_whole(cast<llvm::SelectInst>(instruction));
     case Ir::ZExt:
-      if (llvm::isKnownNonNegative(operand(0), layout_) && !instruction.getType()->isVectorTy())
+      if (llvm::isKnownNonNegative(operand(0), layout_) && instruction.getType()->isIntegerTy() &&
+          !is_wide_integer(instruction.getType()))
         return parts(operand(0));
       return lane_by_lane(instruction);
     case Ir::IndirectBr:
@@ -261,6 +268,12 @@ Parts Selector::constant_parts(llvm::Constant* constant) {
   if (llvm::isa<llvm::UndefValue>(constant) || constant->isNullValue())
     return Parts(part_types(type).size(), kZeroRegister);
   if (const auto* integer = llvm::dyn_cast<llvm::ConstantInt>(constant)) {
+    if (is_wide_integer(type)) {
+      Parts words;
+      for (unsigned at = 0; at < integer->getValue().getNumWords(); ++at)
+        words.push_back(code_.constant(static_cast<std::int64_t>(integer->getValue().getRawData()[at])));
+      return words;
+    }
     return {code_.constant(bits_of(type) == 32 ? integer->getSExtValue()
                                                : static_cast<std::int64_t>(integer->getZExtValue()))};
   }
@@ -283,8 +296,7 @@ void Selector::check_type(llvm::Type* type) const {
   for (const llvm::Type* part : part_types(type)) {
     if (part->isFloatingPointTy() && !part->isFloatTy() && !part->isDoubleTy())
       refuse("a CPE's floating types are float and double; long double and others are not supported");
-    if (part->isIntegerTy() && bits_of(part) > 64)
-      refuse(fmt::format("integers of {} bits are not supported on a CPE", bits_of(part)));
+    if (is_wide_integer(part)) refuse("vectors with lanes of more than 64 bits are not supported on a CPE");
   }
 }
 

@@ -136,20 +136,20 @@ Parts Selector::select_call(llvm::CallInst& call) {
 /// An indirect `call` comes with its target in `reads`.
 void Selector::pass(Operation call, const Parts& arguments, const std::vector<bool>& vectors) {
   ArgumentPlaces places;
-  std::vector<std::pair<Vreg, Vreg>> copies;
-  if (call.text.empty()) copies.emplace_back(kCallee, call.reads[0]);
+  std::vector<std::tuple<Vreg, Vreg, bool>> copies;
+  if (call.text.empty()) copies.emplace_back(kCallee, call.reads[0], false);
   for (std::size_t at = 0; at < arguments.size(); ++at) {
     const auto [to, offset] = places.next(vectors[at]);
     if (to != kNoRegister) {
-      copies.emplace_back(to, arguments[at]);
+      copies.emplace_back(to, arguments[at], vectors[at]);
     } else {
       access(vectors[at] ? Opcode::vstd : Opcode::stl, {.offset = offset}, arguments[at]);
     }
   }
   routine_.outgoing_bytes = std::max(routine_.outgoing_bytes, places.stack_bytes());
   call.reads.clear();
-  for (const auto& [to, from] : copies) {
-    code_.copy(to, from);
+  for (const auto& [to, from, vector] : copies) {
+    code_.copy(to, from, vector);
     call.reads.push_back(to);
   }
   call.kind = Operation::Kind::kCall;
@@ -172,7 +172,7 @@ void Selector::select_return(llvm::ReturnInst& instruction) {
     if (function_.hasRetAttribute(llvm::Attribute::SExt))
       result[0] = code_.sign_extended(result[0], bits_of(value->getType()));
     for (Vreg part = 0; part < std::ssize(result); ++part) {
-      code_.copy(part, result[part]);
+      code_.copy(part, result[part], is_native_vector(part_types(value->getType())[part]));
       operation.reads.push_back(part);
     }
   }

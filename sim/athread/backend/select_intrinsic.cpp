@@ -13,7 +13,7 @@ Parts Selector::select_intrinsic(llvm::IntrinsicInst& intrinsic) {
     return {};
   }
   if (auto* checked = llvm::dyn_cast<llvm::WithOverflowInst>(&intrinsic);
-      checked && !checked->getLHS()->getType()->isVectorTy()) {
+      checked && part_types(checked->getType()).size() == 2 && !checked->getLHS()->getType()->isVectorTy()) {
     const Vreg a = argument(0);
     return with_overflow(*checked, a, argument(1));
   }
@@ -53,7 +53,8 @@ Parts Selector::select_intrinsic(llvm::IntrinsicInst& intrinsic) {
       }
       return {};
     default:
-      if (intrinsic.arg_size() == 0 || intrinsic.getType()->isStructTy() || intrinsic.getType()->isVoidTy() ||
+      if (intrinsic.arg_size() == 0 || is_wide_integer(intrinsic.getType()) ||
+          intrinsic.getType()->isStructTy() || intrinsic.getType()->isVoidTy() ||
           llvm::any_of(intrinsic.args(), [](const llvm::Use& use) { return use->getType()->isMetadataTy(); }))
         refuse(fmt::format("'{}' is not supported on a CPE", intrinsic.getCalledFunction()->getName().str()));
       return lane_by_lane(intrinsic);

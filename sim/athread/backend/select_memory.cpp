@@ -82,10 +82,7 @@ void Selector::reserve(llvm::AllocaInst& variable) {
 }
 
 Selector::Location Selector::new_local(std::int64_t bytes, std::int64_t alignment) {
-  // Programs load vectors from arrays that they never aligned.
-  if (alignment <= kVectorBytes)
-    return {.slot = routine_.new_slot(
-                {bytes, bytes >= kVectorBytes ? kVectorBytes : static_cast<int>(alignment)})};
+  if (alignment <= kVectorBytes) return {.slot = routine_.new_slot({bytes, static_cast<int>(alignment)})};
   const std::int64_t slack = alignment - kVectorBytes;
   return {
       code_.mask(code_.slot_address(routine_.new_slot({bytes + slack, kVectorBytes}), slack), -alignment)};
@@ -198,6 +195,14 @@ Parts Selector::load(llvm::Type* type, const Location& from, llvm::Align alignme
       result.append(load(member, from + offset, llvm::commonAlignment(alignment, offset)));
     return result;
   }
+  if (is_wide_integer(type)) {
+    Parts words;
+    for (int at = 0; at < bytes; at += kWordBytes)
+      words.push_back(
+          load_bytes(std::min(bytes - at, kWordBytes), from + at, llvm::commonAlignment(alignment, at)));
+    words.back() = code_.mask(words.back(), static_cast<std::int64_t>(UINT64_MAX >> (-bits_of(type) & 63)));
+    return words;
+  }
   if (alignment.value() < 4 && (single || type->isVectorTy())) {
     const Location copy = new_local(bytes, bytes);
     for (int at = 0; at < bytes; at += 4) access(stw, copy + at, load_bytes(4, from + at, alignment));
@@ -238,6 +243,10 @@ void Selector::store(llvm::Type* type, llvm::ArrayRef<Vreg> value, const Locatio
       store(member, value, to + offset, llvm::commonAlignment(alignment, offset));
       value = value.drop_front(part_types(member).size());
     }
+  } else if (is_wide_integer(type)) {
+    for (int at = 0; at < bytes; at += kWordBytes)
+      store_bytes(std::min(bytes - at, kWordBytes), value[at / kWordBytes], to + at,
+                  llvm::commonAlignment(alignment, at));
   } else if (alignment.value() < 4 && (single || type->isVectorTy())) {
     const Location copy = new_local(bytes, bytes);
     store(type, value, copy, llvm::Align(bytes));
@@ -273,7 +282,14 @@ Parts Selector::reinterpret(llvm::Type* from, llvm::Type* to, const Parts& value
   const auto is_plain = [](llvm::Type* type) {
     return !has_members(type) && !type->getScalarType()->isFloatTy();
   };
-  if (is_plain(from) && is_plain(to)) return value;
+  if (is_plain(from) && is_plain(to)) {
+    if (is_wide_integer(from)) return from_lanes(llvm::FixedVectorType::get(part_types(from)[0], 4), value);
+    if (!is_wide_integer(to)) return value;
+    Parts words;
+    for (int lane = 0; lane < 4; ++lane)
+      words.push_back(code_.numbered(Opcode::vextf, value[0], kNoRegister, lane));
+    return words;
+  }
   if (bits_of(from) == 1 && to->isIntegerTy()) {
     Vreg bits = kZeroRegister;
     for (const Vreg lane : llvm::reverse(value))

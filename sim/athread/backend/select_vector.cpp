@@ -19,6 +19,8 @@ int lane_count(const llvm::Type* type) {
 
 /// A scalar counts as a vector of one lane.
 Parts Selector::lane_by_lane(llvm::Instruction& instruction) {
+  if (is_wide_integer(instruction.getType()) || is_wide_integer(instruction.getOperand(0)->getType()))
+    return wide_result(instruction);
   if (const auto result = fused(instruction)) return {*result};
   if (const auto result = whole_vector_result(instruction)) return {*result};
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
@@ -123,10 +125,7 @@ Vreg Selector::vector_constant(llvm::Constant* constant) {
   const Parts lanes = lanes_of(constant);
   const bool words = has_word_lanes(constant->getType());
   std::vector<std::int64_t> bits;
-  for (const Vreg lane : lanes) {
-    if (!code_.known(lane)) refuse("a vector of addresses is not supported");
-    bits.push_back(*code_.known(lane));
-  }
+  for (const Vreg lane : lanes) bits.push_back(code_.known(lane).value_or(0));
   for (int lane = 0; words && lane < 4; ++lane)
     bits[lane] = (bits[2 * lane] & UINT32_MAX) | bits[2 * lane + 1] << 32;
   bits.resize(4);

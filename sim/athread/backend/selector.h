@@ -15,11 +15,12 @@
 namespace swsim::slave_cc {
 
 /// The registers of a value. A scalar or one of simd.h's vectors has one. Any other vector has one for each
-/// lane, and a structure those of its members.
+/// lane, a wide integer one for each word, and a structure those of its members.
 using Parts = llvm::SmallVector<Vreg, 4>;
 
 /// Whether the type is a vector that one register holds.
 bool is_native_vector(const llvm::Type* type);
+bool is_wide_integer(const llvm::Type* type);
 /// The types of a value's parts.
 llvm::SmallVector<llvm::Type*, 4> part_types(llvm::Type* type);
 /// Of an integer or a pointer, or of each lane of a vector of them.
@@ -91,6 +92,9 @@ class Selector {
   Vreg extract_lane(llvm::ExtractElementInst& extract);
   Parts shuffle(llvm::ShuffleVectorInst& shuffle);
   Parts select_whole(llvm::SelectInst& select);
+
+  // select_wide.cpp
+  Parts wide_result(llvm::Instruction& instruction);
 
   // select_memory.cpp
   void reserve(llvm::AllocaInst& variable);

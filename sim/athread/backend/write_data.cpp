@@ -111,11 +111,7 @@ std::string write_variable(const llvm::GlobalVariable& variable, ModuleNames& na
   const llvm::DataLayout& layout = variable.getParent()->getDataLayout();
   const std::string name = names.name_of(variable);
   const std::uint64_t bytes = std::max<std::uint64_t>(layout.getTypeAllocSize(variable.getValueType()), 1);
-  // Programs load vectors from arrays that they never aligned, and give DMA arrays of characters.
-  const std::uint64_t alignment = std::max<std::uint64_t>(layout.getPreferredAlign(&variable).value(),
-                                                          variable.hasPrivateLinkage() || bytes < 4 ? 1
-                                                          : bytes < kVectorBytes                    ? 4
-                                                                                 : kVectorBytes);
+  const std::uint64_t alignment = layout.getPreferredAlign(&variable).value();
   if (variable.hasCommonLinkage()) return fmt::format("\t.comm {},{},{}\n", name, bytes, alignment);
   std::string section = own_section_of(variable);
   if (section.empty())

@@ -9,7 +9,8 @@
 typedef intv8 dma_desc;
 
 /* The size, the block and the reply also fill the unused bits above them, for a chip with more LDM. */
-__sw_inline void __dma_set(volatile void* __descriptor, int __word, int __shift, unsigned __ones, unsigned __value) {
+__sw_inline void __dma_set(volatile void* __descriptor, int __word, int __shift, unsigned __ones,
+                           unsigned __value) {
   dma_desc* __fields = (dma_desc*)__descriptor;
   (*__fields)[__word] = ((*__fields)[__word] & ~(__ones << __shift)) | (__value & __ones) << __shift;
 }

@@ -7,7 +7,8 @@ typedef double doublev4 __attribute__((ext_vector_type(4)));
 typedef float floatv4 __attribute__((ext_vector_type(4)));
 typedef int intv8 __attribute__((ext_vector_type(8)));
 typedef unsigned uintv8 __attribute__((ext_vector_type(8)));
-/* A scalar does not fill the lanes of these. clang rejects it, and swsim-slave-cc then calls __simd_extend. */
+/* A scalar does not fill the lanes of these. clang rejects it, and swsim-slave-cc then calls __simd_extend.
+ */
 typedef long int256 __attribute__((vector_size(32)));
 typedef unsigned long uint256 __attribute__((vector_size(32)));
 
@@ -23,10 +24,10 @@ __sw_inline int256 __simd_extend(long __x) {
 #include <swsim/simd_arithmetic.h>
 #include <swsim/simd_lanes.h>
 
-#define __simd_unaligned(__v, __p)                                        \
+#define __simd_unaligned(__v, __p)                                          \
   (((struct __attribute__((packed, aligned(sizeof((__v)[0])), may_alias)) { \
-     __simd_type(__v) __value;                                             \
-   }*)(__p))                                                               \
+     __simd_type(__v) __value;                                              \
+   }*)(__p))                                                                \
        ->__value)
 
 #define simd_loade(__v, __p) ((__v) = (__simd_type(__v))__simd_every(*(const __simd_lane(__v)*)(__p)))
@@ -38,12 +39,13 @@ __sw_inline int256 __simd_extend(long __x) {
 #define simd_loadu(__v, __p) ((__v) = __simd_unaligned(__v, __p))
 #define simd_storeu(__v, __p) (__simd_unaligned(__v, __p) = (__v))
 
-#define __simd_put(__name, __v, __to) ({ __asm__ volatile(#__name " %0,%1" : : "r"(__v), "ri"((int)(__to))); })
-#define __simd_get(__name, __v)                       \
-  ({                                                  \
-    __simd_type(__v) __item;                          \
+#define __simd_put(__name, __v, __to) \
+  ({ __asm__ volatile(#__name " %0,%1" : : "r"(__v), "ri"((int)(__to))); })
+#define __simd_get(__name, __v)                     \
+  ({                                                \
+    __simd_type(__v) __item;                        \
     __asm__ volatile(#__name " %0" : "=r"(__item)); \
-    __item;                                           \
+    __item;                                         \
   })
 #define __simd_send(__name, __v, __p) \
   ({ __asm__ volatile(#__name " %0,%1" : "=r"(__v) : "m"(*(const char*)(__p)) : "memory"); })
@@ -60,15 +62,15 @@ __sw_inline int256 __simd_extend(long __x) {
 #else
 
 /* The host's arrays are aligned as x86-64 has it, which is less than programs expect. */
-#define simd_load(__v, __p)                                   \
-  ({                                                          \
-    __simd_type(__v) __loaded;                                \
+#define simd_load(__v, __p)                                           \
+  ({                                                                  \
+    __simd_type(__v) __loaded;                                        \
     __builtin_memcpy(&__loaded, (const char*)(__p), sizeof __loaded); \
-    (__v) = __loaded;                                         \
+    (__v) = __loaded;                                                 \
   })
-#define simd_store(__v, __p)                              \
-  ({                                                      \
-    __simd_type(__v) __stored = (__v);                    \
+#define simd_store(__v, __p)                                    \
+  ({                                                            \
+    __simd_type(__v) __stored = (__v);                          \
     __builtin_memcpy((char*)(__p), &__stored, sizeof __stored); \
   })
 #define simd_loadu simd_load
@@ -85,9 +87,11 @@ __sw_inline void simd_print_floatv4(floatv4 __v) {
 }
 
 __sw_inline void simd_print_intv8(intv8 __v) {
-  __builtin_printf("[ %d, %d, %d, %d, %d, %d, %d, %d ]\n", __v[7], __v[6], __v[5], __v[4], __v[3], __v[2], __v[1], __v[0]);
+  __builtin_printf("[ %d, %d, %d, %d, %d, %d, %d, %d ]\n", __v[7], __v[6], __v[5], __v[4], __v[3], __v[2],
+                   __v[1], __v[0]);
 }
 
 __sw_inline void simd_print_uintv8(uintv8 __v) {
-  __builtin_printf("[ %u, %u, %u, %u, %u, %u, %u, %u ]\n", __v[7], __v[6], __v[5], __v[4], __v[3], __v[2], __v[1], __v[0]);
+  __builtin_printf("[ %u, %u, %u, %u, %u, %u, %u, %u ]\n", __v[7], __v[6], __v[5], __v[4], __v[3], __v[2],
+                   __v[1], __v[0]);
 }

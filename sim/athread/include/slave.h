@@ -17,8 +17,8 @@ extern __thread_local char _ROW, _COL, _PEN, _CGN;
 int athread_get_id(int __core);
 int athread_get_core(int __id);
 
-/* Memory is taken in blocks of `bsize` bytes, with `stride` bytes skipped between them. Completion adds 1 to the
-   32 bits at `reply`. */
+/* Memory is taken in blocks of `bsize` bytes, with `stride` bytes skipped between them. Completion adds 1 to
+   the 32 bits at `reply`. */
 int athread_get(dma_mode __mode, const volatile void* __memory, volatile void* __ldm, int __bytes,
                 volatile void* __reply, char __mask, int __stride, int __bsize);
 int athread_put(dma_mode __mode, const volatile void* __ldm, volatile void* __memory, int __bytes,

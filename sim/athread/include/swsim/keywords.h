@@ -9,8 +9,13 @@
 #define __thread_local __sw_section(".tdata_local", __COUNTER__)
 #define __thread_local_fix __sw_section(".tdata_local_fix", __COUNTER__)
 
-#define __builtin_sw64_dma(__descriptor, __memory, __ldm) \
-  ({ __asm__ volatile("dma %0,%1,%2" : : "r"(__descriptor), "r"((long)(__memory)), "r"((long)(__ldm)) : "memory"); })
+#define __builtin_sw64_dma(__descriptor, __memory, __ldm)                           \
+  ({                                                                                \
+    __asm__ volatile("dma %0,%1,%2"                                                 \
+                     :                                                              \
+                     : "r"(__descriptor), "r"((long)(__memory)), "r"((long)(__ldm)) \
+                     : "memory");                                                   \
+  })
 
 #else
 

@@ -1,6 +1,8 @@
 /* Part of simd.h. Each intrinsic here is one instruction on a CPE, and a loop over the lanes on the host. */
 #pragma once
 
+/* clang-format off */
+
 /* `sources` are the instruction's, and `lane` is lane __i of its result. */
 #ifdef __sw_slave__
 #define __simd_body(__type, __text, __lane, ...)      \
@@ -80,7 +82,6 @@ __sw_inline unsigned long __simd_bits(uint256 __v, int __first) {
   __simd_overload __type simd_sllow(__type __a, int __n) { return (__type)__simd_sllow((uint256)__a, __n); } \
   __simd_overload __type simd_srlow(__type __a, int __n) { return (__type)__simd_srlow((uint256)__a, __n); }
 
-/* clang-format off */
 __sw_inline uint256 __simd_sllow(uint256 __a, int __n)
     __simd_body(uint256, "sllow %1,%2,%0", __simd_bits(__a, 64 * __i - (__n & 255)), "r"(__a), "ri"(__n))
 __sw_inline uint256 __simd_srlow(uint256 __a, int __n)
@@ -92,4 +93,3 @@ __simd_words(intv8) __simd_words(uintv8)
 __simd_logic(intv8) __simd_logic(uintv8) __simd_logic(int256) __simd_logic(uint256)
 __simd_longs(int256) __simd_longs(uint256)
 __simd_whole(int256) __simd_whole(uint256) __simd_whole(intv8) __simd_whole(uintv8) __simd_whole(doublev4)
-/* clang-format on */

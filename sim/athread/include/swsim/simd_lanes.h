@@ -1,6 +1,8 @@
 /* Part of simd.h: building vectors, and moving their lanes. */
 #pragma once
 
+/* clang-format off */
+
 #define __simd_set4(__type, __lane)                                                           \
   __sw_inline __type simd_set_##__type(__lane __a, __lane __b, __lane __c, __lane __d) {      \
     return (__type){__a, __b, __c, __d};                                                      \
@@ -32,14 +34,12 @@
     return (__type)__lanes;                                                   \
   }
 
-/* clang-format off */
 __simd_set4(doublev4, double) __simd_set4(floatv4, float) __simd_set4(int256, long) __simd_set4(uint256, unsigned long)
 __simd_set8(intv8, int) __simd_set8(uintv8, unsigned)
 __simd_view(__simd_f, doublev4, doublev4) __simd_view(__simd_f, floatv4, floatv4) __simd_view(__simd_f, intv8, int256)
 __simd_view(__simd_f, uintv8, uint256) __simd_view(__simd_f, int256, int256) __simd_view(__simd_f, uint256, uint256)
 __simd_view(__simd_w, intv8, intv8) __simd_view(__simd_w, uintv8, uintv8) __simd_view(__simd_w, int256, intv8)
 __simd_view(__simd_w, uint256, uintv8)
-/* clang-format on */
 
 /* An extracted lane is a scalar, which converts to a vector that has it in lane 0. */
 #define __simd_insert(__view, __x, __v, __n)                  \

@@ -1,0 +1,1 @@
+swsim_command_test(slave_cc_test.py)
