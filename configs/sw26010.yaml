@@ -32,6 +32,7 @@ cpe:
     select: 2
     convert: 7
     vector_integer: 1
+    extract: 6
     divide: 34
     load: 4
     get: 1
@@ -40,14 +41,15 @@ dma:
   transaction: 128 B
   startup: 210
   reply: 254
-  request_cycles: 5
-  issue_cycles: 6.7
-  small_block_cycles: 12.56
+  request_cycles: 0
+  issue_cycles: 6.5
+  small_block_cycles: 0
+  merge_cycles: 28
   grant: 4
-  outstanding: 128
+  outstanding: 64
   buses: 4
   buses_per_link: 2
-  requests_per_bus: 6
+  requests_per_bus: 3
   port_cycles: 17.4
   bus_cycles: 13.1
   link_cycles: 11.6
@@ -55,15 +57,22 @@ memory:
   data_rate: 2133 MT/s
   bus_width: 16 B
   placement: interleaved
-  interleave: 4 KiB
+  interleave: 16 KiB
   crossbar: 45
-  remote_cycles: 14
+  remote_cycles: 0
   direct_latency: 62
+  channels: 1
+  burst_length: 8
+  ranks: 1
   banks: 8
+  bank_groups: 1
   row: 16 KiB
+  bank_stripe: 4 KiB
+  bank_hash: true
+  window: 6
   write_granule: 64 B
-  merge: 7.44
-  write_queue: 24
+  merge: 0
+  write_queue: 12
   turnaround: 1.875 ns
   timing:
     cl: 13.09 ns
@@ -78,8 +87,12 @@ memory:
     rtp: 7.5 ns
     rfc: 260 ns
     refi: 7.8 us
+    ccd_l: 0 ns
+    rrd_l: 0 ns
+    wtr_l: 0 ns
+    rtrs: 1.875 ns
 mpe:
-  launch: 28312
+  launch: 29000
   join: 4000
   line: 128 B
   misses: 8
@@ -98,4 +111,4 @@ athread:
   math: 150
   print: 20000
 swdnn:
-  step_padding: 8
+  step_padding: 0

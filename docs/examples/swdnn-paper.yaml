@@ -1,15 +1,101 @@
-# An even sample of the swDNN paper's sweep, with its two plans: B = 128 and a 64 x 64 output.
+# The 97 cases of the swDNN paper's sweep, with its two plans: B = 128 and a 64 x 64 output.
 workloads: [swdnn-image, swdnn-batch]
 dims: {size: 66}
 together:
+  - {dims: {Ni: 64, No: 64}}
+  - {dims: {Ni: 64, No: 96}}
+  - {dims: {Ni: 64, No: 128}}
+  - {dims: {Ni: 64, No: 160}}
   - {dims: {Ni: 64, No: 192}}
+  - {dims: {Ni: 64, No: 224}}
+  - {dims: {Ni: 64, No: 256}}
+  - {dims: {Ni: 96, No: 64}}
+  - {dims: {Ni: 96, No: 96}}
   - {dims: {Ni: 96, No: 128}}
+  - {dims: {Ni: 96, No: 160}}
+  - {dims: {Ni: 96, No: 192}}
+  - {dims: {Ni: 96, No: 224}}
+  - {dims: {Ni: 96, No: 256}}
+  - {dims: {Ni: 128, No: 64}}
+  - {dims: {Ni: 128, No: 96}}
+  - {dims: {Ni: 128, No: 128}}
+  - {dims: {Ni: 128, No: 160}}
+  - {dims: {Ni: 128, No: 192}}
+  - {dims: {Ni: 128, No: 224}}
+  - {dims: {Ni: 128, No: 256}}
+  - {dims: {Ni: 128, No: 288}}
+  - {dims: {Ni: 128, No: 320}}
+  - {dims: {Ni: 128, No: 352}}
+  - {dims: {Ni: 128, No: 384}}
+  - {dims: {Ni: 160, No: 128}}
   - {dims: {Ni: 160, No: 160}}
+  - {dims: {Ni: 160, No: 192}}
+  - {dims: {Ni: 160, No: 224}}
   - {dims: {Ni: 160, No: 256}}
+  - {dims: {Ni: 160, No: 288}}
+  - {dims: {Ni: 160, No: 320}}
   - {dims: {Ni: 160, No: 352}}
+  - {dims: {Ni: 160, No: 384}}
+  - {dims: {Ni: 192, No: 128}}
+  - {dims: {Ni: 192, No: 160}}
+  - {dims: {Ni: 192, No: 192}}
+  - {dims: {Ni: 192, No: 224}}
+  - {dims: {Ni: 192, No: 256}}
+  - {dims: {Ni: 192, No: 288}}
+  - {dims: {Ni: 192, No: 320}}
+  - {dims: {Ni: 192, No: 352}}
+  - {dims: {Ni: 192, No: 384}}
+  - {dims: {Ni: 224, No: 128}}
+  - {dims: {Ni: 224, No: 160}}
+  - {dims: {Ni: 224, No: 192}}
+  - {dims: {Ni: 224, No: 224}}
+  - {dims: {Ni: 224, No: 256}}
+  - {dims: {Ni: 224, No: 288}}
+  - {dims: {Ni: 224, No: 320}}
+  - {dims: {Ni: 224, No: 352}}
+  - {dims: {Ni: 224, No: 384}}
+  - {dims: {Ni: 256, No: 128}}
   - {dims: {Ni: 256, No: 160}}
+  - {dims: {Ni: 256, No: 192}}
+  - {dims: {Ni: 256, No: 224}}
   - {dims: {Ni: 256, No: 256}}
+  - {dims: {Ni: 256, No: 288}}
+  - {dims: {Ni: 256, No: 320}}
   - {dims: {Ni: 256, No: 352}}
+  - {dims: {Ni: 256, No: 384}}
+  - {dims: {Ni: 288, No: 128}}
+  - {dims: {Ni: 288, No: 160}}
+  - {dims: {Ni: 288, No: 192}}
+  - {dims: {Ni: 288, No: 224}}
+  - {dims: {Ni: 288, No: 256}}
+  - {dims: {Ni: 288, No: 288}}
+  - {dims: {Ni: 288, No: 320}}
+  - {dims: {Ni: 288, No: 352}}
+  - {dims: {Ni: 288, No: 384}}
+  - {dims: {Ni: 320, No: 128}}
+  - {dims: {Ni: 320, No: 160}}
+  - {dims: {Ni: 320, No: 192}}
+  - {dims: {Ni: 320, No: 224}}
+  - {dims: {Ni: 320, No: 256}}
+  - {dims: {Ni: 320, No: 288}}
+  - {dims: {Ni: 320, No: 320}}
+  - {dims: {Ni: 320, No: 352}}
+  - {dims: {Ni: 320, No: 384}}
+  - {dims: {Ni: 352, No: 128}}
   - {dims: {Ni: 352, No: 160}}
+  - {dims: {Ni: 352, No: 192}}
+  - {dims: {Ni: 352, No: 224}}
   - {dims: {Ni: 352, No: 256}}
+  - {dims: {Ni: 352, No: 288}}
+  - {dims: {Ni: 352, No: 320}}
   - {dims: {Ni: 352, No: 352}}
+  - {dims: {Ni: 352, No: 384}}
+  - {dims: {Ni: 384, No: 128}}
+  - {dims: {Ni: 384, No: 160}}
+  - {dims: {Ni: 384, No: 192}}
+  - {dims: {Ni: 384, No: 224}}
+  - {dims: {Ni: 384, No: 256}}
+  - {dims: {Ni: 384, No: 288}}
+  - {dims: {Ni: 384, No: 320}}
+  - {dims: {Ni: 384, No: 352}}
+  - {dims: {Ni: 384, No: 384}}

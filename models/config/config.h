@@ -1,6 +1,7 @@
 // The chip's parameters. Their values are in configs/; units, ranges and sources are in parameters.cpp.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -19,6 +20,7 @@ struct Latencies {
   Cycles select;          ///< floating select
   Cycles convert;         ///< conversions
   Cycles vector_integer;  ///< vector integer add, shift and logic; insert, extract, shuffle
+  Cycles extract;         ///< the least that a lane's extract takes
   Cycles divide;          ///< divide and square root
   Cycles load;            ///< LDM load, and load-and-broadcast
   Cycles get;             ///< register put and get
@@ -81,6 +83,7 @@ struct DmaConfig {
   double request_cycles;      ///< engine time to take up a request
   double issue_cycles;        ///< engine time for a transaction
   double small_block_cycles;  ///< engine time for a block shorter than a transaction
+  double merge_cycles;        ///< engine time for a transaction that writes part of a granule
   int grant;                  ///< transactions for one CPE before the next one's turn
   int outstanding;            ///< transactions in flight
   int buses;                  ///< data buses; adjacent columns share one
@@ -107,6 +110,10 @@ struct DramTimings {
   double rtp;
   double rfc;
   double refi;
+  double ccd_l;  ///< these three hold within a bank group
+  double rrd_l;
+  double wtr_l;
+  double rtrs;  ///< between ranks
 };
 
 struct MemoryConfig {
@@ -117,8 +124,15 @@ struct MemoryConfig {
   Cycles crossbar;        ///< one way, between a core group and a controller
   double remote_cycles;   ///< for a transaction of another core group, at a controller's crossbar port
   Cycles direct_latency;  ///< of a CPE's direct access, besides the crossbar and the DRAM
-  int banks;
+  int channels;           ///< share a controller's pins equally, and work apart
+  int burst_length;       ///< the fewest transfers of an access
+  int ranks;              ///< of a channel
+  int banks;              ///< of a rank
+  int bank_groups;        ///< of a rank
   Bytes row;
+  Bytes bank_stripe;    ///< contiguous bytes in one bank, up to a row
+  bool bank_hash;       ///< each round of stripes starts at a hashed bank
+  int window;           ///< accesses among which a controller chooses the next
   Bytes write_granule;  ///< a write of part of one must read it first
   double merge;         ///< cycles for which that holds the pins, besides the read and the write
   int write_queue;      ///< writes that a controller gathers before it turns the bus round
@@ -170,6 +184,14 @@ struct Config {
   int cpes() const { return core_groups * cpes_per_group(); }
   double peak_flops() const { return 2.0 * cpes() * cpe.vector_lanes * clock; }
   double peak_dram_bytes_per_second() const { return core_groups * memory.data_rate * memory.bus_width; }
+  /// `memory.bank_stripe`, but at most a row and at least a transaction.
+  Bytes bank_stripe() const { return std::max(std::min(memory.bank_stripe, memory.row), dma.transaction); }
+  /// How long a transaction holds a channel's pins: whole bursts, even if it needs less.
+  double burst_seconds() const {
+    return static_cast<double>(
+               round_up(ceil_div(dma.transaction * memory.channels, memory.bus_width), memory.burst_length)) /
+           memory.data_rate;
+  }
 };
 
 /// A built-in name or a YAML file, with "KEY=VALUE" overrides on top. Throws InputError.

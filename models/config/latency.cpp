@@ -29,6 +29,7 @@ bool CpeConfig::has(Opcode op) const {
 Cycles CpeConfig::latency_of(Opcode op) const {
   const ExecutionUnit unit = instruction_info(op).unit;
   if (unit == ExecutionUnit::kOptional) return optional.at(optional_instruction_number(op)).latency;
+  if (op == Opcode::vextf || op == Opcode::vextw) return std::max(latency.vector_integer, latency.extract);
   return latency.*kLatencyOfUnit[static_cast<int>(unit)];
 }
 

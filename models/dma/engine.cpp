@@ -36,6 +36,8 @@ DmaEngine::DmaEngine(const sc_core::sc_module_name& name, const Config& config, 
       request_time_(clock_.from_cycles(config_.request_cycles)),
       issue_time_(clock_.from_cycles(config_.issue_cycles)),
       small_block_time_(std::max(issue_time_, clock_.from_cycles(config_.small_block_cycles))),
+      merge_time_(clock_.from_cycles(config_.merge_cycles)),
+      longest_turn_(std::min(config_.grant + 1, config_.outstanding)),
       listener_(listener),
       initiator_(config),
       buses_(config),
@@ -107,7 +109,7 @@ void DmaEngine::find_next_step() {
   next_step_ = direct_start();
   if (turns_.empty()) return;
   // A turn starts once all its slots are free, so that its transactions follow each other without a pause.
-  std::size_t last_slot = next_slot_ + std::min(config_.grant, config_.outstanding) - 1;
+  std::size_t last_slot = next_slot_ + longest_turn_ - 1;
   if (last_slot >= slots_.size()) last_slot -= slots_.size();
   next_step_ = std::min(next_step_, std::max({free_, turns_.top().ready, slots_[last_slot]}));
 }
@@ -189,9 +191,13 @@ void DmaEngine::issue_grant(int cpe, Ticks start) {
   const Bytes block = request.block > 0 ? request.block : request.size;
   const Ticks issue_time = block < config_.transaction ? small_block_time_ : issue_time_;
   Ticks time = start;
+  // A turn covers one stretch of memory, so blocks that lie far apart take a turn each. A block's ragged end
+  // goes with the rest of it.
+  const Address end = (queue.address & -config_.transaction) + config_.grant * config_.transaction;
+  bool ragged_end = false;
   int issued = 0;
-  for (const int most = std::min(config_.grant, config_.outstanding); issued < most && queue.left > 0;
-       ++issued) {
+  for (; issued < longest_turn_ && queue.left > 0; ++issued) {
+    if (!ragged_end && (issued == config_.grant || queue.address >= end)) break;
     const Bytes room = config_.transaction - (queue.address & (config_.transaction - 1));
     const Bytes bytes = std::min(room, queue.left_in_block);
     const Transaction transaction{put, queue.address, bytes, time};
@@ -202,11 +208,12 @@ void DmaEngine::issue_grant(int cpe, Ticks start) {
     }
     if (++next_slot_ == slots_.size()) next_slot_ = 0;
     const bool merges = put && ((queue.address | bytes) & (granule_ - 1)) != 0;
-    time += merges ? 2 * issue_time : issue_time;
+    time += merges ? std::max(merge_time_, 2 * issue_time) : issue_time;
 
     queue.address += bytes;
     queue.left -= bytes;
     queue.left_in_block -= bytes;
+    ragged_end = queue.left_in_block > 0 && queue.left_in_block < config_.transaction;
     if (queue.left_in_block == 0) {
       queue.address += request.gap;
       queue.left_in_block = std::min(block, queue.left);

@@ -105,6 +105,8 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   const Ticks request_time_;
   const Ticks issue_time_;
   const Ticks small_block_time_;
+  const Ticks merge_time_;
+  const int longest_turn_;
   ReplyListener& listener_;
   tlm::tlm_fw_transport_if<>* crossbar_ = nullptr;
   Initiator initiator_;

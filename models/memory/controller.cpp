@@ -26,8 +26,39 @@ MemoryCounts all_counts(const MemoryController& controller, const Clock& clock) 
   return counts;
 }
 
+Ddr3Controller::Ddr3Controller(const sc_core::sc_module_name& name, const Config& config)
+    : MemoryController(name), transaction_(config.dma.transaction), stripe_(config.bank_stripe()) {
+  for (int channel = 0; channel < config.memory.channels; ++channel) channels_.emplace_back(config);
+}
+
+void Ddr3Controller::reset(Ticks now) {
+  for (Dram& channel : channels_) channel.reset(now);
+}
+
+DramStatistics Ddr3Controller::statistics() const {
+  DramStatistics sum;
+  for (const Dram& channel : channels_) {
+    const DramStatistics& part = channel.statistics();
+    sum.read_bytes += part.read_bytes;
+    sum.write_bytes += part.write_bytes;
+    sum.row_hits += part.row_hits;
+    sum.row_misses += part.row_misses;
+    sum.turnarounds += part.turnarounds;
+    sum.refreshes += part.refreshes;
+    sum.busy += part.busy;
+  }
+  sum.busy /= std::ssize(channels_);
+  return sum;
+}
+
+MemoryCounts Ddr3Controller::counts() const {
+  MemoryCounts sum;
+  for (const Dram& channel : channels_) sum.add(channel.counts());
+  return sum;
+}
+
 void Ddr3Controller::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
-  const auto address = static_cast<Address>(payload.get_address());
+  auto address = static_cast<Address>(payload.get_address());
   const Bytes size = payload.get_data_length();
   if (payload.get_byte_enable_ptr() != nullptr)
     return payload.set_response_status(tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE);
@@ -37,7 +68,14 @@ void Ddr3Controller::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_
   if (payload.get_command() == tlm::TLM_IGNORE_COMMAND) return;
   const Ticks now = to_ticks(simcontext()->time_stamp());
   const Ticks arrival = now + to_ticks(delay);
-  const Ticks done = payload.is_write() ? dram_.write(address, size, arrival) : dram_.read(address, arrival);
+  Dram* dram = channels_.data();
+  if (const std::int64_t count = std::ssize(channels_); count > 1) {
+    // Each round of stripes takes every channel once, from a hashed one.
+    const std::int64_t stripe = address / stripe_;
+    dram += (stripe + scatter(stripe / count, count)) % count;
+    address = stripe / count * stripe_ + address % stripe_;
+  }
+  const Ticks done = payload.is_write() ? dram->write(address, size, arrival) : dram->read(address, arrival);
   delay = to_sc_time(done - now);
 }
 

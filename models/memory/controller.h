@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "models/memory/blocking.h"
 #include "models/memory/dram.h"
 
@@ -28,18 +30,18 @@ MemoryCounts all_counts(const MemoryController& controller, const Clock& clock);
 
 class Ddr3Controller final : public MemoryController {
  public:
-  Ddr3Controller(const sc_core::sc_module_name& name, const Config& config)
-      : MemoryController(name), transaction_(config.dma.transaction), dram_(config) {}
+  Ddr3Controller(const sc_core::sc_module_name& name, const Config& config);
 
   void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
-  void reset(Ticks now) override { dram_.reset(now); }
-  DramStatistics statistics() const override { return dram_.statistics(); }
-  MemoryCounts counts() const override { return dram_.counts(); }
-  bool merges(Address address, Bytes size) const override { return dram_.merges(address, size); }
+  void reset(Ticks now) override;
+  DramStatistics statistics() const override;
+  MemoryCounts counts() const override;
+  bool merges(Address address, Bytes size) const override { return channels_[0].merges(address, size); }
 
  private:
   Bytes transaction_;
-  Dram dram_;
+  Bytes stripe_;
+  std::vector<Dram> channels_;
 };
 
 }  // namespace swsim

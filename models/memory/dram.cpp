@@ -12,20 +12,31 @@ constexpr Ticks kLongAgo = std::numeric_limits<Ticks>::min() / 2;
 
 const MemoryStatistic kMerges("dram.merges", "transactions",
                               "Wrote part of a granule, and so were read first");
+const MemoryStatistic kPromoted("dram.promoted_hits", "transactions",
+                                "Row hits that passed an earlier access to another row of their bank");
+
+int bits_of(std::int64_t power_of_two) {
+  return std::countr_zero(static_cast<std::uint64_t>(power_of_two));
+}
 
 }  // namespace
 
 Dram::Dram(const Config& config)
     : transaction_(config.dma.transaction),
       granule_(std::min(config.memory.write_granule, transaction_)),
-      row_bits_(std::countr_zero(static_cast<std::uint64_t>(config.memory.row))),
-      bank_bits_(std::countr_zero(static_cast<unsigned>(config.memory.banks))),
+      stripe_bits_(bits_of(config.bank_stripe())),
+      stripes_in_row_bits_(std::max(bits_of(config.memory.row) - stripe_bits_, 0)),
+      bank_bits_(bits_of(std::int64_t{config.memory.ranks} * config.memory.banks)),
+      hashed_(config.memory.bank_hash),
       write_queue_(config.memory.write_queue),
-      banks_(config.memory.banks) {
+      banks_(std::size_t{1} << bank_bits_),
+      activates_(config.memory.ranks),
+      window_(config.memory.window) {
   const MemoryConfig& memory = config.memory;
   const DramTimings& timing = memory.timing;
   const auto ticks = [clock = Clock(config)](double seconds) { return clock.from_seconds(seconds); };
-  timings_ = {.burst = ticks(transaction_ / (memory.data_rate * memory.bus_width)),
+  const Ticks burst = ticks(config.burst_seconds());
+  timings_ = {.burst = burst,
               .turnaround = ticks(memory.turnaround),
               .merge = Clock(config).from_cycles(memory.merge),
               .cl = ticks(timing.cl),
@@ -39,17 +50,34 @@ Dram::Dram(const Config& config)
               .wtr = ticks(timing.wtr),
               .rtp = ticks(timing.rtp),
               .rfc = ticks(timing.rfc),
-              .refi = ticks(timing.refi)};
+              .refi = ticks(timing.refi),
+              .same_group = std::max<Ticks>(ticks(timing.ccd_l) - burst, 0),
+              .rrd_l = ticks(std::max(timing.rrd, timing.rrd_l)),
+              .wtr_l = ticks(std::max(timing.wtr, timing.wtr_l)),
+              .rtrs = ticks(timing.rtrs)};
+  // Neighbouring stripes lie in different bank groups, and change rank least often.
+  const int groups = std::min(memory.bank_groups, memory.banks);
+  for (int index = 0; index < std::ssize(banks_); ++index) {
+    banks_[index].rank = index / memory.banks;
+    banks_[index].group = banks_[index].rank * groups + index % groups;
+  }
+  readable_.resize(static_cast<std::size_t>(memory.ranks) * groups);
   writes_.reserve(write_queue_);
   reset(0);
 }
 
 void Dram::reset(Ticks now) {
-  std::fill(banks_.begin(), banks_.end(), Bank{kClosed, kLongAgo, kLongAgo});
+  for (Bank& bank : banks_) {
+    bank.closing.clear();
+    bank.open = {kClosed, kLongAgo, kLongAgo};
+  }
+  for (std::vector<Activate>& rank : activates_) rank.clear();
+  gaps_.clear();
   writes_.clear();
-  activates_.fill(kLongAgo);
-  next_activate_ = 0;
-  pins_free_ = refresh_end_ = merged_ = now;
+  std::fill(window_.begin(), window_.end(), now);
+  std::fill(readable_.begin(), readable_.end(), now);
+  pins_free_ = refresh_end_ = merged_ = all_issued_ = seen_ = now;
+  last_on_pins_ = banks_.data();
   writing_ = false;
   next_refresh_ = now + timings_.refi;
   merging_ = -1;
@@ -62,9 +90,10 @@ void Dram::reset(Ticks now) {
 void Dram::refresh(Ticks now) {
   Ticks closed = refresh_end_;
   for (Bank& bank : banks_) {
-    if (bank.open_row != kClosed)
-      closed = std::max(closed, std::max(bank.precharge_ready, next_refresh_) + timings_.rp);
-    bank.open_row = kClosed;
+    if (bank.open.row != kClosed)
+      closed = std::max(closed, std::max(bank.open.precharge, next_refresh_) + timings_.rp);
+    bank.open.row = kClosed;
+    bank.closing.clear();
   }
   const std::int64_t due = (now - next_refresh_) / timings_.refi + 1;
   next_refresh_ += due * timings_.refi;
@@ -72,72 +101,165 @@ void Dram::refresh(Ticks now) {
   statistics_.refreshes += due;
 }
 
-inline Dram::Bank& Dram::open(Address address, Ticks arrival) {
-  if (const Ticks now = std::max(arrival, pins_free_); now >= next_refresh_) refresh(now);
-  // The bank is a hash of the row's number, so that streams a power of two apart do not share one. The rows
-  // of an aligned run still take each bank once.
-  const std::int64_t row = address >> row_bits_;
-  if (banks_[last_bank_].open_row != row)
-    last_bank_ = (row + scatter(row >> bank_bits_, banks_.size())) & (banks_.size() - 1);
-  Bank& bank = banks_[last_bank_];
-  if (bank.open_row == row) {
-    ++statistics_.row_hits;
-    return bank;
-  }
-
-  Ticks activate = std::max({arrival, refresh_end_, activates_[(next_activate_ + 3) % 4] + timings_.rrd,
-                             activates_[next_activate_ % 4] + timings_.faw});
-  if (bank.open_row != kClosed)
-    activate = std::max(activate, std::max(arrival, bank.precharge_ready) + timings_.rp);
-  activates_[next_activate_++ % 4] = activate;
-  bank = {row, activate + timings_.rcd, activate + timings_.ras};
-  ++statistics_.row_misses;
-  return bank;
+/// From the top, an address holds the row, the stripe within it, the rank and bank, and the byte. The hash
+/// keeps streams a power of two apart from sharing a bank; a round of stripes still takes each bank once.
+inline void Dram::locate(std::int64_t stripe) {
+  stripe_ = stripe;
+  row_ = stripe >> (bank_bits_ + stripes_in_row_bits_);
+  bank_ = (stripe + (hashed_ ? scatter(row_, banks_.size()) : 0)) & (banks_.size() - 1);
 }
 
-void Dram::write_to_pins(const QueuedWrite& write) {
-  Bank& bank = open(write.address, write.ready);
-  if (!writing_) {
-    writing_ = true;
-    pins_free_ += timings_.turnaround;
-    ++statistics_.turnarounds;
+/// Books the first time from `earliest` that keeps tRRD and tFAW with the rank's other activates.
+Ticks Dram::activate(const Bank& bank, Ticks earliest) {
+  std::vector<Activate>& others = activates_[bank.rank];
+  const Ticks forgotten = seen_ - std::max(timings_.faw, timings_.rrd_l);
+  others.erase(others.begin(), std::find_if(others.begin(), others.end(),
+                                            [&](const Activate& other) { return other.time > forgotten; }));
+  const std::ptrdiff_t count = std::ssize(others);
+  Ticks time = earliest;
+  std::ptrdiff_t next = count;
+  while (next > 0 && others[next - 1].time > time) --next;
+  const auto apart = [&](const Activate& other) {
+    return other.group == bank.group ? timings_.rrd_l : timings_.rrd;
+  };
+  for (;; ++next) {
+    // tFAW spans four, so no tRRD reaches further.
+    for (std::ptrdiff_t index = std::max<std::ptrdiff_t>(next - 4, 0); index < next; ++index)
+      time = std::max(time, others[index].time + apart(others[index]));
+    if (next >= 4) time = std::max(time, others[next - 4].time + timings_.faw);
+    bool fits = true;
+    for (std::ptrdiff_t last = next; fits && last < std::min(next + 4, count); ++last) {
+      const Ticks first = last == next + 3 ? time : last >= 3 ? others[last - 3].time : kLongAgo;
+      fits = others[last].time >= std::max(time + apart(others[last]), first + timings_.faw);
+    }
+    if (fits) break;
   }
-  pins_free_ = std::max(std::max(write.ready, bank.column_ready) + timings_.cwl, pins_free_) + timings_.burst;
-  bank.precharge_ready = std::max(bank.precharge_ready, pins_free_ + timings_.wr);
+  others.insert(others.begin() + next, {time, bank.group});
+  return time;
+}
+
+/// For a row other than the bank's last.
+Dram::Visit& Dram::visit(Bank& bank, std::int64_t row) {
+  std::vector<Visit>& closing = bank.closing;
+  closing.erase(closing.begin(), std::find_if(closing.begin(), closing.end(),
+                                              [&](const Visit& other) { return other.precharge > seen_; }));
+  for (Visit& other : closing) {
+    if (other.row != row) continue;
+    ++counts_[kPromoted];
+    return other;
+  }
+  Ticks earliest = std::max(seen_, refresh_end_);
+  if (bank.open.row != kClosed) {
+    if (bank.open.precharge > seen_) closing.push_back(bank.open);
+    earliest = std::max(earliest, std::max(seen_, bank.open.precharge) + timings_.rp);
+  }
+  const Ticks time = activate(bank, earliest);
+  ++statistics_.row_misses;
+  --statistics_.row_hits;
+  return bank.open = {row, time + timings_.rcd, time + timings_.ras};
+}
+
+inline Ticks Dram::spacing(const Bank& first, const Bank& second) const {
+  return first.group == second.group ? timings_.same_group : first.rank == second.rank ? 0 : timings_.rtrs;
+}
+
+/// Books the first burst from `earliest`, and returns its start. No later access is ready before `horizon`.
+inline Ticks Dram::take_pins(const Bank& bank, Ticks earliest, Ticks horizon) {
+  const Ticks burst = timings_.burst;
+  for (auto gap = gaps_.begin(); gap != gaps_.end();) {
+    if (gap->end < std::max(horizon, gap->start) + burst) {
+      gap = gaps_.erase(gap);
+      continue;
+    }
+    const Ticks start = std::max(earliest, gap->start + spacing(*gap->before, bank));
+    if (start + burst + spacing(bank, *gap->after) > gap->end) {
+      ++gap;
+      continue;
+    }
+    const Gap ahead{gap->start, start, gap->before, &bank};
+    gap->start = start + burst;
+    gap->before = &bank;
+    if (start >= std::max(horizon, ahead.start) + burst) gaps_.insert(gap, ahead);
+    return start;
+  }
+  const Ticks start = std::max(earliest, pins_free_ + spacing(*last_on_pins_, bank));
+  if (start >= std::max(horizon, pins_free_) + burst)
+    gaps_.push_back({pins_free_, start, last_on_pins_, &bank});
+  pins_free_ = start + burst;
+  last_on_pins_ = &bank;
+  return start;
+}
+
+void Dram::turn_round() {
+  writing_ = !writing_;
+  gaps_.clear();
+  if (writing_) pins_free_ += timings_.turnaround;
+  ++statistics_.turnarounds;
+}
+
+/// Returns when the last byte has crossed the pins.
+template <bool kWrite>
+inline Ticks Dram::access(Address address, Ticks arrival) {
+  seen_ = std::max({seen_, arrival, window_[oldest_]});
+  if (const Ticks now = std::max(seen_, pins_free_); now >= next_refresh_) refresh(now);
+  if (writing_ != kWrite) turn_round();
+  if (address >> stripe_bits_ != stripe_) locate(address >> stripe_bits_);
+  Bank& bank = banks_[bank_];
+  ++statistics_.row_hits;
+  Visit& held = bank.open.row == row_ ? bank.open : visit(bank, row_);
+
+  const Ticks latency = kWrite ? timings_.cwl : timings_.cl;
+  const Ticks ready = std::max({seen_, held.column_ready, kWrite ? kLongAgo : readable_[bank.group]});
+  const Ticks start = take_pins(bank, ready + latency, seen_ + latency);
+  const Ticks end = start + timings_.burst;
+  const Ticks precharge = kWrite ? end + timings_.wr : start - latency + timings_.rtp;
+  if (&held == &bank.open) {
+    held.precharge = std::max(held.precharge, precharge);
+  } else {
+    // The accesses that it passes have had their answers, so the bank's later ones bear the delay.
+    const Ticks delay = std::clamp<Ticks>(precharge - held.precharge, 0, timings_.burst);
+    for (Visit* later = &held; later != bank.closing.data() + bank.closing.size(); ++later)
+      later->precharge += delay;
+    bank.open.column_ready += delay;
+    bank.open.precharge += delay;
+  }
+  if constexpr (kWrite) {
+    const std::size_t groups = readable_.size() / activates_.size();
+    for (std::size_t group = bank.rank * groups; group < (bank.rank + 1) * groups; ++group)
+      readable_[group] = std::max(readable_[group], end + timings_.wtr);
+    readable_[bank.group] = std::max(readable_[bank.group], end + timings_.wtr_l);
+  }
+  window_[oldest_] = all_issued_ = std::max(all_issued_, start - latency);
+  if (++oldest_ == window_.size()) oldest_ = 0;
+  return end;
 }
 
 void Dram::drain_all() {
-  for (const QueuedWrite& write : writes_) write_to_pins(write);
+  for (const QueuedWrite& write : writes_) access<true>(write.address, write.ready);
   writes_.clear();
 }
 
 void Dram::drain_while_idle(Ticks now) {
   auto write = writes_.begin();
-  for (; write != writes_.end() && std::max(pins_free_, write->ready) < now; ++write) write_to_pins(*write);
+  for (; write != writes_.end() && std::max(pins_free_, write->ready) < now; ++write)
+    access<true>(write->address, write->ready);
   writes_.erase(writes_.begin(), write);
 }
 
 Ticks Dram::read(Address address, Ticks arrival) {
   if (pins_free_ < arrival && !writes_.empty()) drain_while_idle(arrival);
-  Bank& bank = open(address, arrival);
-  Ticks command = std::max({arrival, bank.column_ready, pins_free_ - timings_.cl});
-  if (writing_) {
-    writing_ = false;
-    command = std::max(command, pins_free_ + timings_.wtr);
-    ++statistics_.turnarounds;
-  }
-  bank.precharge_ready = std::max(bank.precharge_ready, command + timings_.rtp);
   statistics_.read_bytes += transaction_;
   statistics_.busy += timings_.burst;
-  return pins_free_ = command + timings_.cl + timings_.burst;
+  return access<false>(address, arrival);
 }
 
 Ticks Dram::write(Address address, Bytes size, Ticks arrival) {
   if (merges(address, size)) {
-    // A second merge into one transaction must wait for the first.
+    // A second merge into one transaction must read what the first has written.
     const Address transaction = address & ~(transaction_ - 1);
-    arrival = merged_ = read(address, transaction == merging_ ? std::max(arrival, merged_) : arrival);
+    arrival = read(address, transaction == merging_ ? std::max(arrival, merged_) : arrival);
     merging_ = transaction;
+    merged_ = arrival + timings_.merge + timings_.cwl + timings_.burst + timings_.wtr_l;
     pins_free_ += timings_.merge;
     statistics_.busy += timings_.merge;
     ++counts_[kMerges];

@@ -1,4 +1,4 @@
-// One controller's scheduling and its DDR3 banks, without SystemC.
+// One channel's scheduling and its DRAM banks, without SystemC.
 #pragma once
 
 #include <array>
@@ -20,9 +20,10 @@ struct DramStatistics {
   Ticks busy = 0;  ///< how long the pins were held, which gives the utilisation of `dram`
 };
 
-/// Reads use the pins in order of arrival. Writes wait in a queue until it fills or the pins fall idle. Rows
-/// stay open, and a bank opens the next row as soon as the transaction has arrived, while others use the
-/// pins. Addresses are the controller's own, and each access is one transaction.
+/// Each access is answered at once, with the first place in the schedule that JEDEC's timings allow. Within
+/// `memory.window` accesses, that may lie before those of earlier ones: it takes pins that they leave idle,
+/// and uses a row that they are about to close. Rows stay open. Writes wait in a queue until it fills or the
+/// pins fall idle. Addresses are the channel's own, and each access is one transaction.
 class Dram {
  public:
   explicit Dram(const Config& config);
@@ -41,41 +42,81 @@ class Dram {
  private:
   struct Timings {
     Ticks burst, turnaround, merge, cl, cwl, rcd, rp, ras, rrd, faw, wr, wtr, rtp, rfc, refi;
+    Ticks same_group;  ///< idle pins between two bursts of one bank group
+    Ticks rrd_l, wtr_l, rtrs;
+  };
+  /// The time for which a bank holds one row.
+  struct Visit {
+    std::int64_t row;
+    Ticks column_ready;
+    Ticks precharge;  ///< the earliest so far, until another visit follows
   };
   struct Bank {
-    std::int64_t open_row;
-    Ticks column_ready;
-    Ticks precharge_ready;
+    std::vector<Visit> closing;  ///< oldest first
+    Visit open;
+    int group;  ///< numbered through the ranks
+    int rank;
+  };
+  struct Activate {
+    Ticks time;
+    int group;
+  };
+  /// Idle pins between two bursts in the present direction.
+  struct Gap {
+    Ticks start;
+    Ticks end;
+    const Bank* before;
+    const Bank* after;
   };
   struct QueuedWrite {
     Address address;
     Ticks ready;
   };
 
-  Bank& open(Address address, Ticks arrival);
+  template <bool kWrite>
+  Ticks access(Address address, Ticks arrival);
+  void locate(std::int64_t stripe);
+  Visit& visit(Bank& bank, std::int64_t row);
+  Ticks activate(const Bank& bank, Ticks earliest);
+  Ticks spacing(const Bank& first, const Bank& second) const;
+  Ticks take_pins(const Bank& bank, Ticks earliest, Ticks horizon);
+  void turn_round();
   void refresh(Ticks now);
-  void write_to_pins(const QueuedWrite& write);
   void drain_all();
   void drain_while_idle(Ticks now);
 
   Timings timings_;
   Bytes transaction_;
   Bytes granule_;
-  int row_bits_;
+  int stripe_bits_;
+  int stripes_in_row_bits_;
   int bank_bits_;
+  bool hashed_;
   std::size_t write_queue_;
 
   std::vector<Bank> banks_;
-  std::size_t last_bank_ = 0;  ///< saves most look-ups
+  std::vector<std::vector<Activate>> activates_;  ///< each rank's recent and coming ones, in order of time
+  std::vector<Gap> gaps_;                         ///< in order of time
   std::vector<QueuedWrite> writes_;
-  std::array<Ticks, 4> activates_{};  ///< the last four, as a ring
-  unsigned next_activate_ = 0;
+  /// For each of the last `memory.window` accesses, when it and all before it have been issued.
+  std::vector<Ticks> window_;
+  std::size_t oldest_ = 0;
+  Ticks all_issued_ = 0;
+  Ticks seen_ = 0;  ///< when the latest access entered the window
+
+  // The last look-up in the address map, which usually serves the next access too.
+  std::int64_t stripe_ = -1;
+  std::size_t bank_ = 0;
+  std::int64_t row_ = 0;
+
   Ticks pins_free_ = 0;
+  const Bank* last_on_pins_ = nullptr;
   bool writing_ = false;
+  std::vector<Ticks> readable_;  ///< by bank group: the first read command that the writes allow
   Ticks next_refresh_ = 0;
   Ticks refresh_end_ = 0;
   Address merging_ = 0;  ///< the transaction that was last read in order to be written
-  Ticks merged_ = 0;
+  Ticks merged_ = 0;     ///< when it could be read again
   DramStatistics statistics_;
   MemoryCounts counts_;
 };

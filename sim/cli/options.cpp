@@ -34,6 +34,7 @@ const std::vector<CommandOption>& option_table() {
       {"timeline", "FILE", "Write Chrome trace JSON, for Perfetto"},
       {"memory-trace", "FILE",
        "Write each DRAM transaction as CYCLE CONTROLLER read|write 0xADDRESS; implies exact mode"},
+      {"only", "SET", "Run only this set of measurements", true},
       {"jobs,j", "N", "Run at most N simulations at once; by default one a core"}};
   return table;
 }

@@ -15,9 +15,10 @@ int validate_against_silicon(const CommandLine& line) {
   {
     Progress progress("validating");
     sets = validate_chip(line.operands, config,
-                         {.mode = mode, .jobs = jobs_of(line).value_or(0), .progress = [&](double share) {
-                            progress.update(share);
-                          }});
+                         {.mode = mode,
+                          .jobs = jobs_of(line).value_or(0),
+                          .progress = [&](double share) { progress.update(share); },
+                          .only = line.all("only")});
   }
   for (const ValidationSet& set : sets) {
     for (const std::string& reason : set.skipped) log_notice(set.name + ": " + reason);
@@ -36,7 +37,7 @@ Command validate_command() {
           0,
           -1,
           "Show simulated beside measured; by default the published figures",
-          shared_options({"config", "set", "mode", "json", "html", "jobs"}),
+          shared_options({"config", "set", "mode", "json", "html", "jobs", "only"}),
           validate_against_silicon};
 }
 

@@ -22,28 +22,47 @@ json::object point_json(const ValidationPoint& point) {
           {"scored", point.scored}};
 }
 
+void add_ratios(TextTable& table, const ValidationSet& set) {
+  if (set.points.empty()) return;
+  const auto [lowest, highest] = std::ranges::minmax(set.points, {}, &ValidationPoint::error);
+  double sum = 0;
+  for (const ValidationPoint& point : set.points) sum += point.error();
+  const auto ratio = [](double difference) { return fmt::format("{:.2f}", 1 + difference); };
+  table.add({set.name, std::to_string(set.points.size()), ratio(lowest.error()),
+             ratio(sum / static_cast<double>(set.points.size())), ratio(highest.error())});
+}
+
 }  // namespace
 
 std::string validation_text(const std::vector<ValidationSet>& sets) {
   std::string out;
   TextTable summary("lrrr");
   summary.add({"Set", "scored points", "mean error", "worst error"});
+  TextTable references("lrrrr");
+  references.add({"Our compiler over others' code", "points", "lowest", "mean", "highest"});
   for (const ValidationSet& set : sets) {
     TextTable table("lrrrl");
     table.add({fmt::format("{}: {}", set.name, set.source)});
-    table.add({"  in " + set.unit, "measured", "simulated", "error"});
+    table.add({"  in " + set.unit, "measured", set.reference ? "our compiler" : "simulated",
+               set.reference ? "difference" : "error"});
     for (const ValidationPoint& point : set.points) {
       table.add({"  " + point.label, fmt::format("{:.5g}", point.measured),
                  fmt::format("{:.5g}", point.simulated), fmt::format("{:+.1f}%", 100 * point.error()),
                  point.scored ? "" : "not scored"});
     }
     out += table.text() + '\n';
+    if (set.reference) {
+      add_ratios(references, set);
+      continue;
+    }
     const auto scored =
         std::count_if(set.points.begin(), set.points.end(), [](const auto& p) { return p.scored; });
     summary.add({set.name, fmt::format("{} of {}", scored, set.points.size()), share_text(set.mean_error, 1),
                  share_text(set.worst_error, 1)});
   }
-  return out + summary.text();
+  const auto count = std::ranges::count(sets, true, &ValidationSet::reference);
+  if (count > 0) out += references.text() + (count < std::ssize(sets) ? "\n" : "");
+  return count < std::ssize(sets) ? out + summary.text() : out;
 }
 
 std::string validation_json(const std::vector<ValidationSet>& sets, const Config& config, Mode mode) {
@@ -54,6 +73,7 @@ std::string validation_json(const std::vector<ValidationSet>& sets, const Config
     all.push_back(json::object{{"name", set.name},
                                {"source", set.source},
                                {"unit", set.unit},
+                               {"reference", set.reference},
                                {"mean_error", set.mean_error},
                                {"worst_error", set.worst_error},
                                {"skipped", json::array(set.skipped.begin(), set.skipped.end())},

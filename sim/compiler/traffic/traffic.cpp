@@ -8,10 +8,15 @@ namespace {
 
 // These, and the norm below, make up for what the formulas assume. They were chosen against the simulator,
 // not silicon.
-/// Neighbouring CPEs work on neighbouring rows, whose banks differ, so they meet less often than at random.
-constexpr int kBankSpread = 2;
-/// Slots are freed in order, so only part of an engine's transactions in flight are still waiting.
-constexpr double kWaitingShare = 0.25;
+/// With this many CPEs for each bank of a controller, half of all turns find another row open.
+constexpr double kCpesForHalf = 12;
+/// The share of a bank's recovery that idles the pins without reordering, and how fast the window hides it.
+constexpr double kExposedShare = 0.55;
+constexpr double kWindowGain = 5;
+/// Queued writes reach their rows in bursts, and meet in a bank more often than reads.
+constexpr double kWriteCrowding = 1.25;
+/// The stripes of interleaved memory that an engine works on at a time, if no two of its CPEs share one.
+constexpr double kStripesAtOnce = 4.5;
 
 /// How many `unit`-aligned pieces a block touches, averaged over the starts that its alignment allows.
 double pieces_touched(Bytes block, Bytes alignment, Bytes unit) {
@@ -31,19 +36,12 @@ double merges_per_block(const Config& config, Bytes block, Bytes alignment, doub
 }
 
 double burst_cycles(const Config& config) {
-  return config.dma.transaction * config.clock / (config.memory.data_rate * config.memory.bus_width);
+  return config.burst_seconds() * config.clock;
 }
 
-/// Mean cycles from one visit to a row to the next, when each takes a random bank, holds the pins for `busy`,
-/// and leaves its bank unusable for `recovery` more. A visit stalls if one of the last recovery / T had the
-/// same bank, so T = busy + recovery / banks x (recovery / T + 1) / 2.
-double visit_cycles(double busy, double recovery, int banks) {
-  const double linear = busy + recovery / (2 * banks);
-  return (linear + std::sqrt(linear * linear + 2 * recovery * recovery / banks)) / 2;
-}
-
-/// The time for which the traffic would hold a single controller.
-double controller_cycles(const Config& config, const Traffic& traffic, int bank_spread) {
+/// The time for which the traffic would hold a single controller, if `misses` of its visits must open their
+/// row.
+double controller_cycles(const Config& config, const Traffic& traffic, double misses) {
   const MemoryConfig& memory = config.memory;
   const DramTimings& t = memory.timing;
   const double burst = burst_cycles(config);
@@ -51,14 +49,15 @@ double controller_cycles(const Config& config, const Traffic& traffic, int bank_
   const double writes = traffic.written_bytes / config.dma.transaction;
   const double merges = std::max(0.0, accesses - traffic.transactions);
 
-  const double busy = (accesses * burst + merges * memory.merge) / traffic.row_visits;
-  const double after_read =
-      std::max((t.ras + t.rp) * config.clock - busy, (t.rtp + t.rp + t.rcd) * config.clock - burst);
-  const double after_write = (t.wr + t.rp + t.rcd + t.cwl) * config.clock;
+  const double after_read = (t.ras + t.rp) * config.clock;
+  const double after_write = kWriteCrowding * (t.wr + t.rp + t.rcd + t.cwl) * config.clock;
   const double recovery = after_read + (after_write - after_read) * writes / traffic.transactions;
-  const double rows = traffic.row_visits * visit_cycles(busy, recovery, bank_spread * memory.banks);
-  const double turnarounds = std::min(writes / memory.write_queue, accesses - writes);
-  return (rows + turnarounds * (memory.turnaround + t.wtr + t.cl) * config.clock) / (1 - t.rfc / t.refi);
+  const double stall = kExposedShare * recovery * recovery / (recovery + kWindowGain * memory.window * burst);
+  // A core group's gets and puts come in long runs, so it is the merges that turn the pins round.
+  const double turnarounds = merges * std::min(1.0, 2.0 / memory.write_queue);
+  const double cycles = accesses * burst + merges * memory.merge + traffic.row_visits * misses * stall +
+                        turnarounds * (memory.turnaround + t.wtr + t.cl) * config.clock;
+  return cycles / memory.channels / (1 - t.rfc / t.refi);
 }
 
 /// From an engine to the DRAM and back, on an idle chip.
@@ -85,7 +84,7 @@ double group_cycles(const Config& config, const Traffic& traffic, int active_cpe
 
 /// Two resources in series starve each other when their loads are close, which a norm above the larger adds.
 double in_series(double a, double b) {
-  constexpr double kNorm = 6;
+  constexpr double kNorm = 8;
   return std::pow(std::pow(a, kNorm) + std::pow(b, kNorm), 1 / kNorm);
 }
 
@@ -107,11 +106,15 @@ void Traffic::add(const Config& config, const Transfer& transfer, double request
   ldm_bytes += blocks * transfer.block;
   dram_bytes += (count + merges) * dma.transaction;
   if (transfer.put) written_bytes += count * dma.transaction;
-  engine_cycles += (count + merges) * issue + requests * dma.request_cycles;
+  engine_cycles += (count - merges) * issue + merges * std::max(dma.merge_cycles, 2 * issue) +
+                   requests * dma.request_cycles;
   // A turn's transactions are taken to share a row: the gaps between blocks usually belong to other CPEs.
   // A merge visits its row twice, to read and later to write.
   const double turns = requests * std::ceil(per_block * transfer.blocks / dma.grant);
   row_visits += turns + std::min(turns, merges);
+  const double stride = static_cast<double>(std::max(transfer.stride, transfer.block));
+  const double apart = std::max(transfer.block / stride, std::min(1.0, stride / config.memory.interleave));
+  unshared += count * (transfer.blocks > 1 ? apart : 1);
 }
 
 Traffic& Traffic::operator+=(const Traffic& other) {
@@ -121,12 +124,13 @@ Traffic& Traffic::operator+=(const Traffic& other) {
   transactions += other.transactions;
   engine_cycles += other.engine_cycles;
   row_visits += other.row_visits;
+  unshared += other.unshared;
   return *this;
 }
 
 Traffic Traffic::operator*(double factor) const {
-  return {dram_bytes * factor,   written_bytes * factor, ldm_bytes * factor,
-          transactions * factor, engine_cycles * factor, row_visits * factor};
+  return {dram_bytes * factor,    written_bytes * factor, ldm_bytes * factor, transactions * factor,
+          engine_cycles * factor, row_visits * factor,    unshared * factor};
 }
 
 double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int active_cpes_per_group,
@@ -138,18 +142,18 @@ double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int
   const int remote_groups = active_groups < controllers ? active_groups : active_groups - 1;
   const double group = group_cycles(config, traffic, std::max(1, active_cpes_per_group), crowd.columns);
   const double port = traffic.transactions * config.memory.remote_cycles * remote_groups / controllers;
-  const double dram = controller_cycles(config, traffic, crowd.adjacent ? 2 * kBankSpread : kBankSpread) *
-                      active_groups / controllers;
+  const MemoryConfig& memory = config.memory;
+  // Adjacent tiles share rows.
+  const double streams = active_groups * std::max(1, active_cpes_per_group) / (crowd.adjacent ? 2.0 : 1.0);
+  const double misses = streams / (streams + kCpesForHalf * memory.channels * memory.ranks * memory.banks);
+  const double dram = controller_cycles(config, traffic, misses) * active_groups / controllers;
 
-  // Turns choose controllers at random and only so many are in flight, so a controller sometimes has none:
-  // the utilisation of n customers on m servers is n / (n + m - 1).
-  // Adjacent tiles take the controllers in turn, which evens that out.
-  const double turns = (crowd.adjacent ? 1 : kWaitingShare) * config.dma.outstanding * traffic.row_visits /
-                       traffic.transactions;
-  const double shared =
-      in_series(port, dram) * (1 + (controllers - 1) / (active_groups * std::max(1.0, turns)));
-  // An engine cannot make up for the time that other groups make it wait.
-  return active_groups > 1 ? in_series(group, shared) : std::max(group, shared);
+  // Stripes choose controllers at random and only so many are at work, so a controller sometimes has none:
+  // the utilisation of n customers on m servers is n / (n + m - 1). A lone engine does not notice.
+  const double stripes = active_groups * kStripesAtOnce *
+                         std::sqrt(traffic.unshared > 0 ? traffic.unshared / traffic.transactions : 1);
+  const double idle = active_groups > 1 ? misses * (controllers - 1) / stripes : 0;
+  return in_series(group, in_series(port, dram) * (1 + idle));
 }
 
 double dma_latency(const Config& config) {

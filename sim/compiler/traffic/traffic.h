@@ -26,6 +26,8 @@ struct Traffic {
   double transactions = 0;
   double engine_cycles = 0;
   double row_visits = 0;  ///< runs of transactions that reach one DRAM row together
+  double unshared =
+      0;  ///< transactions, each divided by the CPEs that work in its stripe of interleaved memory
 
   /// Adds `requests` requests, counted over the whole core group.
   void add(const Config& config, const Transfer& transfer, double requests);

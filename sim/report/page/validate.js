@@ -7,7 +7,8 @@ function addValidationSet(set) {
   if (points.length === 0) return;
   const values = points.flatMap(point => [point.x, point.y]);
   const domain = [least(values) / 1.15, most(values) * 1.15];
-  addChart(set.name, `${set.source}. The dashed lines are 10% off.`).draw(scatterChart({
+  const kind = set.reference ? " Our compiler's code beside theirs, so a difference is no error." : '';
+  addChart(set.name, `${set.source}.${kind} The dashed lines are 10% off.`).draw(scatterChart({
     points, series: [['scored'], ...(set.points.every(point => point.scored) ? [] : [['not scored', '#9aa4b0']])],
     height: 260, guides: [1, 0.9, 1.1].map(slope => domain.map(x => [x, slope * x])),
     x: {title: `Measured (${set.unit})`, domain}, y: {title: `Simulated (${set.unit})`, domain}}));
@@ -15,11 +16,12 @@ function addValidationSet(set) {
 
 function validatePage({sets, version}) {
   addHeader('Simulated beside measured', `swsim ${version} against measurements from the real chip.`);
+  const models = sets.filter(set => !set.reference);
   addChart('Mean error', 'The mean over the scored points of |simulated − measured| / measured.', true).draw(barChart({
-    labels: sets.map(set => set.name), series: [['mean']], title: 'Error (%)', thickness: 26,
-    notes: sets.map(set => `${percent(set.mean_error)} (worst ${percent(set.worst_error)}, ` +
+    labels: models.map(set => set.name), series: [['mean']], title: 'Error (%)', thickness: 26,
+    notes: models.map(set => `${percent(set.mean_error)} (worst ${percent(set.worst_error)}, ` +
                            `${set.points.filter(point => point.scored).length} points)`),
-    rows: sets.map((set, bar) => ({bar, series: 'mean', value: 100 * set.mean_error, tip: set.source}))}));
+    rows: models.map((set, bar) => ({bar, series: 'mean', value: 100 * set.mean_error, tip: set.source}))}));
   sets.forEach(addValidationSet);
   addTable('Points', '', [
     ['Set', row => row.set.name], ['Point', row => row.label],

@@ -61,8 +61,21 @@ constexpr std::int64_t kPlotRepeats = 1000;
 
 Experiment swdnn_conv(const swdnn::Conv& conv) {
   constexpr int kLaunches = 100;
+  // What a run of one launch leaves over, beside one of ten, in swDNN's run.log.
+  constexpr double kThreadStart = 9.3e-3;
   return {conv_label(conv), conv_parameters(conv), [conv](const Config& config, Mode mode) {
-            return kLaunches * conv_seconds(config, conv, Placement::kInterleaved, mode);
+            return kThreadStart + kLaunches * conv_seconds(config, conv, Placement::kInterleaved, mode);
+          }};
+}
+
+Experiment swdnn_groups(const swdnn::Conv& conv, Placement placement) {
+  const char* memory = placement == Placement::kPrivate ? "private" : "interleaved";
+  PointParameters parameters = conv_parameters(conv);
+  parameters.insert(parameters.end(), {{"groups", conv.groups}, {"memory", memory}});
+  return {fmt::format("groups={} {} {}", conv.groups, memory, conv_label(conv)), parameters,
+          [=](const Config& config, Mode mode) {
+            if (conv.groups > config.core_groups) throw Infeasible("the chip has too few core groups");
+            return conv_seconds(config, conv, placement, mode);
           }};
 }
 
@@ -100,6 +113,54 @@ Experiment swcandle_copy(Bytes request, Bytes block, Bytes gap, std::int64_t rou
           {{"request_bytes", request}, {"block_bytes", block}, {"gap_bytes", gap}, {"rounds", rounds}},
           [shape, rounds](const Config& config, Mode mode) {
             return seconds_of(config, copy_probe(config, shape, rounds), mode);
+          }};
+}
+
+Experiment swcandle_broadcast(Bytes request, std::int64_t rounds) {
+  return {fmt::format("request={} rounds={}", request, rounds),
+          {{"request_bytes", request}, {"rounds", rounds}},
+          [=](const Config& config, Mode mode) {
+            return seconds_of(config, broadcast_probe(config, request, rounds), mode);
+          }};
+}
+
+Experiment swstendsl_stencil(const Stencil& stencil) {
+  const auto [z, y, x] = stencil.tile;
+  const auto [out_z, out_y, out_x] = stencil.origin;
+  return {fmt::format("{}d {} points side={} halo={} from {},{},{} tile={}x{}x{}", stencil.dims,
+                      stencil.points, stencil.side, stencil.halo, out_z, out_y, out_x, z, y, x),
+          {{"dims", stencil.dims},
+           {"points", stencil.points},
+           {"array_side", stencil.side},
+           {"halo", stencil.halo},
+           {"tile_z", z},
+           {"tile_y", y},
+           {"tile_x", x}},
+          [stencil](const Config& config, Mode mode) {
+            return seconds_of(config, stencil_probe(config, stencil), mode);
+          }};
+}
+
+Experiment thesis_strided_dma(Bytes block, Bytes gap, std::int64_t blocks) {
+  // The plot gives no repeat count. With this many, the first request's latency is below 1% of the time.
+  const std::int64_t repeats = std::max<std::int64_t>(4, 512 / (blocks * ceil_div(block, 128)));
+  return {fmt::format("{} blocks of {} B, gap {} B", blocks, block, gap),
+          {{"block_bytes", block}, {"gap_bytes", gap}, {"blocks", blocks}},
+          [=](Config config, Mode mode) {
+            config.mpe.launch = config.mpe.join = 0;
+            const double bytes = static_cast<double>(block * blocks) * repeats * config.cpes_per_group();
+            return bytes / seconds_of(config, strided_probe(config, block, gap, blocks, repeats), mode) /
+                   kGiga;
+          }};
+}
+
+Experiment private_streams() {
+  return {"each core group reads its own memory", {}, [](const Config& config, Mode mode) {
+            constexpr Bytes kRequest = 8192;
+            constexpr std::int64_t kRounds = 256;
+            const Program program = stream_probe(config, kRequest, kRounds);
+            return static_cast<double>(kRequest * kRounds) * config.cpes() /
+                   seconds_of(config, program, mode) / kGiga;
           }};
 }
 

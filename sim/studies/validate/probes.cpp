@@ -17,8 +17,8 @@ constexpr Bytes kBuffer = 128;  ///< after the words
 
 // Nobody recorded where the measured programs' arrays began, so each has one assumed offset from a
 // transaction.
-/// Partial-write costs in swCandle's strided rows come out only if its target is far into a transaction.
-constexpr Bytes kCopySourceOffset = 32;
+/// Partial-write costs in swCandle's strided rows come out only if its arrays begin far into a transaction.
+constexpr Bytes kCopySourceOffset = 112;
 constexpr Bytes kCopyTargetOffset = 112;
 /// What malloc gives for a large block.
 constexpr Bytes kReluOffset = 16;
@@ -131,6 +131,27 @@ Program copy_probe(const Config& config, const DmaShape& request, std::int64_t r
   return w.finish("copy", request.blocks * request.block,
                   {{.name = "source", .bytes = bytes, .home = 0, .misalignment = kCopySourceOffset},
                    {.name = "target", .bytes = bytes, .home = 0, .misalignment = kCopyTargetOffset}});
+}
+
+Program stream_probe(const Config& config, Bytes request, std::int64_t rounds) {
+  constexpr int kMostGroups = 8;  // their arguments lie below kBuffer
+  if (config.core_groups > kMostGroups)
+    throw Infeasible(fmt::format("this probe serves at most {} core groups", kMostGroups));
+  ProbeWriter w(config, config.core_groups);
+  std::vector<Array> arrays;
+  Expr own = w.code.argument(0);
+  for (int group = 0; group < config.core_groups; ++group) {
+    arrays.push_back({.name = fmt::format("shard{}", group),
+                      .bytes = config.cpes_per_group() * rounds * request,
+                      .home = group});
+    if (group > 0) own = select(equal(w.code.group(), group), w.code.argument(group), own);
+  }
+  w.code.loop(rounds, [&](Expr round) {
+    w.transfer(DmaDescriptor::kGet, own + w.cpe() * (rounds * request) + round * request, {.block = request});
+  });
+  Program program = w.finish("stream", request, std::move(arrays));
+  program.launches[0].groups = config.core_groups;
+  return program;
 }
 
 Program relu_probe(const Config& config, std::int64_t elements) {

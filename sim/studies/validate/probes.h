@@ -1,4 +1,4 @@
-// Programs that do what the programs measured on silicon did. Each is one launch on core group 0.
+// Programs that do what the programs measured on silicon did. Each is one launch, most on core group 0.
 #pragma once
 
 #include "models/config/config.h"
@@ -20,6 +20,9 @@ Program request_probe(const Config& config, const RequestProbe& probe);
 
 /// swCandle's copy in private memory: every CPE gets, waits, puts and waits, along a slice of its own.
 Program copy_probe(const Config& config, const codegen::DmaShape& request, std::int64_t rounds);
+
+/// Gets alone, on every core group, each from its own memory.
+Program stream_probe(const Config& config, Bytes request, std::int64_t rounds);
 
 /// swCaffe's FP32 ReLU, in place, with a scalar loop over each chunk.
 Program relu_probe(const Config& config, std::int64_t elements);

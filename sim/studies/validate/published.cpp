@@ -84,18 +84,57 @@ Measurements triad_figures(const YamlNode& figures) {
   return {{stream_triad(true), figures.at("dma").real()}, {stream_triad(false), figures.at("direct").real()}};
 }
 
+Measurements hpcg_figures(const YamlNode& figures) {
+  return {{private_streams(), figures.real()}};
+}
+
+Measurements strided_figures(const YamlNode& figures) {
+  Measurements all;
+  for (const YamlNode& gap : figures.map()) {
+    for (const YamlNode& block : gap.map()) {
+      all.push_back(
+          {thesis_strided_dma(key_number(block), key_number(gap) * key_number(block), 10), block.real()});
+    }
+  }
+  return all;
+}
+
+/// Rows of three sizes and a figure.
+template <Experiment (*kExperiment)(std::int64_t, std::int64_t, std::int64_t)>
+Measurements figures_by_sizes(const YamlNode& figures) {
+  Measurements all;
+  for (const YamlNode& row : figures.list()) {
+    const auto& cells = row.list();
+    all.push_back({kExperiment(cells[0].integer(), cells[1].integer(), cells[2].integer()), cells[3].real()});
+  }
+  return all;
+}
+
+Experiment swatop_on_16(std::int64_t batch, std::int64_t in_channels, std::int64_t out_channels) {
+  return swatop_conv(batch, in_channels, out_channels, 16);
+}
+
 }  // namespace
 
 std::vector<MeasurementSet> published_sets() {
   const EmbeddedFile& file = embedded_figures().front();
   const YamlNode root = parse_yaml(file.contents, std::string(file.name));
-  const auto set = [&](const char* name, Measurements (*read)(const YamlNode&)) {
+  const auto set = [&](const char* name, Measurements (*read)(const YamlNode&), bool reference = false) {
     const YamlNode& node = root.at(name);
-    return MeasurementSet{name, node.at("source").text(), node.at("unit").text(), read(node.at("figures"))};
+    return MeasurementSet{name, node.at("source").text(), node.at("unit").text(), read(node.at("figures")),
+                          reference};
   };
-  return {set("ldm_gemm", gemm_figures),       set("swcaffe_dma", dma_figures),
-          set("swdnn_table2", table2_figures), set("swdnn_table3", table3_figures),
-          set("overlap", overlap_figures),     set("stream_triad", triad_figures)};
+  return {set("ldm_gemm", gemm_figures),
+          set("swcaffe_dma", dma_figures),
+          set("swdnn_table2", table2_figures),
+          set("swdnn_table3", table3_figures),
+          set("overlap", overlap_figures),
+          set("stream_triad", triad_figures),
+          set("hpcg", hpcg_figures),
+          set("thesis_strided_dma", strided_figures),
+          set("swatop_conv", figures_by_sizes<swatop_on_16>, true),
+          set("swgemm_sgemm", figures_by_sizes<swgemm_sgemm>, true),
+          set("thesis_lstm_fusion", figures_by_sizes<thesis_lstm_fusion>, true)};
 }
 
 }  // namespace validation

@@ -1,6 +1,6 @@
 #include "sim/studies/validate/validate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -49,15 +49,27 @@ std::vector<MeasurementSet> read_all(const std::vector<std::string>& paths) {
     for (const std::string& file : files_at(path)) {
       const std::vector<MeasurementSet> sets = read_measurements(file);
       if (sets.empty()) {
-        throw InputError(file,
-                         "this is neither a swDNN job log nor a table with one of these headers: "
-                         "'request_bytes,block_bytes,gap_bytes,rounds,seconds', 'elements,median_seconds', "
-                         "'pattern,direction,cpes,bytes,gb_per_s', 'm,k,n,gflops'");
+        throw InputError(file, "this is neither a swDNN job log nor a table with one of these headers: " +
+                                   validation::table_headers());
       }
       all.insert(all.end(), sets.begin(), sets.end());
     }
   }
   return all;
+}
+
+void keep_named(std::vector<MeasurementSet>& sets, const std::vector<std::string>& names) {
+  if (names.empty()) return;
+  std::vector<std::string> known;
+  known.reserve(sets.size());
+  for (const MeasurementSet& set : sets) known.push_back(set.name);
+  for (const std::string& name : names) {
+    if (std::ranges::count(known, name) == 0) {
+      throw InputError("--only", fmt::format("there is no set {} here, only {}", quoted_text(name),
+                                             fmt::join(known, ", ")));
+    }
+  }
+  std::erase_if(sets, [&](const MeasurementSet& set) { return std::ranges::count(names, set.name) == 0; });
 }
 
 void keep_chosen(std::vector<MeasurementSet>& sets, const ValidationOptions& options) {
@@ -72,7 +84,7 @@ void keep_chosen(std::vector<MeasurementSet>& sets, const ValidationOptions& opt
   std::erase_if(sets, [](const MeasurementSet& set) { return set.measurements.empty(); });
 }
 
-/// By set and label.
+/// By set and run.
 using Outcomes = std::map<std::pair<std::string, std::string>, TaskOutcome>;
 
 Outcomes simulate_all(const std::vector<MeasurementSet>& sets, const Config& config,
@@ -81,7 +93,7 @@ Outcomes simulate_all(const std::vector<MeasurementSet>& sets, const Config& con
   std::vector<std::pair<const Experiment*, TaskOutcome*>> distinct;
   for (const MeasurementSet& set : sets) {
     for (const Measurement& measurement : set.measurements) {
-      const auto [entry, fresh] = outcomes.try_emplace({set.name, measurement.experiment.label});
+      const auto [entry, fresh] = outcomes.try_emplace({set.name, measurement.experiment.run_name()});
       if (fresh) distinct.emplace_back(&measurement.experiment, &entry->second);
     }
   }
@@ -102,9 +114,10 @@ Outcomes simulate_all(const std::vector<MeasurementSet>& sets, const Config& con
 
 ValidationSet score(const MeasurementSet& measured, const Outcomes& outcomes) {
   ValidationSet set{measured.name, measured.source, measured.unit};
+  set.reference = measured.reference;
   int scored = 0;
   for (const auto& [experiment, value] : measured.measurements) {
-    const TaskOutcome& outcome = outcomes.at({set.name, experiment.label});
+    const TaskOutcome& outcome = outcomes.at({set.name, experiment.run_name()});
     if (outcome.status == TaskOutcome::Status::kInfeasible) {
       set.skipped.push_back(experiment.label + ": " + outcome.text);
       continue;
@@ -125,6 +138,7 @@ ValidationSet score(const MeasurementSet& measured, const Outcomes& outcomes) {
 std::vector<ValidationSet> validate_chip(const std::vector<std::string>& paths, const Config& config,
                                          const ValidationOptions& options) {
   std::vector<MeasurementSet> measured = read_all(paths);
+  keep_named(measured, options.only);
   keep_chosen(measured, options);
   const Outcomes outcomes = simulate_all(measured, config, options);
   std::vector<ValidationSet> sets;

@@ -32,6 +32,8 @@ struct ValidationSet {
   std::vector<ValidationPoint> points;  ///< in file order
   /// Why points are missing, which happens when a changed chip cannot run them.
   std::vector<std::string> skipped;
+  /// Our compiler's code beside other people's, so that a difference is no error of the chip's model.
+  bool reference = false;
 };
 
 struct ValidationOptions {
@@ -40,6 +42,7 @@ struct ValidationOptions {
   /// Which points to run, by their set's name and their number in it. Empty for all.
   std::function<bool(const std::string& set, std::size_t point)> choose;
   std::function<void(double)> progress;
+  std::vector<std::string> only;  ///< the sets to run; empty for all
 };
 
 /// Each path is a file of measurements, known by its content, or a folder of them. Without any, the published

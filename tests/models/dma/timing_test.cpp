@@ -20,6 +20,7 @@ Config round_chip(const std::vector<std::string>& changes = {}) {
                                        "dma.request_cycles=3",
                                        "dma.issue_cycles=5",
                                        "dma.small_block_cycles=5",
+                                       "dma.merge_cycles=0",
                                        "dma.grant=4",
                                        "dma.requests_per_bus=4",
                                        "dma.outstanding=64",
@@ -31,6 +32,8 @@ Config round_chip(const std::vector<std::string>& changes = {}) {
                                        "memory.remote_cycles=20",
                                        "memory.direct_latency=50",
                                        "memory.merge=7",
+                                       "memory.window=64",
+                                       "memory.bank_stripe=16KiB",
                                        "memory.interleave=128",
                                        "memory.timing.cl=10ns",
                                        "memory.timing.rcd=10ns"};
@@ -82,6 +85,39 @@ TEST_CASE("small blocks go at the engine's pace") {
   // The second waits 30 for the engine, but finds its row open, which saves 10. Each ends with a bus's 8.
   CHECK(run({{get(kOwn, 40, 4, 4)}}, {"dma.small_block_cycles=30"}).cycles ==
         kLoneGet - 16 + 8 + 9 * 30 - 10);
+}
+
+TEST_CASE("a turn covers one stretch of memory, and a block's ragged end") {
+  // How many of the first CPE's transactions the second waits for. It finds its row open.
+  const auto first_turn = [](const BenchStep& request) {
+    const BenchScripts scripts = {
+        {request}, {get(kOwn, 128), {BenchStep::Kind::kWait}, {BenchStep::Kind::kDelay, {}, 5000}}};
+    return (run(scripts, {"dma.issue_cycles=100"}).cycles - 5000 - (kLoneGet + 3 - 10)) / 100.0;
+  };
+  CHECK(first_turn(get(kOwn, 1024)) == 4);
+  CHECK(first_turn(get(kOwn, 1024, 32, 32)) == 4);
+  CHECK(first_turn(get(kOwn, 1024, 128, 128)) == 2);
+  CHECK(first_turn(get(kOwn, 1024, 128, 896)) == 1);
+  CHECK(first_turn(get(kOwn + 4, 512)) == 5);
+}
+
+TEST_CASE("a CPE's two short gets are in flight together") {
+  CHECK(run({{get(kOwn, 128), get(kOwn + 16384, 128)}}).cycles == kLoneGet + 16);
+}
+
+TEST_CASE("a merge holds the engine") {
+  const BenchStep two = {BenchStep::Kind::kDma,
+                         {.kind = Kind::kPut, .address = kOwn, .size = 64, .block = 32, .gap = 96}};
+  CHECK(run({{two}}, {"dma.merge_cycles=300"}).cycles == 200 + 3 + 2 * 300 + 100);
+}
+
+TEST_CASE("channels work side by side") {
+  // With a quarter of the pins each, a burst takes 16. Four stripes lie in four channels, in a row of each.
+  const std::vector<std::string> channels = {"memory.channels=4", "memory.bank_stripe=128",
+                                             "dma.port_cycles=0"};
+  const BenchResult result = run({{get(kOwn, 512)}}, channels);
+  CHECK(result.cycles == kLoneGet - 16 + 8 + 12 + 3 * 8);
+  CHECK(result.total.row_misses == 4);
 }
 
 TEST_CASE("a put of part of a granule reads first") {

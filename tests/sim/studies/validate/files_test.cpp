@@ -1,5 +1,7 @@
 #include <fstream>
+#include <map>
 
+#include "sim/studies/validate/trace_probes.h"
 #include "sim/studies/validate/validate.h"
 #include "tests/support/catch.h"
 #include "tests/support/paths.h"
@@ -49,6 +51,40 @@ TEST_CASE("a job log gives two sets, without its aborted jobs") {
   CHECK(sets[1].points[0].measured == 2.5);
   CHECK_THROWS_WITH(validate_text(shape + "Costride is 0\n"), contains("no job in this log finished"));
   CHECK_THROWS_WITH(validate_text(finished + shape), contains("measured.dat:1: this line belongs to no job"));
+}
+
+TEST_CASE("each kind of table gives its set") {
+  const std::string stencil =
+      "dims,points,array_side,halo,out_z,out_y,out_x,tile_z,tile_y,tile_x,seconds_per_launch\n";
+  for (const auto& [name, text] : std::map<std::string, std::string>{
+           {"swcandle_broadcast", "request_bytes,rounds,seconds,mean_seconds\n64,2,1,2\n"},
+           {"swdnn_groups",
+            "groups,memory,batch,in_channels,out_channels,out_rows,out_columns,column_block,"
+            "seconds_per_launch\n1,private,128,8,32,1,1,1,1\n"},
+           {"swstendsl_stencil", stencil + "3,7,18,2,1,1,1,2,4,8,1\n"},
+           {"thesis_strided_dma", "block_bytes,gap_bytes,blocks,gb_per_s\n48,100,3,1\n"},
+           {"swatop_conv", "batch,in_channels,out_channels,side,gflops\n1,8,8,4,1\n"},
+           {"swgemm_sgemm", "m,k,n,swgemm_gflops,xmath_gflops\n20,20,20,1,2\n"},
+           {"thesis_lstm_fusion", "steps,batch,hidden,speedup\n2,4,8,1\n"}}) {
+    const ValidationSet set = validate_text(text).at(0);
+    CHECK(set.name == name);
+    CHECK(set.points.at(0).measured == 1);
+    CHECK(set.points[0].simulated > 0);
+    CHECK(set.reference == (name == "swatop_conv" || name == "swgemm_sgemm" || name == "thesis_lstm_fusion"));
+  }
+  CHECK_THROWS_WITH(validate_text(stencil + "2,5,18,2,0,1,1,1,5,8,1\n"), contains(":2: tile_y must divide"));
+  CHECK_THROWS_WITH(validate_chip({}, load_config(), {.only = {"gemm"}}), contains("there is no set 'gemm'"));
+}
+
+TEST_CASE("the stencil's trace moves every tile once, with its halo") {
+  const Config config = load_config();
+  const auto bytes = [&](const Stencil& stencil) {
+    return simulate(config, stencil_probe(config, stencil), {.mode = Mode::kExact})[0]
+        .statistics["dma.bytes"];
+  };
+  // 72 slabs are more than the CPEs, and 8 are fewer.
+  CHECK(bytes({2, 5, 146, 2, {0, 2, 2}, {1, 2, 16}}) == 72 * 9 * (4 * 18 + 2 * 16) * 8);
+  CHECK(bytes({3, 7, 18, 2, {2, 2, 2}, {2, 4, 8}}) == 8 * 4 * 2 * (4 * 6 * 10 + 2 * 4 * 8) * 8);
 }
 
 TEST_CASE("doubtful rows are shown but not scored") {

@@ -121,6 +121,27 @@ TEST_CASE("the released step grows by its padding") {
   CHECK(cycles(32) - cycles(28) == Approx(100 * 2).margin(8));
 }
 
+TEST_CASE("a released step takes 18 cycles and its extract, as swDNN's own does") {
+  // The outputs' time and the tile's ends cancel. Endless bandwidth keeps the operands' time out of it.
+  const auto cycles = [](int steps, int extract) {
+    const std::vector<std::string> settings = {"mesh.rows=1",
+                                               "mesh.columns=1",
+                                               "core_groups=1",
+                                               "dma.transaction=4KiB",
+                                               "dma.port_cycles=0",
+                                               "cpe.ldm_port=4KiB",
+                                               "memory.data_rate=500GT/s",
+                                               "cpe.latency.extract=" + std::to_string(extract)};
+    const std::string channels = std::to_string(steps) + ", 1, 1";
+    Program program =
+        compile_yaml(conv_yaml("16, " + channels, "4, " + channels, "plan: swdnn-batch"), settings).program;
+    program.launches[0].warm = true;
+    return simulate(load_config("sw26010", settings), program)[0].cycles;
+  };
+  for (const int extract : {3, 6})
+    CHECK((cycles(200, extract) - cycles(100, extract)) / 100.0 == Approx(18 + extract).margin(0.6));
+}
+
 TEST_CASE("without a column block the widest that fits is used") {
   // 128 B of words, two inputs and six weight matrices of 2 KiB leave room for 23 outputs of 2 KiB.
   const Compiled compiled =
