@@ -53,7 +53,8 @@ void apply_entry(Config& config, const YamlNode& entry, const std::string& key,
   }
 }
 
-Config resolve(const std::string& name, const YamlNode* named_at, int depth) {
+/// Adds the keys that it sets to `keys`, except for the default configuration.
+Config resolve(const std::string& name, const YamlNode* named_at, int depth, std::vector<std::string>& keys) {
   const YamlNode root = read_config(name, named_at);
   const YamlNode* base = root.find("extends");
   Config config{};
@@ -61,9 +62,9 @@ Config resolve(const std::string& name, const YamlNode* named_at, int depth) {
     if (depth == kMaxExtends) {
       base->fail(fmt::format("'extends' goes round in a circle, or through more than {} files", kMaxExtends));
     }
-    config = resolve(base->text(), base, depth + 1);
+    config = resolve(base->text(), base, depth + 1, keys);
   } else if (lower_case(name) != kDefaultConfig) {
-    config = resolve(std::string(kDefaultConfig), nullptr, depth);
+    config = resolve(std::string(kDefaultConfig), nullptr, depth, keys);
   }
   std::map<std::string, int> lines;
   for (const YamlNode& entry : root.map()) {
@@ -72,21 +73,37 @@ Config resolve(const std::string& name, const YamlNode* named_at, int depth) {
     if (lower_case(entry.key).starts_with("ex")) entry.fail(unknown_word("key", entry.key, {"extends"}));
     apply_entry(config, entry, entry.key, lines);
   }
+  if (lower_case(name) != kDefaultConfig) {
+    for (const auto& line : lines) keys.push_back(line.first);
+  }
+  return config;
+}
+
+Config resolve_with_overrides(const std::string& name_or_file, const std::vector<std::string>& overrides,
+                              std::vector<std::string>& keys) {
+  Config config = resolve(name_or_file, nullptr, 0, keys);
+  for (const std::string& setting : overrides) {
+    const std::string place = "--set " + quoted_text(setting);
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos) throw InputError(place, "expected KEY=VALUE, such as cpe.ldm=128KiB");
+    keys.push_back(apply_setting(config, setting.substr(0, equals), setting.substr(equals + 1), place).key);
+  }
+  check_config(config, overrides.empty() ? name_or_file : name_or_file + " with --set");
   return config;
 }
 
 }  // namespace
 
 Config load_config(const std::string& name_or_file, const std::vector<std::string>& overrides) {
-  Config config = resolve(name_or_file, nullptr, 0);
-  for (const std::string& setting : overrides) {
-    const std::string place = "--set " + quoted_text(setting);
-    const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos) throw InputError(place, "expected KEY=VALUE, such as cpe.ldm=128KiB");
-    apply_setting(config, setting.substr(0, equals), setting.substr(equals + 1), place);
-  }
-  check_config(config, overrides.empty() ? name_or_file : name_or_file + " with --set");
-  return config;
+  std::vector<std::string> keys;
+  return resolve_with_overrides(name_or_file, overrides, keys);
+}
+
+std::vector<std::string> keys_set_by(const std::string& name_or_file,
+                                     const std::vector<std::string>& overrides) {
+  std::vector<std::string> keys;
+  resolve_with_overrides(name_or_file, overrides, keys);
+  return keys;
 }
 
 std::vector<BuiltinConfig> builtin_configs() {

@@ -106,6 +106,10 @@ std::string describe(const Parameter& parameter) {
 
 }  // namespace
 
+Setting setting_of(const Parameter& parameter, Config config) {
+  return read_setting(parameter, config);
+}
+
 std::vector<Setting> list_settings(const Config& config) {
   Config copy = config;
   std::vector<Setting> settings;

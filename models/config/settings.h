@@ -21,6 +21,9 @@ struct Setting {
   std::string text;  ///< for people, and as apply_setting takes it: "64 KiB"
 };
 
+struct Parameter;
+Setting setting_of(const Parameter& parameter, Config config);
+
 /// Every parameter, in a fixed order.
 std::vector<Setting> list_settings(const Config& config);
 
@@ -30,6 +33,10 @@ Setting apply_setting(Config& config, std::string_view key, std::string_view val
 
 /// Throws InputError at `place` if parameters contradict each other. load_config calls it.
 void check_config(const Config& config, const std::string& place);
+
+/// The keys that load_config would take from anywhere but the built-in sw26010, whatever their values.
+std::vector<std::string> keys_set_by(const std::string& name_or_file,
+                                     const std::vector<std::string>& overrides = {});
 
 /// YAML that load_config reads back to the same configuration, with meanings and sources in comments.
 std::string config_yaml(const Config& config);

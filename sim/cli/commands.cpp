@@ -18,8 +18,9 @@ namespace swsim {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {run_command(),        compare_command(), compile_command(), validate_command(), sweep_command(),
-          sweep_task_command(), plan_command(),    athread_command(), config_command(),   list_command()};
+  return {run_command(),      compare_command(), compile_command(),    sensitivity_command(),
+          validate_command(), sweep_command(),   sweep_task_command(), plan_command(),
+          athread_command(),  config_command(),  list_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {

@@ -11,6 +11,7 @@ namespace swsim {
 Command run_command();
 Command compare_command();
 Command compile_command();
+Command sensitivity_command();
 Command validate_command();
 Command sweep_command();
 Command sweep_task_command();

@@ -1,6 +1,7 @@
 // config and list.
 #include <fmt/format.h>
 
+#include "models/base/error.h"
 #include "models/chip/simulate.h"
 #include "models/config/settings.h"
 #include "sim/cli/commands.h"
@@ -9,6 +10,7 @@
 #include "sim/graph/operators.h"
 #include "sim/host/output.h"
 #include "sim/report/json.h"
+#include "sim/report/parameters.h"
 #include "sim/report/table.h"
 
 namespace swsim {
@@ -17,6 +19,13 @@ namespace {
 int show_config(const CommandLine& line) {
   const OutputFiles files(line);
   const Config config = config_of(line);
+  if (line.has("describe")) {
+    if (line.has("modules")) throw InputError("give --describe or --modules, not both");
+    const std::vector<DescribedParameter> described = describe_parameters(config);
+    files.print(parameters_text(described));
+    files.write("json", [&] { return parameters_json(described); });
+    return 0;
+  }
   if (line.has("modules")) {
     const std::vector<std::string> names = module_names(config);
     files.print(fmt::format("{}\n", fmt::join(names, "\n")));
@@ -28,20 +37,6 @@ int show_config(const CommandLine& line) {
   files.print(config_yaml(config));
   files.write("json", [&] { return json_text(config_json(config)); });
   return 0;
-}
-
-std::string wrapped(const std::vector<std::string>& words) {
-  constexpr std::size_t kWidth = 100;
-  std::string out = " ";
-  std::size_t line_start = 0;
-  for (const std::string& word : words) {
-    if (out.size() - line_start + word.size() >= kWidth) {
-      line_start = out.size() + 1;
-      out += "\n ";
-    }
-    out += ' ' + word;
-  }
-  return out + '\n';
 }
 
 int list_builtins(const CommandLine& line) {
@@ -61,7 +56,7 @@ int list_builtins(const CommandLine& line) {
                                    {"workloads", section("Workloads", builtin_workloads())},
                                    {"configs", section("\nConfigurations", builtin_configs())},
                                    {"operators", boost::json::array(operators.begin(), operators.end())}};
-  files.print(table.text() + "\nOperators\n" + wrapped(operators));
+  files.print(table.text() + "\nOperators\n" + wrapped_text(operators));
   files.write("json", [&] { return json_text(json); });
   return 0;
 }
@@ -70,6 +65,7 @@ int list_builtins(const CommandLine& line) {
 
 Command config_command() {
   std::vector<CommandOption> options = shared_options({"config", "set", "json"});
+  options.push_back({"describe", "", "List each parameter with its value, unit, source and range instead"});
   options.push_back({"modules", "", "List the chip's SystemC modules instead, one full name a line"});
   return {"config", "",         0, 0, "Show the resolved configuration, with units and sources",
           options,  show_config};

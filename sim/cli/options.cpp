@@ -7,6 +7,7 @@
 
 #include "models/base/error.h"
 #include "models/base/text.h"
+#include "models/config/settings.h"
 #include "sim/host/output.h"
 #include "sim/run/schedule_file.h"
 
@@ -29,6 +30,8 @@ const std::vector<CommandOption>& option_table() {
       {"cut", "TENSOR", "Never fuse across this tensor", true},
       {"schedule", "FILE", "Obey these groups and tiles, even if they are slower"},
       {"save-schedule", "FILE", "Write the chosen groups and tiles as YAML"},
+      {"uncertainty", "", "Add ranges that should hold nine measurements in ten; runs an ensemble of chips"},
+      {"ensemble", "FILE", "As --uncertainty, with an ensemble of your own"},
       {"json", "FILE", "Write the result; with -, standard output holds nothing else"},
       {"html", "FILE", "Write a self-contained report"},
       {"timeline", "FILE", "Write Chrome trace JSON, for Perfetto"},
@@ -67,6 +70,7 @@ WorkloadOptions shape_of(const CommandLine& line) {
 std::vector<std::string> files_read(const CommandLine& line, const std::string& output_option) {
   std::vector<std::string> files = line.operands;
   if (const auto config = line.get("config")) files.push_back(*config);
+  if (const auto ensemble = line.get("ensemble")) files.push_back(*ensemble);
   if (const auto schedule = line.get("schedule"); schedule && output_option != "save-schedule")
     files.push_back(*schedule);
   for (const auto& input : named_values(line, "input", "NAME=FILE")) files.push_back(input.second);
@@ -88,6 +92,17 @@ std::vector<CommandOption> shared_options(const std::vector<std::string>& names)
 
 Config config_of(const CommandLine& line) {
   return load_config(line.get("config").value_or("sw26010"), line.all("set"));
+}
+
+std::vector<std::string> keys_set_in(const CommandLine& line) {
+  return keys_set_by(line.get("config").value_or("sw26010"), line.all("set"));
+}
+
+std::optional<std::string> ensemble_of(const CommandLine& line) {
+  std::optional<std::string> path = line.get("ensemble");
+  if (path && path->empty()) throw InputError("--ensemble", "name a file");
+  if (!path && line.has("uncertainty")) path.emplace();
+  return path;
 }
 
 Mode mode_of(const CommandLine& line) {

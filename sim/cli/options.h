@@ -14,6 +14,10 @@ namespace swsim {
 std::vector<CommandOption> shared_options(const std::vector<std::string>& names);
 
 Config config_of(const CommandLine& line);
+/// The parameters that --config and --set name.
+std::vector<std::string> keys_set_in(const CommandLine& line);
+/// With --uncertainty or --ensemble, the ensemble's file: empty for the built-in one.
+std::optional<std::string> ensemble_of(const CommandLine& line);
 Mode mode_of(const CommandLine& line);
 /// --jobs, if it was given.
 std::optional<int> jobs_of(const CommandLine& line);

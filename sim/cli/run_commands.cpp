@@ -17,11 +17,22 @@
 #include "sim/report/timeline.h"
 #include "sim/run/run.h"
 #include "sim/run/schedule_file.h"
+#include "sim/studies/uncertainty/uncertainty.h"
 
 namespace swsim {
 namespace {
 
 using Runs = std::vector<RunResult>;
+
+Runs simulate_nominal(Runnable& workload, const RunRequest& request, bool every_level, int jobs) {
+  Progress progress("simulating " + request.workload);
+  const RunObserver observer{[&](double share) { progress.update(share); }, log_notice,
+                             [&](const std::string& stage) { progress.announce(stage); }};
+  if (every_level) return run_every_level(workload, request, jobs, observer);
+  Runs runs;
+  runs.push_back(run(workload, request, observer));
+  return runs;
+}
 
 /// One level, or every level.
 Runs simulate_levels(const CommandLine& line, bool every_level,
@@ -31,6 +42,8 @@ Runs simulate_levels(const CommandLine& line, bool every_level,
     request.timeline_spans = kTimelineSpans / (every_level ? std::ssize(kFusionLevels) : 1);
   // Levels that move data each hold every weight, so they take turns unless the user says otherwise.
   const int jobs = jobs_of(line).value_or(request.check ? 1 : available_cores());
+  std::optional<Ensemble> ensemble;
+  if (const auto path = ensemble_of(line)) ensemble = load_ensemble(*path);
   const std::unique_ptr<Runnable> workload = open_workload(request.workload, request.shape);
   if (const auto folder = line.get("outputs")) make_output_folder(*folder);
   if (memory_trace) {
@@ -41,12 +54,19 @@ Runs simulate_levels(const CommandLine& line, bool every_level,
     };
   }
 
-  Progress progress("simulating " + request.workload);
-  const RunObserver observer{[&](double share) { progress.update(share); }, log_notice,
-                             [&](const std::string& stage) { progress.announce(stage); }};
-  if (every_level) return run_every_level(*workload, request, jobs, observer);
-  Runs runs;
-  runs.push_back(run(*workload, request, observer));
+  Runs runs = simulate_nominal(*workload, request, every_level, jobs);
+  const auto study = [&](Progress& progress) {
+    return StudyOptions{keys_set_in(line), jobs_of(line).value_or(available_cores()),
+                        [&progress](double share) { progress.update(share); }};
+  };
+  if (line.has("free-launches")) {
+    Progress progress("recompiling for free launches");
+    add_free_launches(*workload, runs, study(progress));
+  }
+  if (ensemble) {
+    Progress progress("running the ensemble");
+    add_uncertainty(*workload, runs, *ensemble, study(progress));
+  }
   return runs;
 }
 
@@ -114,21 +134,26 @@ Command run_command() {
           1,
           1,
           "Simulate once",
-          shared_options({"config", "set", "fusion", "mode", "batch", "dim", "dtype", "input", "check",
-                          "outputs", "explain", "cut", "schedule", "save-schedule", "json", "html",
-                          "timeline", "memory-trace"}),
+          shared_options({"config",      "set",           "fusion", "mode",    "batch",    "dim",
+                          "dtype",       "input",         "check",  "outputs", "explain",  "cut",
+                          "schedule",    "save-schedule", "json",   "html",    "timeline", "memory-trace",
+                          "uncertainty", "ensemble",      "jobs"}),
           [](const CommandLine& line) { return simulate_and_report(line, false); }};
 }
 
 Command compare_command() {
+  std::vector<CommandOption> options = shared_options(
+      {"config", "set",      "mode",         "batch",       "dim",      "dtype",         "input",
+       "check",  "outputs",  "explain",      "cut",         "schedule", "save-schedule", "json",
+       "html",   "timeline", "memory-trace", "uncertainty", "ensemble", "jobs"});
+  options.push_back(
+      {"free-launches", "", "Also give the speed-up when recompiled for launches that cost nothing"});
   return {"compare",
           "WORKLOAD",
           1,
           1,
           "Simulate at every fusion level, side by side",
-          shared_options({"config", "set", "mode", "batch", "dim", "dtype", "input", "check", "outputs",
-                          "explain", "cut", "schedule", "save-schedule", "json", "html", "timeline",
-                          "memory-trace", "jobs"}),
+          options,
           [](const CommandLine& line) { return simulate_and_report(line, true); }};
 }
 

@@ -32,7 +32,8 @@ int sweep(CommandLine line) {
                                           .jobs = jobs_of(line),
                                           .slurm = line.has("slurm"),
                                           .sbatch_arguments = line.all("sbatch"),
-                                          .before_running = [&] { files.emplace(line); }});
+                                          .before_running = [&] { files.emplace(line); },
+                                          .ensemble = ensemble_of(line)});
   log_failures(summary.failures);
   const std::size_t points = summary.ok + summary.infeasible + summary.failures.size();
   files->print(printable(
@@ -47,7 +48,7 @@ int sweep(CommandLine line) {
 }  // namespace
 
 Command sweep_command() {
-  std::vector<CommandOption> options = shared_options({"jobs", "json", "html"});
+  std::vector<CommandOption> options = shared_options({"jobs", "json", "html", "uncertainty", "ensemble"});
   options.insert(options.begin(), {"output,o", "DIR", "The folder for results.csv and each point's result"});
   options.push_back({"slurm", "", "Submit the points as a Slurm job array, and wait for it"});
   options.push_back({"sbatch", "OPTION", "Pass an option to sbatch, as in --sbatch=--time=2:00:00", true});

@@ -74,6 +74,14 @@ void add_totals(json::object& out, const RunResult& result) {
   const LaunchResult& total = result.total;
   out["cycles"] = total.cycles;
   out["seconds"] = result.seconds();
+  if (const auto& uncertainty = result.uncertainty) {
+    out["seconds_range"] = bounds_json(seconds_range(*uncertainty));
+    out["uncertainty"] = json::object{{"seconds", json::value_from(uncertainty->seconds)},
+                                      {"widening", uncertainty->widening},
+                                      {"speedup_widening", uncertainty->speedup_widening},
+                                      {"held", json::value_from(uncertainty->held)}};
+  }
+  if (result.free_launch_cycles) out["free_launch_cycles"] = *result.free_launch_cycles;
   for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
     out["cycles_" + std::string(kCauseNames[cause])] = total.breakdown[cause];
   }
@@ -123,14 +131,20 @@ json::object gain_json(const RunResult& base, const RunResult& fused) {
                                   {"base_launches", group.base_launches},
                                   {"fused_launches", group.fused_launches}});
   }
-  return {{"speedup", speedup(base, fused)},
-          {"speedup_without_launch", speedup_without_launch(base, fused)},
-          {"saved_cycles", gain.total()},
-          {"split", json::object{{"folded_normalisation", gain.folded_normalisation},
-                                 {"launches", gain.launches},
-                                 {"dram_traffic", gain.dram_traffic},
-                                 {"instructions", gain.instructions}}},
-          {"groups", std::move(groups)}};
+  json::object out;
+  out["speedup"] = speedup(base, fused);
+  if (base.uncertainty && fused.uncertainty)
+    out["speedup_range"] = bounds_json(speedup_range(*base.uncertainty, *fused.uncertainty));
+  out["speedup_without_launch"] = speedup_without_launch(base, fused);
+  if (base.free_launch_cycles && fused.free_launch_cycles)
+    out["speedup_without_launch_recompiled"] = speedup_without_launch_recompiled(base, fused);
+  out["saved_cycles"] = gain.total();
+  out["split"] = json::object{{"folded_normalisation", gain.folded_normalisation},
+                              {"launches", gain.launches},
+                              {"dram_traffic", gain.dram_traffic},
+                              {"instructions", gain.instructions}};
+  out["groups"] = std::move(groups);
+  return out;
 }
 
 }  // namespace
@@ -147,11 +161,20 @@ json::object config_json(const Config& config) {
   return root.as_object();
 }
 
+json::array bounds_json(const Bounds& bounds) {
+  return {bounds.low, bounds.high};
+}
+
+json::object result_json_head(const RunResult& result) {
+  json::object out = result_head(result);
+  out["mode"] = name_of(result.request.mode);
+  add_options(out, result.request);
+  return out;
+}
+
 json::object run_json(const RunResult& result, bool explain) {
   const RunRequest& request = result.request;
-  json::object out = result_head(result);
-  out["mode"] = name_of(request.mode);
-  add_options(out, request);
+  json::object out = result_json_head(result);
   add_totals(out, result);
   for (const auto& [key, value] : result.extras) {
     out[out.contains(key) ? "workload_" + key : key] = variant_json(value);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/run/result.h"
+#include "sim/run/ranges.h"
 
 namespace swsim {
 
@@ -20,6 +20,12 @@ boost::json::value variant_json(const std::variant<Alternatives...>& variant) {
 
 /// Nested as in a configuration file, in base units, so that it can be passed to --config.
 boost::json::object config_json(const Config& config);
+
+/// As [low, high].
+boost::json::array bounds_json(const Bounds& bounds);
+
+/// The keys that say what ran.
+boost::json::object result_json_head(const RunResult& result);
 
 /// `explain` adds the compiler's reasons.
 boost::json::object run_json(const RunResult& result, bool explain);

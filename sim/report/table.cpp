@@ -64,6 +64,20 @@ std::string bytes_text(double bytes) {
   return bytes < 1000 ? fmt::format("{:.0f} B", bytes) : scaled(bytes / 1000, {"kB", "MB", "GB", "TB"});
 }
 
+std::string wrapped_text(const std::vector<std::string>& words) {
+  constexpr std::size_t kWidth = 100;
+  std::string out = " ";
+  std::size_t line_start = 0;
+  for (const std::string& word : words) {
+    if (out.size() - line_start + word.size() >= kWidth) {
+      line_start = out.size() + 1;
+      out += "\n ";
+    }
+    out += ' ' + word;
+  }
+  return out + '\n';
+}
+
 std::string share_text(double part, double whole) {
   return whole != 0 ? fmt::format("{:.1f}%", 100 * part / whole + 0.0) : "-";
 }

@@ -11,6 +11,7 @@
 #include "sim/report/profile.h"
 #include "sim/report/table.h"
 #include "sim/run/gain.h"
+#include "sim/run/ranges.h"
 #include "sim/run/utilisation.h"
 
 namespace swsim {
@@ -82,11 +83,27 @@ std::string shortened(std::string text, std::size_t limit) {
   return text.substr(0, end) + "...";
 }
 
+std::string time_range_text(const RunResult& result) {
+  const auto [low, high] = seconds_range(result.uncertainty.value());
+  return fmt::format("{} to {}", time_text(low), time_text(high));
+}
+
+std::string range_note(const RunResult& result) {
+  if (!result.uncertainty) return "";
+  const Uncertainty& uncertainty = *result.uncertainty;
+  const std::string note = fmt::format(
+      "\nA range is meant to hold nine measurements in ten, of this very program on silicon.\n"
+      "It spans {} sets of parameters, and is widened by their cross-validated error.\n",
+      uncertainty.seconds.size());
+  return uncertainty.held.empty() ? note : note + "Set, so not varied\n" + wrapped_text(uncertainty.held);
+}
+
 std::string summary_table(const RunResult& result) {
   const Config& config = result.request.config;
   const LaunchResult& total = result.total;
   TextTable table("ll");
   table.add({"Time", fmt::format("{} ({} cycles)", time_text(result.seconds()), count_text(total.cycles))});
+  if (result.uncertainty) table.add({"  range", time_range_text(result)});
   if (result.macs > 0) {
     table.add({"Performance",
                fmt::format("{:.1f} GFLOPS ({} of peak), {} MACs", result.gflops(),
@@ -183,6 +200,22 @@ class Comparison {
   TextTable table_;
 };
 
+void add_speedup_rows(Comparison& table, const RunResult& base) {
+  const auto ratio_row = [&](const std::string& label, double (*of)(const RunResult&, const RunResult&)) {
+    table.row(label, [&](const RunResult& r) { return fmt::format("{:.2f}x", of(base, r)); });
+  };
+  ratio_row("Speed-up", speedup);
+  if (base.uncertainty) {
+    table.row("  range", [&](const RunResult& r) {
+      const auto [low, high] = speedup_range(*base.uncertainty, r.uncertainty.value());
+      return &r == &base ? "" : fmt::format("{:.2f}x to {:.2f}x", low, high);
+    });
+  }
+  ratio_row("  without launch cost, same plan", speedup_without_launch);
+  if (base.free_launch_cycles)
+    ratio_row("  without launch cost, recompiled", speedup_without_launch_recompiled);
+}
+
 void add_cause_rows(Comparison& table, const std::vector<RunResult>& runs) {
   table.section("Where the cycles went");
   for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
@@ -260,7 +293,7 @@ std::string run_text(const RunResult& result) {
     out +=
         '\n' + causes_table(result.total) + '\n' + utilisation_table(result) + '\n' + slowest_table(result);
   if (result.profile) out += profile_text(*result.profile);
-  return out;
+  return out + range_note(result);
 }
 
 std::string compare_text(const std::vector<RunResult>& runs) {
@@ -269,10 +302,9 @@ std::string compare_text(const std::vector<RunResult>& runs) {
   Comparison table(runs);
   table.row("Fusion", [](R r) { return name_of(r.request.compile.fusion); });
   table.row("Time", [](R r) { return time_text(r.seconds()); });
+  if (base.uncertainty) table.row("  range", time_range_text);
   table.row("Cycles", [](R r) { return count_text(r.total.cycles); });
-  table.row("Speed-up", [&](R r) { return fmt::format("{:.2f}x", speedup(base, r)); });
-  table.row("  without launch cost",
-            [&](R r) { return fmt::format("{:.2f}x", speedup_without_launch(base, r)); });
+  add_speedup_rows(table, base);
   table.row("GFLOPS", [](R r) { return fmt::format("{:.1f}", r.gflops()); });
   table.row("DRAM read", [](R r) { return bytes_text(r.total.dram_read_bytes); });
   table.row("DRAM written", [](R r) { return bytes_text(r.total.dram_write_bytes); });
@@ -283,7 +315,10 @@ std::string compare_text(const std::vector<RunResult>& runs) {
   add_cause_rows(table, runs);
   add_utilisation_rows(table, runs);
   add_gain_rows(table, base);
-  return heading(base, count_text(base.macs) + " MACs, ") + table.text();
+  const char* offer = base.free_launch_cycles ? ""
+                                              : "\nThe plans were tuned to save launches; --free-launches "
+                                                "also recompiles them for launches that cost nothing.\n";
+  return heading(base, count_text(base.macs) + " MACs, ") + table.text() + offer + range_note(base);
 }
 
 std::string explain_text(const RunResult& result) {

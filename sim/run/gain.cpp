@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "sim/run/ranges.h"
+
 namespace swsim {
 namespace {
 
@@ -25,7 +27,7 @@ void attribute(Gain& gain, const LaunchResult& kernel, Cycles sign) {
 }
 
 double ratio(Cycles base, Cycles fused) {
-  return base == fused ? 1 : static_cast<double>(base) / static_cast<double>(fused);
+  return time_ratio(static_cast<double>(base), static_cast<double>(fused));
 }
 
 Cycles without_launch(const RunResult& result) {
@@ -56,6 +58,10 @@ double speedup(const RunResult& base, const RunResult& fused) {
 
 double speedup_without_launch(const RunResult& base, const RunResult& fused) {
   return ratio(without_launch(base), without_launch(fused));
+}
+
+double speedup_without_launch_recompiled(const RunResult& base, const RunResult& fused) {
+  return ratio(base.free_launch_cycles.value(), fused.free_launch_cycles.value());
 }
 
 std::vector<FusedGroup> fused_groups(const RunResult& base, const RunResult& fused) {

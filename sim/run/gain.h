@@ -21,7 +21,10 @@ struct Gain {
 Gain split_gain(const RunResult& base, const RunResult& fused);
 
 double speedup(const RunResult& base, const RunResult& fused);
+/// Of the same programs, which were planned to save launches.
 double speedup_without_launch(const RunResult& base, const RunResult& fused);
+/// Of programs that were planned for free launches. Both results need their `free_launch_cycles`.
+double speedup_without_launch_recompiled(const RunResult& base, const RunResult& fused);
 
 /// The smallest set of nodes that is a whole number of kernels in both runs.
 struct FusedGroup {

@@ -63,6 +63,14 @@ struct RunRequest {
   MemoryTrace memory_trace;
 };
 
+/// A run's times on an ensemble of chips. sim/run/ranges.h makes ranges of them.
+struct Uncertainty {
+  std::vector<double> seconds;  ///< the run's own, then each member's
+  double widening = 1;
+  double speedup_widening = 1;
+  std::vector<std::string> held;  ///< keys of the ensemble that were set, and so not varied
+};
+
 struct RunResult {
   RunRequest request;
   std::int64_t batch = 1;
@@ -78,6 +86,8 @@ struct RunResult {
   std::vector<Tensor> outputs;
   std::vector<std::string> notices;
   std::optional<std::vector<athread::ProfileLine>> profile;  ///< only an athread program has one
+  std::optional<Uncertainty> uncertainty;                    ///< from add_uncertainty
+  std::optional<Cycles> free_launch_cycles;                  ///< from add_free_launches
 
   double seconds() const { return static_cast<double>(total.cycles) / request.config.clock; }
   double gflops() const { return total.cycles > 0 ? 2e-9 * static_cast<double>(macs) / seconds() : 0; }

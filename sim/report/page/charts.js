@@ -17,6 +17,8 @@ const kChartDefaults = {
 
 const field = (scale, name) => ({scale, field: name});
 const marks = (type, data, update) => ({type, from: {data}, encode: {update: {tooltip: {field: 'tip'}, ...update}}});
+const upright = value => ({type: 'rule', encode: {update: {
+  x: {scale: 'x', value}, y: {value: 0}, y2: {signal: 'height'}, stroke: {value: '#1c2430'}, strokeDash: {value: [3, 3]}}}});
 
 /** `series` holds [name, colour]; a colour may be left out. */
 function colourScale(series) {
@@ -51,9 +53,30 @@ function barChart({labels, rows, series, title, notes = [], thickness = 34, refe
                                    height: {scale: 'y', band: 1}, fill: field('colour', 'series')}),
             marks('text', 'notes', {x: {...field('x', 'end'), offset: 5}, y: {...field('y', 'bar'), band: 0.5},
                                     baseline: {value: 'middle'}, text: {field: 'text'}}),
-            ...(reference === undefined ? [] : [{type: 'rule', encode: {update: {
-              x: {scale: 'x', value: reference}, y: {value: 0}, y2: {signal: 'height'},
-              stroke: {value: '#1c2430'}, strokeDash: {value: [3, 3]}}}}])],
+            ...(reference === undefined ? [] : [upright(reference)])],
+  };
+}
+
+/** Bars from `centre`, two for each label. Rows have `bar` (an index into `labels`), `value`, `series` and `tip`. */
+function tornadoChart({labels, rows, series, centre, title}) {
+  const indices = labels.map((_, i) => i);
+  const values = rows.map(row => row.value).concat(centre);
+  const reach = row => Math.abs(row.value - centre);
+  return {
+    height: 22 * labels.length,
+    // The shorter bar is drawn last, since both may point the same way.
+    data: [{name: 'rows', values: [...rows].sort((a, b) => reach(b) - reach(a))}],
+    scales: [{name: 'y', type: 'band', domain: indices, range: 'height', padding: 0.24},
+             {name: 'label', type: 'ordinal', domain: indices, range: labels},
+             {name: 'x', domain: [least(values), most(values)], zero: false, nice: true, range: 'width'},
+             colourScale(series)],
+    axes: [{orient: 'bottom', scale: 'x', title, grid: true, tickCount: 8},
+           {orient: 'left', scale: 'y', ticks: false, labelPadding: 6, labelLimit: 380,
+            encode: {labels: {update: {text: field('label', 'value')}}}}],
+    legends: legendFor(series),
+    marks: [marks('rect', 'rows', {x: {scale: 'x', value: centre}, x2: field('x', 'value'), y: field('y', 'bar'),
+                                   height: {scale: 'y', band: 1}, fill: field('colour', 'series')}),
+            upright(centre)],
   };
 }
 
@@ -88,7 +111,8 @@ function scatterChart({points, guides, series, x, y, height = 290}) {
 
 /**
  * Curves. A point has `at` (an index into `x.labels`), `y`, `series` and `tip`. With `x.numbers` the axis is
- * numeric, and logarithmic if that spaces them more evenly; without, the points are not joined.
+ * numeric, and logarithmic if that spaces them more evenly; without, the points are not joined. A point with
+ * `low` and `high` gets an error bar.
  */
 function curveChart({points, series, seriesTitle, x, yTitle}) {
   const places = x.numbers ?? x.labels.map((_, i) => i);
@@ -98,12 +122,13 @@ function curveChart({points, series, seriesTitle, x, yTitle}) {
   const position = {x: field('x', 'x'), y: field('y', 'y')};
   return {
     height: 260,
-    data: [{name: 'points', values: points.map(p => ({...p, x: places[p.at]})).sort((a, b) => a.x - b.x)}],
+    data: [{name: 'points', values: points.map(p => ({...p, x: places[p.at]})).sort((a, b) => a.x - b.x)},
+           {name: 'ranges', values: points.filter(p => p.high !== undefined).map(p => ({...p, x: places[p.at]}))}],
     scales: [x.numbers ? {name: 'x', type: logarithmic ? 'log' : 'linear', domain: [sorted[0], sorted.at(-1)],
                           range: 'width', zero: false, padding: 24}
                        : {name: 'x', type: 'point', domain: places, range: 'width', padding: 0.5},
              {name: 'label', type: 'ordinal', domain: sorted, range: sorted.map(p => x.labels[places.indexOf(p)])},
-             {name: 'y', domain: [0, most(points.map(p => p.y).concat(0)) || 1], range: 'height', nice: true},
+             {name: 'y', domain: [0, most(points.map(p => p.high ?? p.y).concat(0)) || 1], range: 'height', nice: true},
              colourScale(series)],
     axes: [{orient: 'bottom', scale: 'x', title: x.title, values: sorted, labelOverlap: x.numbers !== undefined,
             labelSeparation: 6, labelLimit: 190,
@@ -115,6 +140,9 @@ function curveChart({points, series, seriesTitle, x, yTitle}) {
     marks: [...(x.numbers ? [{type: 'group', from: {facet: {name: 'curve', data: 'points', groupby: 'series'}},
               marks: [marks('line', 'curve', {...position, stroke: field('colour', 'series'),
                                               strokeWidth: {value: 2}})]}] : []),
+            marks('rule', 'ranges', {x: position.x, y: field('y', 'low'), y2: field('y', 'high'),
+                                     stroke: field('colour', 'series'), strokeWidth: {value: 5},
+                                     strokeOpacity: {value: 0.35}}),
             marks('symbol', 'points', {...position, size: {value: x.numbers ? 50 : 90},
                                        fill: field('colour', 'series')})],
   };

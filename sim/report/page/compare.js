@@ -37,20 +37,39 @@ function addGroupSpeedups(base, gains) {
   draw();
 }
 
+function addLevels(runs, gains) {
+  const ofGain = (heading, key, text) => (gains[runs.at(-1).fusion][key] === undefined ? [] :
+    [[heading, run => (gains[run.fusion] ? text(gains[run.fusion][key]) : ''), true]]);
+  addTable('Levels', '', [
+    ['Fusion', run => run.fusion],
+    ['Time', run => timeUnit(run.seconds).text, true],
+    ...(runs[0].seconds_range ? [['Its range', run => timeRange(run.seconds_range), true]] : []),
+    ...ofGain('Speed-up', 'speedup', times),
+    ...ofGain('Its range', 'speedup_range', timesRange),
+    ...ofGain('Without launch cost, same plan', 'speedup_without_launch', times),
+    ...ofGain('Without launch cost, recompiled', 'speedup_without_launch_recompiled', times),
+  ], runs);
+}
+
 function comparePage({runs: byLevel, gains}) {
   const runs = Object.values(byLevel);
   const [base, best] = [runs[0], runs.at(-1)];
   const gain = gains[best.fusion];
+  const recompiled = gain.speedup_without_launch_recompiled;
   const change = text => [text(best), `${text(base)} unfused`];
-  addHeader(`${base.workload}, fused and unfused`, describeChip(base), ...distinct(runs.flatMap(run => run.notices)));
+  addHeader(`${base.workload}, fused and unfused`, describeChip(base), ...describeRanges(base),
+            ...distinct(runs.flatMap(run => run.notices)));
   addFigures([
-    ['Speed-up', times(gain.speedup), `${times(gain.speedup_without_launch)} without launch cost`],
-    ['Time', ...change(run => timeUnit(run.seconds).text)],
+    ['Speed-up', times(gain.speedup), gain.speedup_range && `range ${timesRange(gain.speedup_range)}`,
+     `${times(gain.speedup_without_launch)} without launch cost, same plan`,
+     recompiled && `${times(recompiled)} without it, recompiled`],
+    ['Time', timeUnit(best.seconds).text, timeRangeNote(best), `${timeUnit(base.seconds).text} unfused`],
     ...(base.macs ? [['GFLOPS', ...change(run => digits(run.gflops))]] : []),
     ['DRAM traffic', ...change(run => byteUnit(dramBytes(run)).text)],
     ...(best.bottleneck ? [['Bottleneck', ...change(run => run.bottleneck)]] : []),
     ['Launches', ...change(run => count(run.launches))],
     ...checkFigures(runs)]);
+  if (gain.speedup_range || recompiled) addLevels(runs, gains);
   if (best.kernels.length > 0) {
     addCauses(runs);
     addGainSplit(base, gains);

@@ -25,6 +25,8 @@ function unitFor(value, smallest, units) {
   return {name: units[step], size, text: `${digits(value / size)} ${units[step]}`};
 }
 const timeUnit = seconds => unitFor(seconds, 1e-9, ['ns', 'µs', 'ms', 's']);
+const timeRange = ([low, high]) => `${digits(low / timeUnit(high).size)} to ${timeUnit(high).text}`;
+const timesRange = range => range.map(times).join(' to ');
 const byteUnit = bytes => unitFor(bytes, 1, ['B', 'kB', 'MB', 'GB', 'TB']);
 
 function addHeader(title, ...lines) {
@@ -32,11 +34,12 @@ function addHeader(title, ...lines) {
   main.append(element('header', {}, element('h1', {}, title), ...lines.map(line => element('p', {}, line))));
 }
 
-/** Headline figures, each [label, value, note]. */
+/** Headline figures, each [label, value, ...notes]. An empty note is left out. */
 function addFigures(figures) {
-  main.append(element('div', {className: 'figures'}, ...figures.map(([label, value, note = '']) =>
+  main.append(element('div', {className: 'figures'}, ...figures.map(([label, value, ...notes]) =>
     element('div', {className: 'figure'},
-            element('span', {}, label), element('strong', {}, value), element('small', {}, note)))));
+            element('span', {}, label), element('strong', {}, value),
+            ...notes.filter(note => note).map(note => element('small', {}, note))))));
 }
 
 function addSection(title, note, wide) {

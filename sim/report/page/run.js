@@ -34,6 +34,15 @@ function describeChip(run) {
          `${byteUnit(run.peak_dram_bytes_per_second).text}/s. swsim ${run.version}.`;
 }
 
+const timeRangeNote = run => run.seconds_range && `range ${timeRange(run.seconds_range)}`;
+
+function describeRanges({uncertainty}) {
+  if (!uncertainty) return [];
+  const held = uncertainty.held.length > 0 ? ` Set, so not varied: ${uncertainty.held.join(', ')}.` : '';
+  return ['A range is meant to hold nine measurements in ten, of this very program on silicon. It spans ' +
+          `${uncertainty.seconds.length} sets of parameters, and is widened by their cross-validated error.${held}`];
+}
+
 function checkFigures(runs) {
   if (!runs[0].check) return [];
   const error = most(runs.map(run => run.check.max_error ?? Infinity));
@@ -177,9 +186,10 @@ function addRunTables(run) {
 }
 
 function runPage(run) {
-  addHeader(run.workload + fusionNote(run, `, fusion ${run.fusion}`), describeChip(run), ...run.notices);
+  addHeader(run.workload + fusionNote(run, `, fusion ${run.fusion}`), describeChip(run), ...describeRanges(run),
+            ...run.notices);
   addFigures([
-    ['Time', timeUnit(run.seconds).text, `${count(run.cycles)} cycles`],
+    ['Time', timeUnit(run.seconds).text, timeRangeNote(run), `${count(run.cycles)} cycles`],
     ...(run.macs ? [['GFLOPS', digits(run.gflops), `${percent(run.gflops / run.peak_gflops)} of peak`]] : []),
     ['DRAM traffic', byteUnit(dramBytes(run)).text,
      `${percent(dramBytes(run) / run.seconds / run.peak_dram_bytes_per_second || 0)} of peak bandwidth`],

@@ -15,16 +15,17 @@ function describeAxis(choices, index) {
   };
 }
 
-/** What can be plotted: each has a name, and gives a point's number or undefined. */
+/** What can be plotted: each has a name, and gives a point's number or undefined. Some also give its `range`. */
 function sweepMeasures(sweep, axes, fusion) {
   const done = sweep.points.filter(point => point.status === 'ok');
-  const scaled = (name, of, unitOf) => {
+  const scaled = (name, of, unitOf, range) => {
     const unit = unitOf(most(done.map(of)));
-    return {name: `${name} (${unit.name})`, of: point => of(point) / unit.size};
+    return {name: `${name} (${unit.name})`, of: point => of(point) / unit.size,
+            range: point => range?.(point)?.map(end => end / unit.size)};
   };
   const swept = new Set(sweep.axes.flat(2).map(setting => setting.key).concat('format'));
   const measures = [
-    scaled('Time', point => point.seconds, timeUnit),
+    scaled('Time', point => point.seconds, timeUnit, point => point.seconds_range),
     scaled('DRAM traffic', dramBytes, byteUnit),
     ...sweep.columns.filter(key => !swept.has(key) && done.some(point => typeof point[key] === 'number'))
       .map(key => ({name: key, of: point => point[key]}))];
@@ -38,8 +39,9 @@ function sweepMeasures(sweep, axes, fusion) {
     return unfused && cycles(unfused) / cycles(point);
   }});
   const over = `Speed-up over ${fusion.values[base]}`;
-  return [gain(over, point => point.cycles),
-          gain(`${over}, without launch cost`, point => point.cycles - point.cycles_launch), ...measures];
+  const range = point => (fusion.values[base] === 'none' ? point.speedup_range : undefined);
+  return [{...gain(over, point => point.cycles), range},
+          gain(`${over}, without launch cost, same plan`, point => point.cycles - point.cycles_launch), ...measures];
 }
 
 /** A chart over one axis. The reader picks the measure, the axis that gives the curves, and the rest. */
@@ -53,9 +55,11 @@ function addCurves(sweep, x, others, measures, fusion, first) {
     const points = sweep.points
       .filter(p => p.status === 'ok' && others.every((a, i) => a === curves || p.at[a.index] === held[i].index))
       .filter(p => !(y.isGain && curves === fusion && p.at[fusion.index] === y.base))
-      .map(p => ({at: p.at[x.index], y: y.of(p), series: curves ? curves.labels[p.at[curves.index]] : ''}))
+      .map(p => ({at: p.at[x.index], y: y.of(p), low: y.range?.(p)?.[0], high: y.range?.(p)?.[1],
+                  series: curves ? curves.labels[p.at[curves.index]] : ''}))
       .filter(point => Number.isFinite(point.y))
-      .map(point => ({...point, tip: `${x.labels[point.at]} ${point.series}: ${digits(point.y)}`}));
+      .map(point => ({...point, tip: `${x.labels[point.at]} ${point.series}: ${digits(point.y)}` +
+        (point.high === undefined ? '' : `, range ${digits(point.low)} to ${digits(point.high)}`)}));
     const series = distinct(curves?.labels ?? ['']).filter(name => points.some(point => point.series === name))
       .map(name => [name, curves === fusion ? kLevelColours[name] : undefined]);
     chart.draw(curveChart({points, series, seriesTitle: curves?.title, x, yTitle: y.name}));
@@ -91,9 +95,14 @@ function sweepPage(sweep) {
     }
   }
   const ifDone = text => point => (point.cycles === undefined ? '' : text(point));
+  const ifAny = (heading, key, text) => (sweep.points.some(point => point[key]) ?
+    [[heading, point => (point[key] ? text(point[key]) : ''), true]] : []);
   addTable('Points', 'results.csv has every column.', [
     ...axes.map(axis => [axis.title, point => axis.labels[point.at[axis.index]]]),
     ['Time', ifDone(point => timeUnit(point.seconds).text), true],
+    ...ifAny('Its range', 'seconds_range', timeRange),
+    ...ifAny('Speed-up', 'speedup', times),
+    ...ifAny('Its range', 'speedup_range', timesRange),
     ['GFLOPS', ifDone(point => digits(point.gflops)), true],
     ['DRAM traffic', ifDone(point => byteUnit(dramBytes(point)).text), true],
     ['Bottleneck', point => point.bottleneck ?? ''],

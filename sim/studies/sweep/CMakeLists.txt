@@ -1,1 +1,1 @@
-swsim_component(sweep PUBLIC swsim_run PRIVATE swsim_report)
+swsim_component(sweep PUBLIC swsim_run PRIVATE swsim_report swsim_uncertainty)

@@ -9,7 +9,7 @@
 #include "sim/host/output.h"
 #include "sim/host/processes.h"
 #include "sim/report/json.h"
-#include "sim/run/run.h"
+#include "sim/studies/uncertainty/uncertainty.h"
 
 namespace swsim {
 namespace {
@@ -21,13 +21,22 @@ void require_unchanged(const Point& point) {
   }
 }
 
+RunResult run_point(const Point& point, const ProgressCallback& progress) {
+  if (!point.ensemble) return run(point.request, {progress});
+  const std::unique_ptr<Runnable> workload = open_workload(point.request.workload, point.request.shape);
+  RunResult result = run(*workload, point.request);
+  add_uncertainty(*workload, {&result, 1}, load_ensemble(*point.ensemble),
+                  {.held = point.held, .progress = progress});
+  return result;
+}
+
 /// Runs in the point's own process. Paths stay as the sweep file wrote them, so that results and messages do
 /// not depend on where the command was typed.
 std::string simulate_point(const Point& point, const ProgressCallback& progress) {
   std::filesystem::current_path(point.folder);
   RunResult result;
   try {
-    result = run(point.request, {progress});
+    result = run_point(point, progress);
   } catch (const Infeasible&) {
     require_unchanged(point);
     throw;
@@ -78,7 +87,7 @@ void run_points(const std::vector<Point>& points, const std::string& folder, int
 boost::json::object scalars_of(const boost::json::object& result) {
   boost::json::object scalars;
   for (const auto& [key, value] : result) {
-    if (value.is_primitive()) scalars[key] = value;
+    if (value.is_primitive() || key == "seconds_range" || key == "uncertainty") scalars[key] = value;
     if (!value.is_object() || (key != "check" && key != "utilisation" && key != "statistics")) continue;
     for (const auto& [name, part] : value.get_object()) {
       const boost::json::value* number = part.is_object() ? part.get_object().if_contains("value") : &part;

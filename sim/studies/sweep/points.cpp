@@ -15,6 +15,7 @@
 #include "sim/host/console.h"
 #include "sim/run/run.h"
 #include "sim/run/schedule_file.h"
+#include "sim/studies/uncertainty/ensemble.h"
 
 namespace swsim {
 namespace {
@@ -52,6 +53,7 @@ class PointPlanner {
 
   std::vector<Point> plan() {
     check_dimensions();
+    if (sweep_.ensemble) check_ensemble(*sweep_.ensemble);
     Progress progress("checking " + sweep_.path);
     std::vector<Point> points(sweep_.point_count());
     for (std::size_t index = 0; index < points.size(); ++index) {
@@ -67,6 +69,11 @@ class PointPlanner {
   struct Contents {
     std::string digests;
     std::vector<FileStamp> stamps;
+  };
+
+  struct BaseConfig {
+    Config config;
+    std::vector<std::string> keys;  ///< those that it sets
   };
 
   std::string beside_sweep(const std::string& path) const {
@@ -110,15 +117,20 @@ class PointPlanner {
     });
   }
 
-  const Config& base_config(const Assignment* named) {
+  void check_ensemble(const std::string& path) {
+    if (!path.empty()) ensemble_.stamps = {stamp_of(path)};
+    ensemble_.digests = digest_of(to_bytes(load_ensemble(path)));
+  }
+
+  const BaseConfig& base_config(const Assignment* named) {
     return cached(configs_, named ? named->text : "", [&] {
-      if (named == nullptr) return load_config();
+      if (named == nullptr) return BaseConfig{load_config()};
       const std::vector<BuiltinConfig> builtins = builtin_configs();
       const bool builtin = std::any_of(builtins.begin(), builtins.end(), [&](const BuiltinConfig& c) {
         return c.name == lower_case(named->text);
       });
-      return at_place(named->place,
-                      [&] { return load_config(builtin ? named->text : beside_sweep(named->text)); });
+      const std::string name = builtin ? named->text : beside_sweep(named->text);
+      return at_place(named->place, [&] { return BaseConfig{load_config(name), keys_set_by(name)}; });
     });
   }
 
@@ -178,11 +190,10 @@ class PointPlanner {
       return found == assignments.end() ? nullptr : *found;
     };
     const Assignment& workload = *find(Kind::kWorkload);
-    Point point{
-        .label = workload.text,
-        .folder = folder_,
-        .request = {
-            .workload = workload.text, .config = base_config(find(Kind::kConfig)), .check = sweep_.check}};
+    const BaseConfig& base = base_config(find(Kind::kConfig));
+    Point point{.label = workload.text,
+                .folder = folder_,
+                .request = {.workload = workload.text, .config = base.config, .check = sweep_.check}};
     for (const Assignment* assignment : assignments) {
       if (assignment == &workload) continue;
       apply(point.request, *assignment, workload);
@@ -191,9 +202,19 @@ class PointPlanner {
     check_config(point.request.config, fmt::format("{} at {}", sweep_.path, point.label));
     const Contents& read = contents(workload, point.request.shape);
     point.inputs = read.stamps;
+    if (sweep_.ensemble) {
+      point.ensemble = ensemble_.stamps.empty() ? "" : ensemble_.stamps[0].path;
+      point.inputs.insert(point.inputs.end(), ensemble_.stamps.begin(), ensemble_.stamps.end());
+      point.held = base.keys;
+      for (const Assignment* assignment : assignments) {
+        if (assignment->kind == Kind::kParameter) point.held.push_back(assignment->key);
+      }
+      std::sort(point.held.begin(), point.held.end());
+    }
     point.file =
         fmt::format("{}-{}-{:.20}.json", file_stem(workload.text), name_of(point.request.compile.fusion),
-                    digest_of(program_ + read.digests + to_bytes(point.request)));
+                    digest_of(program_ + read.digests + ensemble_.digests + to_bytes(point.held) +
+                              to_bytes(point.request)));
     return point;
   }
 
@@ -202,7 +223,8 @@ class PointPlanner {
   /// A rebuilt simulator may give other numbers under the same version.
   std::string program_ = digest_of_file("/proc/self/exe");
   std::map<std::string, std::vector<std::string>> dimensions_;
-  std::map<std::string, Config> configs_;
+  Contents ensemble_;
+  std::map<std::string, BaseConfig> configs_;
   std::map<std::string, std::vector<ScheduledGroup>> schedules_;
   std::map<std::string, Contents> contents_;
   std::map<std::string, Contents> files_;

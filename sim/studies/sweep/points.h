@@ -1,6 +1,7 @@
 // From a sweep file to the runs that it asks for.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,9 @@ struct Point {
   std::string label;   ///< for messages: the values of the swept keys
   std::string folder;  ///< absolute; the request's paths start here
   RunRequest request;
-  std::vector<FileStamp> inputs;  ///< as they were when the digest was taken
+  std::vector<FileStamp> inputs;        ///< as they were when the digest was taken
+  std::optional<std::string> ensemble;  ///< for ranges: an absolute path, or empty for the built-in one
+  std::vector<std::string> held;        ///< keys that it may not vary
 };
 
 /// Opens every workload, configuration and schedule in every combination that the sweep uses, so that bad

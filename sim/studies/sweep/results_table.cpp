@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/json/value_to.hpp>
+#include <map>
 
+#include "models/process/archive.h"
 #include "sim/host/console.h"
 #include "sim/report/json.h"
 #include "sim/studies/sweep/point_file.h"
@@ -16,6 +19,21 @@ namespace json = boost::json;
 std::string csv_cell(const json::value* value) {
   if (value == nullptr || value->is_null()) return "";
   return value->is_string() ? csv_text(value->get_string()) : json_text(*value);
+}
+
+std::string unfused_digest(const Point& point) {
+  RunRequest request = point.request;
+  request.compile.fusion = Fusion::kNone;
+  request.compile.schedule.clear();
+  return digest_of(to_bytes(request) + to_bytes(point.held));
+}
+
+std::optional<Uncertainty> uncertainty_in(const json::object& scalars) {
+  const json::value* saved = scalars.if_contains("uncertainty");
+  if (saved == nullptr) return std::nullopt;
+  return Uncertainty{.seconds = json::value_to<std::vector<double>>(saved->at("seconds")),
+                     .widening = saved->at("widening").to_number<double>(),
+                     .speedup_widening = saved->at("speedup_widening").to_number<double>()};
 }
 
 }  // namespace
@@ -36,7 +54,8 @@ ResultsTable::ResultsTable(const SweepFile& sweep)
     : sweep_(sweep),
       reserved_(run_json({.request = {.config = load_config()}}, false)),
       columns_{"workload", "fusion"} {
-  for (const char* key : {"status", "error", "schedule", "core_groups", "clock", "at", "file"})
+  for (const char* key : {"status", "error", "schedule", "core_groups", "clock", "at", "file", "speedup",
+                          "seconds_range", "speedup_range"})
     reserved_[key].emplace_array();
   for (const Axis& axis : sweep.axes) {
     for (const Choice& choice : axis) {
@@ -51,7 +70,9 @@ ResultsTable::ResultsTable(const SweepFile& sweep)
   add_column("status");
   add_column("error");
   // These columns are there even if no point has a result.
-  for (const auto& member : scalars_of(reserved_)) add_column(member.key());
+  for (const auto& member : scalars_of(reserved_)) {
+    if (member.value().is_primitive()) add_column(member.key());
+  }
 }
 
 std::string ResultsTable::column_of(const Assignment& assignment) const {
@@ -76,11 +97,44 @@ void ResultsTable::add(const Point& point, const json::object& scalars) {
     }
   }
   for (const auto& member : scalars) {
+    if (!member.value().is_primitive()) continue;
     add_column(member.key());
     row.insert(member);
   }
+  if (const json::value* range = scalars.if_contains("seconds_range"))
+    add_range(row, "seconds_range", {range->at(0).to_number<double>(), range->at(1).to_number<double>()});
+  unfused_.push_back(unfused_digest(point));
+  uncertainties_.push_back(uncertainty_in(scalars));
   rows_.push_back(std::move(row));
   files_.push_back("points/" + point.file);
+}
+
+void ResultsTable::add_range(json::object& row, const std::string& key, const Bounds& range) {
+  row[key] = bounds_json(range);
+  for (const auto& [column, end] : {std::pair{key + ".low", range.low}, {key + ".high", range.high}}) {
+    add_column(column);
+    row[column] = end;
+  }
+}
+
+void ResultsTable::add_speedups() {
+  const auto is_ok = [&](std::size_t row) { return rows_[row].at("status") == "ok"; };
+  const auto cycles = [&](std::size_t row) { return rows_[row].at("cycles").to_number<double>(); };
+  std::map<std::string, std::size_t> bases;
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    const json::value* schedule = rows_[row].if_contains("schedule");
+    if (is_ok(row) && rows_[row].at("fusion") == "none" && (schedule == nullptr || *schedule == ""))
+      bases.emplace(unfused_[row], row);
+  }
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    const auto base = bases.find(unfused_[row]);
+    if (!is_ok(row) || base == bases.end()) continue;
+    add_column("speedup");
+    rows_[row]["speedup"] = time_ratio(cycles(base->second), cycles(row));
+    const auto& unfused = uncertainties_[base->second];
+    if (const auto& own = uncertainties_[row]; own && unfused)
+      add_range(rows_[row], "speedup_range", speedup_range(*unfused, *own));
+  }
 }
 
 std::string ResultsTable::csv() const {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/run/ranges.h"
 #include "sim/studies/sweep/points.h"
 
 namespace swsim {
@@ -17,6 +18,9 @@ class ResultsTable {
   /// Adds the next point, with what read_point gave for it.
   void add(const Point& point, const boost::json::object& scalars);
 
+  /// Call after the last point. Compares each with the same point at fusion level none, where that was run.
+  void add_speedups();
+
   std::string csv() const;
   /// The axes, and each row with its place on them and its file.
   std::string json() const;
@@ -24,6 +28,8 @@ class ResultsTable {
  private:
   std::string column_of(const Assignment& assignment) const;
   void add_column(std::string_view name);
+  /// Puts a range in a row both whole, for JSON, and as two columns.
+  void add_range(boost::json::object& row, const std::string& key, const Bounds& range);
 
   const SweepFile& sweep_;
   boost::json::object reserved_;  ///< a result's keys, which a dimension's column may not take
@@ -31,6 +37,8 @@ class ResultsTable {
   std::vector<std::string> parameters_;  ///< swept ones
   std::vector<boost::json::object> rows_;
   std::vector<std::string> files_;
+  std::vector<std::string> unfused_;  ///< for each row, a digest of all but its fusion level and schedule
+  std::vector<std::optional<Uncertainty>> uncertainties_;
 };
 
 /// Quoted as RFC 4180 says. Text that a spreadsheet would take for a formula gets a leading apostrophe.

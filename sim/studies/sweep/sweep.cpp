@@ -78,6 +78,7 @@ SweepSummary finish_sweep(const SweepFile& sweep, const std::vector<Point>& poin
       summary.failures.push_back(point.label + ": " + std::string(saved->at("error").as_string()));
     }
   }
+  table.add_speedups();
   write_output(options.folder + "/results.csv", table.csv());
   summary.json = table.json();
   return summary;
@@ -86,7 +87,8 @@ SweepSummary finish_sweep(const SweepFile& sweep, const std::vector<Point>& poin
 }  // namespace
 
 SweepSummary run_sweep(const SweepOptions& options) {
-  const SweepFile sweep = parse_sweep(read_text_file(options.file, kMaxYamlBytes), options.file);
+  SweepFile sweep = parse_sweep(read_text_file(options.file, kMaxYamlBytes), options.file);
+  if (options.ensemble) sweep.ensemble = options.ensemble;
   const std::vector<Point> points = plan_points(sweep);
   make_output_folder(options.folder);
   make_output_folder(options.folder + "/points");

@@ -17,6 +17,8 @@ struct SweepOptions {
   std::vector<std::string> sbatch_arguments;
   /// Called once the sweep is known to be valid and its folder exists.
   std::function<void()> before_running;
+  /// Gives each point ranges, from this ensemble's file; an empty path is the built-in one.
+  std::optional<std::string> ensemble;
 };
 
 struct SweepSummary {

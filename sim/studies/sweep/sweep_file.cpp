@@ -36,7 +36,7 @@ class SweepReader {
         for (const YamlNode& child : entry.map()) read_list(child, Kind::kDimension, child.key);
       } else if (key == "together") {
         read_together(entry);
-      } else if (key != "check") {
+      } else if (key != "check" && key != "uncertainty") {
         read_list(entry, option_kinds().at(key), key == "workloads" ? "workload" : key);
       }
     }
@@ -182,9 +182,13 @@ std::vector<const Assignment*> SweepFile::assignments(std::size_t point) const {
 SweepFile parse_sweep(const std::string& text, const std::string& path) {
   const YamlNode root = parse_yaml(text, path);
   root.allow_keys({"workloads", "fusion", "config", "batch", "dtype", "mode", "schedule", "dims", "set",
-                   "together", "check"});
+                   "together", "check", "uncertainty"});
   const YamlNode* check = root.find("check");
-  return {.path = path, .axes = SweepReader(root).read(), .check = check != nullptr && check->boolean()};
+  SweepFile sweep{
+      .path = path, .axes = SweepReader(root).read(), .check = check != nullptr && check->boolean()};
+  if (const YamlNode* ranges = root.find("uncertainty"); ranges != nullptr && ranges->boolean())
+    sweep.ensemble.emplace();
+  return sweep;
 }
 
 }  // namespace swsim

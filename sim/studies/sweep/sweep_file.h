@@ -32,6 +32,7 @@ struct SweepFile {
   std::string path;
   std::vector<Axis> axes;  ///< workloads, fusion levels, then in file order; the last varies fastest
   bool check = false;
+  std::optional<std::string> ensemble;  ///< as in SweepOptions
 
   std::size_t point_count() const;
   /// Which choice a point takes on each axis.

@@ -99,6 +99,26 @@ together: [{core_groups: 1, mesh.rows: 4}, {core_groups: 2}]
                          {"Gain from fusion over cpe.ldm": 6, "Results over cpe.ldm": 6,
                           "Gain from fusion over core_groups, mesh.rows": 6, "Results over core_groups, mesh.rows": 4})
 
+    def test_ranges(self) -> None:
+        self.write("own.yaml", "widening: 1.5\nmembers: [{mpe.launch: 9000}]")  # made up
+        self.write("sweep.yaml", "workloads: block.yaml\nfusion: [none, primitive]\nbatch: [1, 2]")
+        gain = self.result("compare", "block.yaml", "--ensemble=own.yaml")["gains"]["primitive"]
+        shown = "{:.2f}× to {:.2f}×".format(*gain["speedup_range"])
+        self.show("run", "block.yaml", "--ensemble=own.yaml")
+        self.assertRegex(self.text(), r"range [\d.]+ to [\d.]+ µs")
+        self.show("compare", "block.yaml", "--ensemble=own.yaml", "--free-launches")
+        for part in (shown, "same plan", "recompiled"):
+            self.assertIn(part, self.text())
+        self.show("sweep", "sweep.yaml", "-o", "out", "--ensemble=own.yaml")
+        self.assertIn(shown, self.text())
+        self.assertGreater(self.browser.evaluate("document.querySelectorAll('.role-mark.mark-rule > line').length"), 0)
+
+    def test_sensitivity(self) -> None:
+        only = ["--only=mpe.launch", "--only=mpe.join", "--only=mpe.misses"]
+        self.assertEqual(self.show("sensitivity", "block.yaml", *only), {"Time": 4, "Speed-up": 4})
+        self.assertIn("mpe.misses", self.text())
+        self.assertEqual(self.show("sensitivity", "block.yaml", "--only=mpe.join", "--set=mpe.join=1"), {})
+
     def test_validate(self) -> None:
         self.write("relu.csv", "elements,runs,median_seconds\n100000,1,0.0001\n400000,1,0.0002\n")  # made up
         [measured] = self.result("validate", "relu.csv")["sets"]

@@ -1,0 +1,7 @@
+swsim_component(uncertainty PUBLIC swsim_run)
+file(GLOB ensemble CONFIGURE_DEPENDS ensemble.yaml)
+if(NOT ensemble)
+  set(ensemble ${CMAKE_CURRENT_BINARY_DIR}/ensemble.yaml)
+  file(CONFIGURE OUTPUT ${ensemble} CONTENT "")
+endif()
+swsim_embed(swsim_uncertainty embedded_ensemble ${ensemble})
