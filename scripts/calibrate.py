@@ -24,7 +24,6 @@ TARGETS = {"swdnn_conv": 0.025, "swdnn_groups": 0.035, "swdnn_dma": 0.035, "swca
            "swcandle_broadcast": 0.05, "swcandle_copy": 0.05, "swstendsl_stencil": 0.06, "thesis_strided_dma": 0.06,
            "swcaffe_dma": 0.15, "overlap": 0.15, "hpcg": 0.15}
 NEVER_FITTED = ("ldm_gemm", "swdnn_table2", "swdnn_table3", "stream_triad")
-MEMBERS = 12
 # A member's loss, when simulated, may be this many times the nominal chip's.
 MEMBER_LOSS = 1.35
 
@@ -69,24 +68,25 @@ class Calibration:
         return {name: surrogate.fit(surrogate.weights({n: t for n, t in TARGETS.items() if n != name}), self.middle)
                 for name in TARGETS}
 
-    def ensemble(self, surrogate: Surrogate) -> list[tuple[Values, Residuals]]:
+    def ensemble(self, surrogate: Surrogate, count: int) -> list[tuple[Values, Residuals]]:
         """Fits with random weights on sets and points, and random priors, that the simulator confirms."""
         generator = random.Random(1)
         limit = MEMBER_LOSS * loss(self.on_sample(self.values))
         members: list[tuple[Values, Residuals]] = []
-        for _ in range(4 * MEMBERS):
+        for _ in range(4 * count):
             targets = {name: target / generator.expovariate(1) for name, target in TARGETS.items()}
             weights = [weight * generator.expovariate(1) for weight in surrogate.weights(targets)]
             values = surrogate.fit(weights, {key: generator.random() for key in self.values})
             if loss(found := self.on_sample(values)) <= limit:
                 members.append((values, found))
-            if len(members) == MEMBERS:
+            if len(members) == count:
                 return members
-        sys.exit(f"only {len(members)} of {4 * MEMBERS} trials fit well enough")
+        sys.exit(f"only {len(members)} of {4 * count} trials fit well enough")
 
 
-def write_ensemble(path: Path, calibration: Calibration, surrogate: Surrogate) -> None:
-    members = calibration.ensemble(surrogate)
+def write_ensemble(path: Path, calibration: Calibration, count: int) -> None:
+    surrogate = calibration.surrogate()
+    members = calibration.ensemble(surrogate, count)
     left_out = residuals([calibration.run(name, calibration.sample, values)
                           for name, values in calibration.without_each_set(surrogate).items()])
     points = ranges.points_of(left_out, calibration.on_sample(calibration.values), [found for _, found in members])
@@ -132,6 +132,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--write", action="store_true", help="put the result in configs/sw26010.yaml")
     parser.add_argument("--cross-validate", action="store_true", help="predict each set by a fit that left it out")
     parser.add_argument("--ensemble", type=Path, metavar="YAML", help="write the ensemble, and print its coverage")
+    parser.add_argument("--members", type=int, default=8, help="the size of the ensemble")
     parser.add_argument("--plot", type=Path, metavar="PNG", help="simulated against measured; needs Matplotlib")
     parser.add_argument("--no-report", action="store_true", help="run only the sample")
     parser.add_argument("--cache", type=Path, metavar="FOLDER", help="keep the runs here, and reuse them")
@@ -158,7 +159,7 @@ def calibrate(arguments: argparse.Namespace, cache: Path) -> None:
     if arguments.write:
         write_config(ROOT / "configs/sw26010.yaml", calibration.values)
     if arguments.ensemble:
-        write_ensemble(arguments.ensemble, calibration, calibration.surrogate())
+        write_ensemble(arguments.ensemble, calibration, arguments.members)
     if arguments.no_report:
         return
     fitted = [calibration.run(name, arguments.silicon, calibration.values) for name in TARGETS]

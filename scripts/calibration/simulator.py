@@ -18,9 +18,9 @@ Residuals = dict[str, list[float]]
 
 JOB_LOG = "swdnn_job_log.txt"
 # The sample has every so many rows of a table, and these jobs of the log: small images, and every kind of block.
-ROW_STRIDES = {"swcaffe_relu": 5, "swcandle_copy": 4, "swcaffe_dma": 11, "swdnn_groups": 3, "swcandle_broadcast": 1,
+ROW_STRIDES = {"swcaffe_relu": 5, "swcandle_copy": 5, "swcaffe_dma": 19, "swdnn_groups": 3, "swcandle_broadcast": 1,
                "swstendsl_stencil": 9, "thesis_strided_dma": 7}
-SAMPLED_JOBS = (0, 4, 7, 15, 22, 26)
+SAMPLED_JOBS = (0, 11, 20, 25)
 BUILT_IN = ("overlap", "hpcg")
 
 
