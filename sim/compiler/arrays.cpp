@@ -28,7 +28,7 @@ Arrays::Arrays(const Graph& graph, std::shared_ptr<const Dataflow> dataflow, Val
       if ((flow.is_view(id) || primitive.is<Concat>()) && names_[input].empty()) names_[input] = names_[id];
     }
     if (primitive.constant) continue;
-    if (primitive.is<Gather>() && !flow.producers[primitive.inputs[1]].empty())
+    if (primitive.is_indexed() && !flow.producers[primitive.inputs[1]].empty())
       yields_indices_[primitive.inputs[1]] = true;
     for (const PrimitiveId input : primitive.inputs)
       yields_indices_[input] = yields_indices_[input] || yields_indices_[id];
@@ -72,7 +72,7 @@ Argument Arrays::packed(const TiledKernel& kernel, int site) {
 
 Argument Arrays::host_indices(PrimitiveId id) {
   const Primitive& gather = (*flow_)[id];
-  const std::int64_t size = (*flow_)[gather.inputs[0]].shape[std::get<Gather>(gather.kind).axis];
+  const std::int64_t size = (*flow_)[gather.inputs[0]].shape[gather.indexed_axis()];
   Tensor indices = *evaluate(flow_->graph, gather.inputs[1], values_);
   for (double& index : indices.data) {
     if (!(index >= -size && index < size)) {

@@ -18,10 +18,10 @@ class Arrays {
   Argument tensor(PrimitiveId id);
   /// A new array that holds a site's tiles.
   Argument packed(const TiledKernel& kernel, int site);
-  /// The indices of a Gather that no kernel computes, checked and made non-negative.
+  /// The indices of a Gather or a Scatter that no kernel computes, checked and made non-negative.
   Argument host_indices(PrimitiveId gather);
 
-  /// Whether a Gather's indices depend on it, so that even a timing run must compute it.
+  /// Whether such indices depend on it, so that even a timing run must compute it.
   bool yields_indices(PrimitiveId id) const { return yields_indices_[id]; }
   /// The name of the graph value that it is, or else after its node.
   const std::string& name(PrimitiveId id) const { return names_[id]; }

@@ -9,7 +9,7 @@
 #include "models/trace/emitter.h"
 #include "sim/compiler/emit/kernel.h"
 #include "sim/compiler/explain.h"
-#include "sim/compiler/gather/plan.h"
+#include "sim/compiler/gather/indexed.h"
 #include "sim/compiler/kernel/build.h"
 
 namespace swsim::compiler {
@@ -21,7 +21,7 @@ struct Part {
   TileChoice tile;
   Estimate estimate;
   std::vector<std::string> reasons;
-  TiledKernel tiled;  ///< unless it is a gather
+  TiledKernel tiled;  ///< unless it is a gather or a scatter
 };
 
 /// With less, loops wait for their own results, which costs more than misses outside them do.
@@ -61,8 +61,8 @@ class LaunchWriter {
     KernelReport report = explainer_.report(members);
     Launch launch{.name = graph_.nodes[flow_[members[0]].node].name};
     Kernel kernel{.name = fmt::format("{}", fmt::join(report.ops, "_"))};
-    const std::vector<Part> parts = flow_[members[0]].is<Gather>()
-                                        ? std::vector{gather_part(members[0], launch)}
+    const std::vector<Part> parts = flow_[members[0]].is_indexed()
+                                        ? std::vector{indexed_part(members[0], launch)}
                                         : tiled_parts(batch, launch);
     Emitter code(config_);
     Estimate total;
@@ -106,19 +106,16 @@ class LaunchWriter {
     return static_cast<int>(kernels.size()) - 1;
   }
 
-  Part gather_part(PrimitiveId id, Launch& launch) {
-    const auto plan = plan_gather(flow_, id, config_);
-    if (!plan) throw std::logic_error("a gather that was priced has no plan");
+  Part indexed_part(PrimitiveId id, Launch& launch) {
+    const auto plan = plan_indexed(flow_, id, config_);
+    if (!plan) throw std::logic_error("a gather or a scatter that was priced has no plan");
     const std::vector<PrimitiveId>& inputs = flow_[id].inputs;
     launch.arguments = {
         arrays_.tensor(inputs[0]),
         plan->index_type == Element::kI64 ? arrays_.host_indices(id) : arrays_.tensor(inputs[1]),
         arrays_.tensor(id)};
-    return {emit_gather(*plan, config_),
-            {},
-            plan->estimate,
-            {fmt::format("{} indices at a time pick runs of {} elements {}", plan->tile.indices,
-                         plan->tile.inner, plan->resident ? "in LDM" : "by DMA")}};
+    if (inputs.size() > 2) launch.arguments.push_back(arrays_.tensor(inputs[2]));
+    return {plan->emit(), {}, plan->estimate, {plan->reason}};
   }
 
   /// Unrolls less and less until the parts fit the instruction cache together.

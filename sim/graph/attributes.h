@@ -41,7 +41,7 @@ AttributeRule required(AttributeRule rule);
 
 }  // namespace rule
 
-/// What is not supported in this node, such as "Resize with mode = cubic". Empty if all is.
+/// What is not supported in this node, such as "LSTM with input_forget = 1". Empty if all is.
 std::vector<std::string> unsupported_features(const NodeSpec& spec);
 
 /// The names of a supported operator's attributes.

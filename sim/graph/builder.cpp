@@ -221,9 +221,12 @@ std::vector<ValueId> GraphBuilder::add(NodeSpec spec) {
   Draft draft{*this, spec, {spec.name, spec.op, spec.inputs, {}, checked_attributes(spec, place), place}};
   pad_inputs(op, draft);
   state_->consumed.insert(spec.inputs.begin(), spec.inputs.end());
+  const std::size_t earlier_sinks = state_->sinks.size();
   op.prepare(draft);
+  state_->sinks.resize(earlier_sinks);
   if (!draft.replacement.empty()) {
     draft.replacement.resize(spec.outputs.size(), kAbsent);
+    std::ranges::remove_copy(draft.replacement, std::back_inserter(state_->sinks), kAbsent);
     return draft.replacement;
   }
   state_->consumed.insert(draft.node.inputs.begin(), draft.node.inputs.end());

@@ -33,6 +33,7 @@ void NeedFlow::require(int slot, const Need& need) const {
   merged.fan_in = std::max(merged.fan_in, need.fan_in);
   merged.gain = tighter(merged.gain, need.gain);
   merged.index_limit = tighter(merged.index_limit, need.index_limit);
+  if (!merged.zero_point) merged.zero_point = need.zero_point;
 }
 
 void NeedFlow::weigh(int data_slot, int weight_slot, int bias_slot, std::int64_t fan_in) const {

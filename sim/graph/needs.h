@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "sim/graph/graph.h"
@@ -11,10 +12,11 @@ namespace swsim {
 struct Need {
   enum class Sign { kAny, kPositive, kNegative };
   Sign sign = Sign::kAny;
-  double magnitude = 0;          ///< of the elements; 0 if any will do
-  std::int64_t fan_in = 1;       ///< of a weight: how many products are summed
-  double gain = 0;               ///< that the contraction before this value should have; 0 if any will do
-  std::int64_t index_limit = 0;  ///< of an index: the size of the axis
+  double magnitude = 0;              ///< of the elements; 0 if any will do
+  std::int64_t fan_in = 1;           ///< of a weight: how many products are summed
+  double gain = 0;                   ///< that the contraction before this value should have; 0 if any will do
+  std::int64_t index_limit = 0;      ///< of an index: the size of the axis
+  std::optional<double> zero_point;  ///< of a quantised weight
 };
 
 /// One node's step: reads what its first output needs, and adds to what its inputs need.

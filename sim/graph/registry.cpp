@@ -1,5 +1,7 @@
 #include "sim/graph/registry.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "sim/graph/operators.h"
@@ -10,16 +12,15 @@ namespace {
 const std::map<std::string, Operator>& operators_by_name() {
   static const std::map<std::string, Operator> by_name = [] {
     OperatorTable table;
-    add_constant_operators(table);
-    add_elementwise_operators(table);
-    add_indexing_operators(table);
-    add_layout_operators(table);
-    add_matrix_operators(table);
-    add_normalization_operators(table);
-    add_recurrent_operators(table);
-    add_reduction_operators(table);
-    add_resize_operators(table);
-    add_window_operators(table);
+    for (const auto add_family :
+         {add_attention_operators, add_constant_operators, add_einsum_operator, add_elementwise_operators,
+          add_gather_operators, add_indexing_operators, add_layout_operators, add_matrix_operators,
+          add_normalization_operators, add_ranking_operators, add_recurrent_operators,
+          add_reduction_operators, add_resize_operators, add_window_operators, add_composite_operators,
+          add_quantised_operators, add_runtime_attention_operators, add_runtime_fused_operators,
+          add_runtime_quantised_operators}) {
+      add_family(table);
+    }
     std::map<std::string, Operator> sorted;
     for (const Operator& op : table) sorted.emplace(op.name, op);
     return sorted;
@@ -32,6 +33,28 @@ const std::map<std::string, Operator>& operators_by_name() {
 const Operator* find_operator(const std::string& name) {
   const auto found = operators_by_name().find(name);
   return found == operators_by_name().end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> operator_notices(const std::set<std::string>& names) {
+  std::vector<std::string> expanded;
+  bool quantised = false;
+  for (const std::string& name : names) {
+    const Operator* op = find_operator(name);
+    if (op != nullptr && op->expands) expanded.push_back(name);
+    quantised = quantised || (op != nullptr && op->quantised);
+  }
+  std::vector<std::string> notices;
+  if (!expanded.empty()) {
+    notices.push_back(fmt::format("expanded into standard nodes, which the level none does not fuse: {}",
+                                  fmt::join(expanded, ", ")));
+  }
+  if (quantised) {
+    notices.emplace_back(
+        "the graph is quantised, but the chip has no 8-bit arithmetic: the integers keep their exact values, "
+        "but are stored and timed as floating-point numbers of at least 32 bits, so quantising saves no "
+        "time");
+  }
+  return notices;
 }
 
 std::vector<std::string> supported_operators() {

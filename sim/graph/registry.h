@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,21 +36,38 @@ struct Operator {
   /// What random inputs must be like; unset if anything will do.
   void (*needs)(const NeedFlow&) = nullptr;
   std::int64_t (*macs)(const Graph&, const Node&) = nullptr;
+  bool expands = false;    ///< it runs as other nodes, and has no evaluation or lowering of its own
+  bool quantised = false;  ///< its integers stand for real numbers
+  /// If it rounds to integers, the input with their zero point. Their type is the attribute `output_dtype`.
+  int zero_slot = -1;
 };
 
 /// Null if there is none of that name.
 const Operator* find_operator(const std::string& name);
 
+/// What a user should know about how a workload with these operators runs.
+std::vector<std::string> operator_notices(const std::set<std::string>& names);
+
 using OperatorTable = std::vector<Operator>;
+void add_attention_operators(OperatorTable& table);
 void add_constant_operators(OperatorTable& table);
+void add_einsum_operator(OperatorTable& table);
 void add_elementwise_operators(OperatorTable& table);
+void add_gather_operators(OperatorTable& table);
 void add_indexing_operators(OperatorTable& table);
 void add_layout_operators(OperatorTable& table);
 void add_matrix_operators(OperatorTable& table);
 void add_normalization_operators(OperatorTable& table);
+void add_ranking_operators(OperatorTable& table);
 void add_recurrent_operators(OperatorTable& table);
 void add_reduction_operators(OperatorTable& table);
 void add_resize_operators(OperatorTable& table);
 void add_window_operators(OperatorTable& table);
+// These take attribute rules from those above, and from each other in this order.
+void add_composite_operators(OperatorTable& table);
+void add_quantised_operators(OperatorTable& table);
+void add_runtime_attention_operators(OperatorTable& table);
+void add_runtime_fused_operators(OperatorTable& table);
+void add_runtime_quantised_operators(OperatorTable& table);
 
 }  // namespace swsim

@@ -42,6 +42,8 @@ Interval random_interval(DataType type, const Need& need) {
   const double sign = need.sign == Need::Sign::kNegative ? -1 : 1;
   if (type == DataType::kBool) return {0, 2};
   if (need.index_limit > 0) return {0, static_cast<double>(need.index_limit)};
+  // Trained weights use about a quarter of their 8 bits' range.
+  if (need.zero_point) return {*need.zero_point - 32, *need.zero_point + 32};
   // An integer that indexes nothing is usually a mask.
   if (type == DataType::kInt) return any_sign ? Interval{0, 2} : Interval{sign, 5 * sign};
   const double magnitude = need.magnitude == 0 ? 1 : need.magnitude;

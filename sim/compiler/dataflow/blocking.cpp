@@ -91,6 +91,9 @@ class Blocking {
         unblock(id);
         unblock(input);
       }
+    } else if (primitive.is<Scatter>()) {
+      unblock(id);
+      for (const PrimitiveId operand : primitive.inputs) unblock(operand);
     } else if (const auto* scan = primitive.as<Scan>(); scan != nullptr && scan->axis == kChannelAxis) {
       unblock(id);
       unblock(input);

@@ -48,7 +48,7 @@ class CopyInserter {
     if (primitive.is<Reshape>()) {
       if (const auto view = unit_axis_view(result_[inputs[0]].shape, primitive.shape)) primitive.kind = *view;
     }
-    if (primitive.is<Reshape>() || primitive.is<Gather>()) {
+    if (primitive.is<Reshape>() || primitive.is_indexed()) {
       for (PrimitiveId& input : inputs) input = contiguous(input, primitive.node);
     } else if (primitive.is<Concat>()) {
       for (PrimitiveId& input : inputs) input = copy(input, primitive.node);

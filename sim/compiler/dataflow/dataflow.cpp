@@ -59,6 +59,7 @@ class Placer {
       flow_.places[part] = place;
       settled_[part] = true;
       const PrimitiveId source = stored_tensor(flow_[part].inputs[0], place.layout);
+      if (source >= 0 && flow_.element(source) != flow_.element(id)) continue;
       if (source < 0 || !may_fold(part) || cuts_.contains(source) || !suits_users(source, place.layout))
         continue;
       flow_.places[source] = place;
@@ -83,7 +84,7 @@ class Placer {
       layout = inner;
       id = flow_[id].inputs[0];
     }
-    const bool written = flow_.is_computed(id) ? !flow_[id].is<Gather>() : flow_[id].is<Concat>();
+    const bool written = flow_.is_computed(id) ? !flow_[id].is_indexed() : flow_[id].is<Concat>();
     const bool movable = written && !flow_[id].constant && !settled_[id];
     return movable && flow_.places[id].layout.blocked == layout.blocked ? id : -1;
   }
@@ -105,7 +106,7 @@ class Placer {
 
   bool suits_users(PrimitiveId id, const Layout& layout) const {
     return std::all_of(users_[id].begin(), users_[id].end(), [&](PrimitiveId user) {
-      if (flow_[user].is<Gather>()) return is_row_major(layout, flow_[id].shape);
+      if (flow_[user].is_indexed()) return is_row_major(layout, flow_[id].shape);
       if (!flow_.is_view(user)) return true;
       const auto seen = layout_through(user, layout);
       return seen && suits_users(user, *seen);

@@ -6,7 +6,7 @@
 #include <queue>
 
 #include "models/base/error.h"
-#include "sim/compiler/gather/plan.h"
+#include "sim/compiler/gather/indexed.h"
 #include "sim/compiler/kernel/build.h"
 
 namespace swsim::compiler {
@@ -28,11 +28,11 @@ Price Fuser::price(const Members& members, const TileChoice& pinned) {
   Price price;
   if (members.size() > kMostMembers) {
     price.refusal = "the kernel would be too large";
-  } else if (members.size() == 1 && flow_[members[0]].is<Gather>()) {
-    const auto plan = plan_gather(flow_, members[0], config_);
+  } else if (members.size() == 1 && flow_[members[0]].is_indexed()) {
+    const auto plan = plan_indexed(flow_, members[0], config_);
     if (plan && pinned.empty()) price.cycles = plan->estimate.cycles + launch;
     price.lacks_ldm = !plan;
-    price.refusal = plan ? "a gather has no tile to pin"
+    price.refusal = plan ? "a gather or a scatter has no tile to pin"
                          : fmt::format("no tile fits {} bytes of LDM (cpe.ldm)", config_.cpe.ldm);
   } else if (const auto structure =
                  build_structure(flow_, members, config_.cpe.vector_lanes, price.refusal)) {

@@ -1,56 +1,25 @@
-#include <stdexcept>
-
-#include "sim/codegen/dma.h"
-#include "sim/compiler/emit/nest.h"
+#include "sim/compiler/gather/emitter.h"
 #include "sim/compiler/gather/plan.h"
 
 namespace swsim::compiler {
 namespace {
 
-/// The parameters and the words come first in LDM, then the indices. Copies need no constants or spills.
-constexpr Bytes kIndices = 256;
-
-/// One buffer each: the CPEs do not wait for one another, so one's DMA overlaps another's work.
-class GatherEmitter {
+class GatherEmitter : IndexedEmitter {
  public:
   GatherEmitter(const GatherPlan& plan, const Config& config)
-      : plan_(plan),
+      : IndexedEmitter(config, 3, plan.index_type, plan.size),
+        plan_(plan),
         tile_(plan.tile),
-        config_(config),
         element_(bytes_of(plan.type)),
         result_(kIndices + padded(tile_.indices * bytes_of(plan.index_type))),
-        source_(result_ + padded(plan.result_bytes())),
-        code_(config, 0, 3),
-        scratch_(kIndices, config.cpe.vector_lanes),
-        channel_(code_) {}
+        source_(result_ + padded(plan.result_bytes())) {}
 
   Kernel run() {
-    const Expr cpe =
-        (code_.row() * config_.mesh.columns + code_.column()) * config_.core_groups + code_.group();
-    code_.loop(code_.number(ceil_div(plan_.tiles(), config_.cpes())), [&](Expr round) {
-      const Expr index = round * config_.cpes() + cpe;
-      code_.when(less(index, plan_.tiles()), [&] { tile(index); });
-    });
-    if (code_.words_end() > kIndices || scratch_.bytes() > 0)
-      throw std::logic_error("a gather needs too many words");
-    return {.computes_indices = plan_.index_type != Element::kI64,
-            .ldm_bytes = source_ + padded(plan_.source_bytes() + 8),
-            .code = code_.finish(),
-            .parameters = code_.parameters()};
+    return share_out(plan_.tiles(), source_ + padded(plan_.source_bytes() + 8),
+                     [&](Expr index) { tile(index); });
   }
 
  private:
-  /// With room for a vector that reaches past the end.
-  Bytes padded(Bytes bytes) const {
-    return round_up(bytes + (config_.cpe.vector_lanes - 1) * 8, config_.cpe.vector_lanes * 8);
-  }
-
-  static Expr next_origin(Expr& index, std::int64_t size, std::int64_t extent) {
-    const Expr origin = clamp(index % ceil_div(size, extent) * extent, 0, size - extent);
-    index = index / ceil_div(size, extent);
-    return origin;
-  }
-
   void tile(Expr index) {
     const Expr inner = next_origin(index, plan_.whole.inner, tile_.inner);
     const Expr first = next_origin(index, plan_.whole.indices, tile_.indices);
@@ -95,20 +64,6 @@ class GatherEmitter {
     });
   }
 
-  /// The host has checked the indices that it supplies. Computed ones may be negative, and are kept in range.
-  Expr read_index(Expr position, Reg reg) {
-    const Expr address = position * bytes_of(plan_.index_type) + kIndices;
-    if (plan_.index_type == Element::kI64) {
-      code_.load(Opcode::ldl, reg, address);
-      return code_.contents(reg, 0, plan_.size - 1);
-    }
-    code_.load(plan_.index_type == Element::kF32 ? Opcode::flds : Opcode::fldd, reg, address);
-    code_.out().opi(Opcode::fcvtdlr, reg, reg, kTowardZero);
-    constexpr std::int64_t kAnyIndex = std::int64_t{1} << 53;
-    const Expr raw = code_.contents(reg, -kAnyIndex, kAnyIndex);
-    return clamp(raw + less(raw, 0) * plan_.size, 0, plan_.size - 1);
-  }
-
   void copy_run(Expr position, Expr picked) {
     constexpr DimId kOuter = 0;
     constexpr DimId kInner = 1;
@@ -128,13 +83,9 @@ class GatherEmitter {
 
   const GatherPlan& plan_;
   const GatherPlan::Extents& tile_;
-  const Config& config_;
   Bytes element_;
   Bytes result_;  ///< addresses in LDM
   Bytes source_;
-  Code code_;
-  Scratch scratch_;
-  codegen::Channel channel_;
 };
 
 }  // namespace

@@ -1,9 +1,7 @@
 // A Gather as a copy of runs: [outer][size][inner] becomes [outer][indices][inner].
 #pragma once
 
-#include "models/trace/program.h"
-#include "sim/compiler/dataflow/dataflow.h"
-#include "sim/compiler/tiling/search.h"
+#include "sim/compiler/gather/indexed.h"
 
 namespace swsim::compiler {
 

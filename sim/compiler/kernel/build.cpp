@@ -41,6 +41,7 @@ class Builder {
       const auto inside = std::count_if(readers.begin(), readers.end(), [&](int r) { return is_member(r); });
       if (inside > 0 && flow_.is_cut[id]) throw Refusal{"the user cut it"};
       if (flow_[id].is<Gather>()) throw Refusal{"a gather's addresses come from data, so it runs alone"};
+      if (flow_[id].is<Scatter>()) throw Refusal{"a scatter's addresses come from data, so it runs alone"};
       if (inside < readers.size() || flow_.is_result[id]) outputs.push_back(id);
     }
     std::reverse(outputs.begin(), outputs.end());
@@ -129,7 +130,7 @@ class Builder {
     Few<TermId> inputs;
     for (const PrimitiveId input : primitive.inputs) inputs.push_back(term(scope, input, axes));
     if (op == MapOp::kCopy) return inputs[0];
-    const DataType precision = is_floating(primitive.type) ? flow_.dtype : DataType::kF64;
+    const DataType precision = primitive.type == DataType::kF32 ? flow_.dtype : DataType::kF64;
     const Term divisor = k_.terms[inputs.back()];
     if (op == MapOp::kDiv && is_floating(primitive.type) && divisor.kind != Term::Kind::kScalar &&
         divisor.dims.size() < k_.terms[inputs[0]].dims.size() && precision == DataType::kF32) {

@@ -14,20 +14,6 @@ Term repeat_each(Term x, int axis, std::int64_t times) {
   return repeat(x, repeats, true);
 }
 
-/// `weights` are laid out as ONNX's: output channels, a group's input channels, taps.
-Term convolve(Term x, Term weights, std::vector<WindowAxis> axes, std::int64_t groups, const Shape& shape) {
-  const int rank = x.rank();
-  Axes order(2 * rank, View::kNone);
-  order[1] = 0;
-  std::iota(order.begin() + rank + 1, order.end(), 1);
-  weights = transpose(weights, order);
-  if (groups > 1 && groups == x.shape()[1] && !is_too_wide(x.draft(), axes)) {
-    return window(repeat_each(x, 1, shape[1] / groups), {.axes = std::move(axes)}, shape, weights);
-  }
-  for (int axis = 2; axis < rank; ++axis) axes[axis] = normalised(axes[axis], x.shape()[axis], shape[axis]);
-  return emit(x.draft(), Contraction{1, std::move(axes), groups}, {x, weights}, shape, x.draft().type);
-}
-
 Term conv(const Call& call) {
   const Term y =
       convolve(call[0], call[1], spatial_window(call.node), call.node.integer("group"), call.shape());
@@ -123,12 +109,6 @@ Term conv_transpose(const Call& call) {
   return y;
 }
 
-Term matmul(const Call& call) {
-  const Term a = call[0].rank() == 1 ? with_rank(call[0], 2) : call[0];
-  const Term b = call[1].rank() == 1 ? transpose(call[1], {0, View::kNone}) : call[1];
-  return matrix_product(a, b);
-}
-
 Term gemm(const Call& call) {
   const auto operand = [&](int input, const char* transposed) {
     return call.node.integer(transposed) != 0 ? transpose(call[input], {1, 0}) : call[input];
@@ -138,6 +118,19 @@ Term gemm(const Call& call) {
 }
 
 }  // namespace
+
+Term convolve(Term x, Term weights, std::vector<WindowAxis> axes, std::int64_t groups, const Shape& shape) {
+  const int rank = x.rank();
+  Axes order(2 * rank, View::kNone);
+  order[1] = 0;
+  std::iota(order.begin() + rank + 1, order.end(), 1);
+  weights = transpose(weights, order);
+  if (groups > 1 && groups == x.shape()[1] && !is_too_wide(x.draft(), axes)) {
+    return window(repeat_each(x, 1, shape[1] / groups), {.axes = std::move(axes)}, shape, weights);
+  }
+  for (int axis = 2; axis < rank; ++axis) axes[axis] = normalised(axes[axis], x.shape()[axis], shape[axis]);
+  return emit(x.draft(), Contraction{1, std::move(axes), groups}, {x, weights}, shape, x.draft().type);
+}
 
 Term matrix_product(Term a, Term b) {
   const int rank = std::max(a.rank(), b.rank());
@@ -167,7 +160,13 @@ Term matrix_product(Term a, Term b) {
               {a_weighs ? b : a, transpose(a_weighs ? a : b, order)}, shape, a.draft().type);
 }
 
+Term matrix_or_vector_product(Term a, Term b) {
+  return matrix_product(a.rank() == 1 ? with_rank(a, 2) : a,
+                        b.rank() == 1 ? transpose(b, {0, View::kNone}) : b);
+}
+
 Rules contraction_rules() {
+  const Rule matmul = [](const Call& call) { return matrix_or_vector_product(call[0], call[1]); };
   return {{"Conv", conv}, {"ConvTranspose", conv_transpose}, {"Gemm", gemm}, {"MatMul", matmul}};
 }
 

@@ -59,6 +59,12 @@ Term hyperbolic(Term x, double sign) {
   return rising * 0.5 + (0.5 * sign) / rising;
 }
 
+Term inverse_sinh(const Call& call) {
+  const Term x = call[0];
+  const Term magnitude = log(abs(x) + sqrt(x * x + 1.0));
+  return select(less(x, 0.0), -magnitude, magnitude);
+}
+
 Term round_to_even(const Call& call) {
   const Term x = call[0];
   const Term below = floor(x);
@@ -118,6 +124,9 @@ Rules elementwise_rules() {
       {"Sqrt", unary<MapOp::kSqrt>},
       {"Tanh", unary<MapOp::kTanh>},
       {"Cast", cast},
+      {"Acosh", [](C c) { return log(c[0] + sqrt(c[0] * c[0] - 1.0)); }},
+      {"Asinh", inverse_sinh},
+      {"Atanh", [](C c) { return log((c[0] + 1.0) / (1.0 - c[0])) * 0.5; }},
       {"Ceil", [](C c) { return -floor(-c[0]); }},
       {"Cosh", [](C c) { return hyperbolic(c[0], 1); }},
       {"Sinh", [](C c) { return hyperbolic(c[0], -1); }},

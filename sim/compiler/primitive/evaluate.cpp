@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <span>
 #include <stdexcept>
 
 #include "models/base/error.h"
@@ -154,12 +155,27 @@ struct Evaluator {
     Elements y;
     for (auto row = inputs[0]->data.begin(); row != inputs[0]->data.end(); row += size * inner) {
       for (const double index : inputs[1]->data) {
-        if (!(index >= -size && index < size)) throw InputError("a Gather index is out of range");
-        const auto first = row + (static_cast<std::int64_t>(index) + size) % size * inner;
+        const auto first = row + position_of(index, size) * inner;
         y.insert(y.end(), first, first + inner);
       }
     }
     return y;
+  }
+
+  Elements operator()(const Scatter& scatter) const {
+    Elements y = inputs[0]->data;
+    const double* update = inputs[2]->data.data();
+    for (std::int64_t i = 0; i < inputs[1]->data.size(); ++i) {
+      const std::int64_t row = i / inputs[1]->shape[1] * shape[1] + position_of(inputs[1]->data[i], shape[1]);
+      for (double& item : std::span(y).subspan(row * shape[2], shape[2]))
+        item = scatter.combine ? combined(*scatter.combine, item, *update++) : *update++;
+    }
+    return y;
+  }
+
+  static std::int64_t position_of(double index, std::int64_t size) {
+    if (!(index >= -size && index < size)) throw InputError("an index is out of range");
+    return (static_cast<std::int64_t>(index) + size) % size;
   }
 
   std::int64_t slice_size(int axis) const {
@@ -259,7 +275,8 @@ std::shared_ptr<const Tensor> evaluate(const PrimitiveGraph& graph, PrimitiveId 
     }
     lowering::Evaluator evaluator{primitive.shape};
     for (const PrimitiveId input : primitive.inputs) evaluator.inputs.push_back(needed[input].tensor.get());
-    Tensor tensor{primitive.type, primitive.shape, std::visit(evaluator, primitive.kind)};
+    Tensor tensor{primitive.rounds ? DataType::kF32 : primitive.type, primitive.shape,
+                  std::visit(evaluator, primitive.kind)};
     if (primitive.rounds) settle_to_type(tensor);
     entry.tensor = std::make_shared<const Tensor>(std::move(tensor));
     for (const PrimitiveId input : primitive.inputs) {

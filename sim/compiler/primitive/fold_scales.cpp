@@ -23,7 +23,8 @@ class ScaleFolder {
 
   std::vector<std::pair<int, int>> run(std::vector<PrimitiveId>& of_value) {
     for (PrimitiveId id = 0; id < count_; ++id) {
-      if (uses_[id] > 0 && has_constant_weights(draft_[id])) fold(id, chain_after(id));
+      if (uses_[id] > 0 && !draft_.entries[id].exact && has_constant_weights(draft_[id]))
+        fold(id, chain_after(id));
     }
     for (PrimitiveId id = 0; id < count_; ++id) {
       for (PrimitiveId& input : draft_[id].inputs) input = holder_[input];
@@ -38,7 +39,7 @@ class ScaleFolder {
   bool has_constant_weights(const Primitive& primitive) const {
     const auto* window = primitive.as<Window>();
     const bool sums = window != nullptr && window->combine == Combine::kSum && primitive.inputs.size() == 2;
-    return (sums || primitive.is<Contraction>()) && !primitive.constant &&
+    return (sums || primitive.is<Contraction>()) && !primitive.constant && is_floating(primitive.type) &&
            draft_[primitive.inputs[1]].constant;
   }
 

@@ -26,6 +26,10 @@ void add_node(const Graph& graph, int index, Draft& draft, std::vector<Primitive
   draft.node = index;
   draft.type = graph.type(*std::max_element(node.outputs.begin(), node.outputs.end()));
   const Call call(graph, node, draft, of_value);
+  // Quantised integers are held as floating numbers, and stay so in a node that only selects them.
+  const auto is_held_floating = [](Term x) { return is_floating(x.primitive().type); };
+  if ((node.op == "MaxPool" || node.op == "Concat") && std::ranges::all_of(call.inputs(), is_held_floating))
+    draft.type = graph.dtype;
   call.define(0, rule->second(call));
 }
 
@@ -80,6 +84,27 @@ PrimitiveGraph finish(const Graph& graph, Draft& draft, const std::vector<Primit
   return result;
 }
 
+/// A last digit can tip a rounding to integers, and that error would not stay small. So what comes before one
+/// keeps its scales, and evaluates functions to FP64's precision.
+void spread_exactness(Draft& draft) {
+  for (PrimitiveId id = draft.size() - 1; id >= 0; --id) {
+    if (!draft.entries[id].exact) continue;
+    for (const PrimitiveId input : draft[id].inputs) draft.entries[input].exact = true;
+  }
+}
+
+void sharpen_functions(Draft& draft) {
+  constexpr std::array kFunctions{MapOp::kPow,  MapOp::kExp, MapOp::kLog, MapOp::kErf,
+                                  MapOp::kTanh, MapOp::kSin, MapOp::kCos};
+  for (Draft::Entry& entry : draft.entries) {
+    const auto* map = entry.primitive.as<Map>();
+    if (entry.exact && map != nullptr && std::ranges::count(kFunctions, map->op) != 0 &&
+        entry.primitive.type == DataType::kF32) {
+      entry.primitive.type = DataType::kF64;
+    }
+  }
+}
+
 /// A node counts as folded once no work is left of it.
 void record_folded(const std::vector<std::pair<int, int>>& pairs, PrimitiveGraph& result) {
   std::set<int> settled;
@@ -96,8 +121,9 @@ void record_folded(const std::vector<std::pair<int, int>>& pairs, PrimitiveGraph
 const Rules& all_rules() {
   static const Rules rules = [] {
     Rules all;
-    for (const auto family : {elementwise_rules, contraction_rules, pooling_rules, reduction_rules,
-                              movement_rules, recurrent_rules}) {
+    for (const auto family :
+         {elementwise_rules, contraction_rules, pooling_rules, reduction_rules, movement_rules,
+          recurrent_rules, indexing_rules, ranking_rules, quantised_rules, resize_rules, einsum_rules}) {
       all.merge(family());
     }
     return all;
@@ -138,6 +164,7 @@ PrimitiveGraph lower(const Graph& graph, const LoweringOptions& options) {
     lowering::add_node(graph, index, draft, of_value);
     for (const PrimitiveId id : holders_of(options.cuts, of_value)) draft.entries[id].cut = true;
   }
+  lowering::spread_exactness(draft);
   std::vector<std::pair<int, int>> folded;
   if (options.fold_scales) {
     std::vector<ValueId> kept = graph.outputs;
@@ -147,6 +174,7 @@ PrimitiveGraph lower(const Graph& graph, const LoweringOptions& options) {
   for (const PrimitiveId id : of_value) {
     if (id >= 0) draft[id].rounds = draft[id].type == DataType::kF32;
   }
+  lowering::sharpen_functions(draft);
   PrimitiveGraph result = lowering::finish(graph, draft, of_value);
   lowering::record_folded(folded, result);
   return result;

@@ -1,4 +1,4 @@
-// Operators that move data, and Resize.
+// Operators that move data, and RotaryEmbedding.
 #include <algorithm>
 #include <cmath>
 
@@ -23,18 +23,6 @@ Term split(const Call& call) {
     if (call.wants(output)) call.define(output, slice(call[0], axis, start, sizes[output]));
   }
   return call.wants(0) ? slice(call[0], axis, 0, sizes[0]) : 0.0;
-}
-
-Term gather(const Call& call) {
-  const Term x = call[0];
-  const int axis = static_cast<int>(call.node.integer("axis"));
-  const std::int64_t size = x.shape()[axis];
-  if (const auto index = call[1].number(); index && *index >= -size && *index < size) {
-    return slice(x, axis, (static_cast<std::int64_t>(*index) + size) % size, 1);
-  }
-  Shape shape = x.shape();
-  shape[axis] = element_count(call[1].shape());
-  return emit(x.draft(), Gather{axis}, {x, reshape(call[1], {shape[axis]})}, shape, x.primitive().type);
 }
 
 Term constant_pad(Term x, const Axes& before, const Shape& shape, Term value) {
@@ -64,6 +52,7 @@ Term padded(const Call& call) {
       const bool reflects = mode == "reflect" && last > 0;
       indices[output] = reflects ? last - std::abs(std::abs(index) % (2 * last) - last)
                                  : std::clamp<std::int64_t>(index, 0, last);
+      if (mode == "wrap") indices[output] = (output + last * pads[axis]) % (last + 1);
     }
     x = take(x, axis, indices);
   }
@@ -102,46 +91,29 @@ Term triangle(const Call& call) {
   return select(kept, call[0], 0.0);
 }
 
-Term resample(Term x, int axis, const std::vector<double>& coordinates) {
-  Axes below;
-  Axes above;
-  std::vector<double> fractions;
-  for (const double coordinate : coordinates) {
-    below.push_back(static_cast<std::int64_t>(coordinate));
-    above.push_back(std::min(below.back() + 1, x.shape()[axis] - 1));
-    fractions.push_back(coordinate - std::floor(coordinate));
-  }
-  if (fractions == std::vector<double>(fractions.size(), 0)) return take(x, axis, below);
-  Shape shape(x.rank(), 1);
-  shape[axis] = static_cast<std::int64_t>(fractions.size());
-  const Term fraction = table(x.draft(), shape, x.draft().type, [fractions] { return fractions; });
-  // A gather is a launch, so one fetches both neighbours.
-  below.insert(below.end(), above.begin(), above.end());
-  const Term both = take(x, axis, below);
-  const std::int64_t count = shape[axis];
-  return slice(both, axis, 0, count) * (1.0 - fraction) + slice(both, axis, count, count) * fraction;
-}
-
-Term resize(const Call& call) {
-  Term x = call[0];
-  Axes repeats(x.rank(), 1);
-  const Axes& axes = call.node.integers("axes");
-  // The innermost axis is the dearest to gather along, so it goes first, before the others have grown.
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    const std::vector<double>& coordinates = call.node.reals("coordinates." + std::to_string(*axis));
-    const std::int64_t times = call.shape()[*axis] / x.shape()[*axis];
-    bool repeats_each = call.shape()[*axis] == times * x.shape()[*axis];
-    for (std::int64_t i = 0; repeats_each && i < coordinates.size(); ++i) {
-      const std::int64_t repeated = i / times;
-      repeats_each = coordinates[i] == static_cast<double>(repeated);
-    }
-    if (repeats_each) {
-      repeats[*axis] = times;
-    } else {
-      x = resample(x, static_cast<int>(*axis), coordinates);
-    }
-  }
-  return repeat(x, repeats, true);
+/// Each element of a pair takes in the other, which is a view with that axis reversed.
+Term rotate_pairs(const Call& call) {
+  const Shape& x = call.shape();
+  const bool interleaved = call.node.integer("interleaved") != 0;
+  const std::int64_t size = call.node.integer("head_size");
+  const std::int64_t pairs = call[1].shape()[2];
+  const int token_axis = x.size() == 4 ? 2 : 1;
+  const int pair_axis = interleaved ? 4 : 3;
+  const Term heads = reshape(call[0], {x[0], x[1], element_count(x) / x[0] / x[1] / size, size});
+  Shape shape = heads.shape();
+  shape[3] = pairs;
+  shape.insert(shape.begin() + pair_axis, 2);
+  Axes order(5, View::kNone);
+  order[0] = 0;
+  order[token_axis] = 1;
+  order[interleaved ? 3 : 4] = 2;
+  const Term both = reshape(slice(heads, 3, 0, 2 * pairs), shape);
+  const Term sines = transpose(call[2], order) * list_along(heads.draft(), 5, pair_axis, {-1, 1});
+  const Term rotated = both * transpose(call[1], order) + slice(both, pair_axis, 1, 2, -1) * sines;
+  if (2 * pairs == size) return rotated;
+  return concat({reshape(rotated, {shape[0], shape[1], shape[2], 2 * pairs}),
+                 slice(heads, 3, 2 * pairs, size - 2 * pairs)},
+                3);
 }
 
 }  // namespace
@@ -159,9 +131,8 @@ Rules movement_rules() {
       {"Concat", [](C c) { return concat(c.inputs(), static_cast<int>(c.node.integer("axis"))); }},
       {"DepthToSpace", depth_to_space},
       {"Expand", [](C c) { return expand(c[0], c.shape()); }},
-      {"Gather", gather},
       {"Pad", padded},
-      {"Resize", resize},
+      {"RotaryEmbedding", rotate_pairs},
       {"Slice", strided_slice},
       {"SpaceToDepth", space_to_depth},
       {"Split", split},

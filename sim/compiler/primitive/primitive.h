@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -99,8 +100,16 @@ struct Gather {
   int axis = 0;
 };
 
+/// The first input, [outer, size, inner], with rows replaced by or combined with those of the third,
+/// [outer, count, inner], in order. The second, [outer, count], has their indices, as for Gather.
+struct Scatter {
+  static constexpr int kAxis = 1;
+  std::optional<Combine> combine;
+};
+
 struct Primitive {
-  std::variant<Source, Scalar, Map, View, Reshape, Reduce, Scan, Window, Contraction, Concat, Gather> kind;
+  std::variant<Source, Scalar, Map, View, Reshape, Reduce, Scan, Window, Contraction, Concat, Gather, Scatter>
+      kind;
   std::vector<PrimitiveId> inputs;  ///< all earlier than this one
   Shape shape;                      ///< no axis is empty
   DataType type = DataType::kF32;
@@ -119,6 +128,9 @@ struct Primitive {
   bool is() const {
     return std::holds_alternative<Kind>(kind);
   }
+  /// Whether its second input holds indices into its first. Such a primitive is a launch of its own.
+  bool is_indexed() const { return is<Gather>() || is<Scatter>(); }
+  int indexed_axis() const { return is<Gather>() ? as<Gather>()->axis : Scatter::kAxis; }
 };
 
 struct PrimitiveGraph {

@@ -17,7 +17,8 @@ enum RecurrentInput {
   kBiases,
   kFirstHidden,
   kFirstCell,
-  kPeepholes
+  kPeepholes,
+  kLengths
 };
 
 /// Each is [batch, hidden], or absent while it is zero.
@@ -116,6 +117,14 @@ class Direction {
   std::vector<Term> weights_;  ///< on the state, for each gate
 };
 
+/// `fresh` in the sequences that reach `time`, and `old` in the others.
+std::optional<Term> where_reached(const Call& call, std::int64_t time, const std::optional<Term>& fresh,
+                                  const std::optional<Term>& old = {}) {
+  if (!fresh || !call.has(kLengths)) return fresh;
+  const Term lengths = transpose(call[kLengths], {0, View::kNone});
+  return select(less(static_cast<double>(time), lengths), *fresh, old.value_or(0.0));
+}
+
 Term recurrent(const Call& call) {
   const std::int64_t steps = call[kSequence].shape()[0];
   const int directions = static_cast<int>(call[kInputWeights].shape()[0]);
@@ -132,11 +141,14 @@ Term recurrent(const Call& call) {
     RecurrentState state = direction.first_state();
     for (std::int64_t step = 0; step < steps; ++step) {
       const std::int64_t time = backwards ? steps - 1 - step : step;
-      state = direction.step(time, state);
-      sequence[time * directions + index] = with_rank(*state.hidden, 3);
+      const RecurrentState next = direction.step(time, state);
+      state = {where_reached(call, time, next.hidden, state.hidden),
+               where_reached(call, time, next.cell, state.cell)};
+      sequence[time * directions + index] = with_rank(*where_reached(call, time, next.hidden), 3);
     }
-    last_hidden.push_back(with_rank(*state.hidden, 3));
-    if (state.cell) last_cell.push_back(with_rank(*state.cell, 3));
+    // An empty sequence ends in zeros.
+    last_hidden.push_back(with_rank(*where_reached(call, 0, state.hidden), 3));
+    if (state.cell) last_cell.push_back(with_rank(*where_reached(call, 0, state.cell), 3));
   }
   call.define(1, concat(last_hidden, 0));
   if (!last_cell.empty()) call.define(2, concat(last_cell, 0));

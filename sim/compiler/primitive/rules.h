@@ -21,6 +21,7 @@ class Call {
   Term operator[](int input) const { return {draft_, of_value_[node.inputs[input]]}; }
   std::vector<Term> inputs() const;
   DataType input_type(int input) const { return graph_.type(node.inputs[input]); }
+  DataType floating_type() const { return graph_.dtype; }
 
   bool wants(int output) const { return output < node.outputs.size() && node.outputs[output] != kAbsent; }
   const Shape& shape(int output = 0) const { return graph_.shape(node.outputs[output]); }
@@ -46,13 +47,23 @@ Rules pooling_rules();
 Rules reduction_rules();
 Rules movement_rules();
 Rules recurrent_rules();
+Rules indexing_rules();
+Rules ranking_rules();
+Rules quantised_rules();
+Rules resize_rules();
+Rules einsum_rules();
 const Rules& all_rules();
 
 /// The window of a convolution or a pooling, for every axis of its input.
 std::vector<WindowAxis> spatial_window(const Node& node);
 
+/// `weights` are laid out as ONNX's: output channels, a group's input channels, taps.
+Term convolve(Term x, Term weights, std::vector<WindowAxis> axes, std::int64_t groups, const Shape& shape);
+
 /// [..., M, K] by [..., K, N], with the leading axes broadcast.
 Term matrix_product(Term a, Term b);
+/// The same, where a vector is a row on the left and a column on the right.
+Term matrix_or_vector_product(Term a, Term b);
 
 /// Folds constant scales and shifts into the weights before them. `kept` primitives keep their values, and
 /// `of_value` follows the changes. Returns pairs of a node that lost a primitive and the node that took it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace swsim::lowering {
 
@@ -23,6 +24,25 @@ Term emit(Draft& draft, PrimitiveKind kind, const std::vector<Term>& inputs, Sha
 Term table(Draft& draft, const Shape& shape, DataType type, std::function<std::vector<double>()> elements) {
   Source source{.table = [=, make = std::move(elements)] { return Tensor{type, shape, make()}; }};
   return emit(draft, std::move(source), {}, shape, type);
+}
+
+Term list_along(Draft& draft, int rank, int axis, const Axes& items) {
+  Shape shape(rank, 1);
+  shape[axis] = std::ssize(items);
+  if (std::ranges::count(items, items[0]) == std::ssize(items))
+    return emit(draft, Scalar{static_cast<double>(items[0])}, {}, Shape(rank, 1), DataType::kInt);
+  return table(draft, shape, DataType::kInt,
+               [items] { return std::vector<double>(items.begin(), items.end()); });
+}
+
+Term positions_along(Draft& draft, int rank, int axis, std::int64_t size) {
+  Shape shape(rank, 1);
+  shape[axis] = size;
+  return table(draft, shape, DataType::kInt, [size] {
+    std::vector<double> positions(size);
+    std::iota(positions.begin(), positions.end(), 0);
+    return positions;
+  });
 }
 
 Term map(MapOp op, std::initializer_list<Term> operands, std::optional<DataType> type) {

@@ -19,6 +19,7 @@ struct Draft {
     Primitive primitive;
     std::optional<double> number;  ///< its only element, if that is known
     bool cut = false;              ///< its consumers must not bypass it
+    bool exact = false;            ///< a quantised value is rounded from it
   };
   std::deque<Entry> entries;
   std::int64_t widest_reach = 0;
@@ -52,6 +53,10 @@ class Term {
 Term emit(Draft& draft, PrimitiveKind kind, const std::vector<Term>& inputs, Shape shape, DataType type);
 /// A constant whose elements are computed only when they are needed.
 Term table(Draft& draft, const Shape& shape, DataType type, std::function<std::vector<double>()> elements);
+/// Integers along `axis` of a tensor whose other axes have size 1. If all are equal, it is one number.
+Term list_along(Draft& draft, int rank, int axis, const Axes& items);
+/// The same for 0, 1, ... up to `size`, exclusive.
+Term positions_along(Draft& draft, int rank, int axis, std::int64_t size);
 
 // Maps broadcast as NumPy does. At least one operand is not a literal.
 Term map(MapOp op, std::initializer_list<Term> operands, std::optional<DataType> type = std::nullopt);

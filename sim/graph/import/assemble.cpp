@@ -8,6 +8,7 @@
 #include "sim/graph/import/model_check.h"
 #include "sim/graph/import/tensor_file.h"
 #include "sim/graph/limits.h"
+#include "sim/graph/registry.h"
 
 namespace swsim {
 namespace {
@@ -35,6 +36,9 @@ class Assembler {
   Workload run() {
     check_supported(model_);
     sort_nodes(model_);
+    std::set<std::string> operators;
+    for (const ModelNode& node : model_.nodes) operators.insert(node.spec.op);
+    std::ranges::copy(operator_notices(operators), std::back_inserter(model_.notices));
     if (!model_.applied_batch) batch_axes_ = find_batch_axes(model_);
     bind_options();
     read_given_inputs();

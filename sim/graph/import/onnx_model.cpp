@@ -7,12 +7,17 @@
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "sim/graph/import/onnx_file.h"
+#include "sim/graph/import/quantised_types.h"
 #include "sim/graph/registry.h"
 
 namespace swsim {
 namespace {
 
 constexpr int kNewestOpset = 26;
+constexpr const char* kNchwcRefusal =
+    "com.microsoft.nchwc operators, whose layout is for the CPU that ONNX Runtime optimised the model on; "
+    "use the "
+    "original model, or save it again with graph_optimization_level = ORT_ENABLE_EXTENDED";
 
 bool is_half(const OnnxType& type) {
   return type.supported && is_floating(type.format.type()) && type.format.bytes == 2;
@@ -64,6 +69,7 @@ void widen_byte_integers(const OnnxFile& file, std::vector<OnnxTensor>& tensors)
   for (const OnnxNode& entry : file.nodes) {
     const Operator* op = find_operator(entry.node.spec.op);
     const std::vector<std::string>& inputs = entry.node.inputs;
+    if (op != nullptr && op->quantised) return;
     if (op != nullptr && op->macs != nullptr)
       contracted.insert(inputs.begin(), inputs.begin() + std::min<std::size_t>(inputs.size(), 3));
     if (entry.node.spec.op == "Add") added.insert(inputs.begin(), inputs.end());
@@ -109,6 +115,7 @@ class OnnxTranslator {
           fmt::format("tensor {} ({})", quoted_text(entry.tensor.name), entry.type.name));
     }
     if (is_half(entry.type) || entry.tensor.declared_integer) narrow_types_.emplace(entry.type.name);
+    quantised_types_.declare(entry.tensor.name, entry.type.number);
     if (entry.tensor.is_input) input_types_[entry.tensor.name] = entry.type;
     if (!entry.tensor.is_input && !entry.tensor.read) without_data_.insert(entry.tensor.name);
     model_.tensors.push_back(std::move(entry.tensor));
@@ -124,6 +131,8 @@ class OnnxTranslator {
                (entry.domain != "com.microsoft" || spec.op != "Gelu")) {
       spec.op = entry.domain + "." + spec.op;
     }
+    if (entry.domain == "com.microsoft.nchwc") return model_.unsupported.push_back(kNchwcRefusal);
+    quantised_types_.visit(entry.node);
     if (spec.op == "Cast" || spec.op == "CastLike") translate_cast(entry.node);
     if (spec.op == "Reshape") recover_target(entry.node);
     if (find_operator(spec.op) != nullptr) drop_annotations(spec);
@@ -193,6 +202,7 @@ class OnnxTranslator {
   OnnxFile file_;
   Model model_;
   std::map<std::string, OnnxType> input_types_;
+  QuantisedTypes quantised_types_;
   std::set<std::string> outputs_;
   std::set<std::string> without_data_;
   std::set<std::string> narrow_types_;

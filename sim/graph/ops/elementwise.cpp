@@ -273,6 +273,15 @@ void add_unary_operators(OperatorTable& t) {
       "Tan", [](double x) { return std::tan(x); }, needs_of_tangent));
   t.push_back(unary(
       "Sinh", [](double x) { return std::sinh(x); }, needs_same_sign));
+  t.push_back(unary(
+      "Asinh", [](double x) { return std::asinh(x); }, needs_same_sign));
+  t.push_back(unary(
+      "Acosh", [](double x) { return std::acosh(x); },
+      [](const NeedFlow& flow) {
+        flow.require(0, {Need::Sign::kPositive, 2});
+      }));
+  t.push_back(unary(
+      "Atanh", [](double x) { return std::atanh(x); }, needs_of_tangent));
   t.push_back(unary("Cosh", [](double x) { return std::cosh(x); }));
   t.push_back(unary(
       "Not", [](double x) -> double { return x == 0; }, nullptr, Typing::kLogical));

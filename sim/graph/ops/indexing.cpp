@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "models/base/error.h"
 #include "models/base/units.h"
 #include "sim/graph/ops/loops.h"
 #include "sim/graph/registry.h"
@@ -129,12 +128,8 @@ void evaluate_slice(const Evaluation& e) {
 
 Ints checked_indices(const Tensor& indices, std::int64_t size, const std::string& place) {
   Ints checked;
-  for (const double index : indices.data) {
-    if (!(index >= static_cast<double>(-size) && index < static_cast<double>(size))) {
-      throw InputError(place, fmt::format("index {} is out of range for an axis of size {}", index, size));
-    }
-    checked.push_back(static_cast<std::int64_t>(index) + (index < 0 ? size : 0));
-  }
+  checked.reserve(indices.data.size());
+  for (const double index : indices.data) checked.push_back(loops::checked_index(index, size, place));
   return checked;
 }
 
@@ -235,6 +230,7 @@ void evaluate_pad(const Evaluation& e) {
     const std::int64_t last = e.x().shape[axis] - 1;
     const std::int64_t index = i - pads[axis];
     if (mode == "constant") return index > last ? -1 : index;
+    if (mode == "wrap") return (index % (last + 1) + last + 1) % (last + 1);
     if (mode == "edge" || last == 0) return std::clamp<std::int64_t>(index, 0, last);
     return last - std::abs(std::abs(index) % (2 * last) - last);
   };
@@ -290,7 +286,7 @@ void add_indexing_operators(OperatorTable& table) {
                    4,
                    1,
                    {integers("pads"), integers("paddings"), integers("axes"), real("value"),
-                    choice("mode", {"constant", "reflect", "edge"})},
+                    choice("mode", {"constant", "reflect", "edge", "wrap"})},
                    prepare_pad,
                    evaluate_pad,
                    needs_same_of_all});

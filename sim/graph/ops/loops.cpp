@@ -1,8 +1,11 @@
 #include "sim/graph/ops/loops.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "models/base/error.h"
 #include "sim/graph/limits.h"
 
 namespace swsim::loops {
@@ -84,6 +87,12 @@ Tensor take(const Tensor& x, int axis, const Ints& indices, double fill) {
     }
   }
   return y;
+}
+
+std::int64_t checked_index(double index, std::int64_t size, const std::string& place) {
+  if (!(index >= static_cast<double>(-size) && index < static_cast<double>(size)))
+    throw InputError(place, fmt::format("index {} is out of range for an axis of size {}", index, size));
+  return static_cast<std::int64_t>(index) + (index < 0 ? size : 0);
 }
 
 void multiply_add(std::int64_t m, std::int64_t n, std::int64_t k, const double* a, const double* b, double* c,

@@ -48,6 +48,9 @@ std::vector<double> transpose(const std::vector<double>& data, const Shape& shap
 /// The slices at `indices` along an axis. A negative index gives a slice of `fill`.
 Tensor take(const Tensor& x, int axis, const Ints& indices, double fill = 0);
 
+/// An index counted from 0. Throws InputError if it is outside an axis of that size.
+std::int64_t checked_index(double index, std::int64_t size, const std::string& place);
+
 /// c += a b for row-major a (m x k), b (k x n) and c (m x n), whose rows are `c_stride` apart.
 void multiply_add(std::int64_t m, std::int64_t n, std::int64_t k, const double* a, const double* b, double* c,
                   std::int64_t c_stride);

@@ -4,15 +4,25 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/base/error.h"
 #include "sim/graph/ops/loops.h"
 #include "sim/graph/registry.h"
 
 namespace swsim {
 namespace {
 
-/// The inputs of a canonical node, which has no sequence lengths.
-enum RecurrentSlot { kSequence, kWeights, kRecurrence, kBiases, kInitialHidden, kInitialCell, kPeepholes };
-constexpr int kLengthsSlot = 4;
+/// The inputs of a canonical node.
+enum RecurrentSlot {
+  kSequence,
+  kWeights,
+  kRecurrence,
+  kBiases,
+  kInitialHidden,
+  kInitialCell,
+  kPeepholes,
+  kLengths
+};
+constexpr int kLengthsSlot = 4;  ///< in ONNX
 
 std::int64_t gate_count(const Node& node) {
   return node.op == "LSTM" ? 4 : node.op == "GRU" ? 3 : 1;
@@ -39,15 +49,24 @@ void replace_batch_first(Draft& d) {
   }
 }
 
-void drop_sequence_lengths(Draft& d) {
-  if (d.has_input(kLengthsSlot)) {
-    const auto lengths = d.take_known(kLengthsSlot, "sequence lengths");
-    for (const double length : lengths->data) {
-      if (length != static_cast<double>(d.shape(0)[0]))
-        d.fail("not supported: sequence_lens shorter than the input");
-    }
+void check_lengths(const Node& node, const Tensor& lengths, std::int64_t steps) {
+  for (const double length : lengths.data) {
+    if (length >= 0 && length <= static_cast<double>(steps)) continue;
+    throw InputError(node.place, fmt::format("sequence_lens holds {}; the range is 0 to {}", length, steps));
   }
+}
+
+/// Removes the lengths, and returns them unless every sequence is known to be whole.
+ValueId take_sequence_lengths(Draft& d) {
+  const Shape x = d.shape(kSequence);
+  d.expect_type(kLengthsSlot, DataType::kInt);
+  d.expect_shape(kLengthsSlot, {x[1]});
+  const ValueId lengths = d.node.inputs[kLengthsSlot];
   d.node.inputs.erase(d.node.inputs.begin() + kLengthsSlot);
+  const auto known = lengths == kAbsent ? nullptr : d.builder.known(lengths);
+  if (!known) return lengths;
+  check_lengths(d.node, *known, x[0]);
+  return std::ranges::count(known->data, static_cast<double>(x[0])) == x[1] ? kAbsent : lengths;
 }
 
 void spell_out_activations(Draft& d, std::int64_t directions) {
@@ -66,8 +85,12 @@ void spell_out_activations(Draft& d, std::int64_t directions) {
 void prepare_recurrent(Draft& d) {
   d.expect_rank(kSequence, 3, 3);
   if (d.node.integer("layout") != 0) return replace_batch_first(d);
-  drop_sequence_lengths(d);
+  const ValueId lengths = take_sequence_lengths(d);
   d.expect_floating();
+  if (lengths != kAbsent) {
+    d.node.inputs.resize(kLengths, kAbsent);
+    d.node.inputs.push_back(lengths);
+  }
   d.expect_rank(kRecurrence, 3, 3);
   const Shape x = d.shape(kSequence);
   const std::int64_t directions = d.node.text("direction") == "bidirectional" ? 2 : 1;
@@ -191,12 +214,17 @@ void evaluate_recurrent(const Evaluation& e) {
     if (output >= e.out.size() || e.out[output].data.empty()) return;
     std::copy(state.begin(), state.end(), e.out[output].data.begin() + row * std::ssize(state));
   };
+  const Tensor* lengths = e.in.size() > kLengths ? e.in[kLengths] : nullptr;
+  if (lengths != nullptr) check_lengths(e.node, *lengths, steps);
   for (std::int64_t direction = 0; direction < directions; ++direction) {
     const bool backwards = direction == 1 || e.node.text("direction") == "reverse";
     for (std::int64_t sequence = 0; sequence < batch; ++sequence) {
+      const auto length = lengths == nullptr ? steps : static_cast<std::int64_t>(lengths->data[sequence]);
+      // An empty sequence ends in zeros and not in its initial state, as in ONNX Runtime.
+      if (length == 0) continue;
       RecurrentCell unit(e, direction, sequence);
-      for (std::int64_t step = 0; step < steps; ++step) {
-        const std::int64_t time = backwards ? steps - 1 - step : step;
+      for (std::int64_t step = 0; step < length; ++step) {
+        const std::int64_t time = backwards ? length - 1 - step : step;
         unit.step(&e.x().data[(time * batch + sequence) * e.x().shape[2]]);
         store(0, (time * directions + direction) * batch + sequence, unit.hidden);
       }
@@ -218,6 +246,7 @@ void needs_of_recurrent(const NeedFlow& flow) {
   flow.require(kRecurrence, {.magnitude = 0.5, .fan_in = flow.node.integer("hidden_size")});
   flow.require(kBiases, kSmallNeed);
   flow.require(kPeepholes, kSmallNeed);
+  flow.require(kLengths, {.index_limit = flow.graph.shape(flow.node.inputs[kSequence])[0] + 1});
 }
 
 Operator recurrent(const char* name, int max_inputs, int max_outputs, std::vector<AttributeRule> rules) {

@@ -1,4 +1,6 @@
 // Resize and its predecessor Upsample. The canonical node lists the input coordinate of each output index.
+// A cubic or antialiased one also has each axis's `stretch`, by which its filter widens. Those that crop have
+// `pads`, the outputs before and after the listed ones, which are `extrapolation_value`.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,15 +18,25 @@ struct ResizedAxis {
   std::int64_t axis = 0;
   double input = 0;
   double scale = 1;
-  double exact = 0;   ///< input * scale
-  double output = 0;  ///< a whole number
+  double exact = 0;       ///< input * scale
+  double output = 0;      ///< a whole number
+  double crop_start = 0;  ///< as shares of the input
+  double crop_end = 1;
 };
 
 std::string coordinates_key(std::int64_t axis) {
   return "coordinates." + std::to_string(axis);
 }
 
+std::string stretch_key(std::int64_t axis) {
+  return "stretch." + std::to_string(axis);
+}
+
 double source_coordinate(const std::string& mode, const ResizedAxis& a, double i) {
+  if (mode == "tf_crop_and_resize") {
+    const double share = a.output == 1 ? 0.5 : i / (a.output - 1);
+    return (a.crop_start + share * (a.crop_end - a.crop_start)) * (a.input - 1);
+  }
   if (mode == "asymmetric") return i / a.scale;
   if (mode == "align_corners") return a.exact == 1 ? 0 : i * (a.input - 1) / (a.exact - 1);
   if (mode == "tf_half_pixel_for_nn") return (i + 0.5) / a.scale;
@@ -85,61 +97,146 @@ std::vector<ResizedAxis> take_resized_axes(Draft& d, bool legacy) {
   return resized;
 }
 
-std::vector<double> axis_coordinates(const Draft& d, const ResizedAxis& a, bool legacy) {
+bool has_filter(const Node& node) {
+  return node.text("mode") == "cubic" || (node.has("antialias") && node.integer("antialias") != 0);
+}
+
+void take_crop(Draft& d, std::vector<ResizedAxis>& axes) {
+  if (!d.has_input(1)) d.fail("tf_crop_and_resize needs 'roi'");
+  d.expect_shape(1, {2 * std::ssize(axes)});
+  const auto roi = d.take_known(1, "region");
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    axes[i].crop_start = roi->data[i];
+    axes[i].crop_end = roi->data[axes.size() + i];
+  }
+}
+
+/// Leaves out the outputs that a crop puts outside the input, and counts them in `pads`.
+std::vector<double> axis_coordinates(const Draft& d, const ResizedAxis& a, bool legacy, Ints& pads) {
   const std::string mapping = legacy ? "asymmetric" : d.node.text("coordinate_transformation_mode");
   const std::string rounding = !legacy ? d.node.text("nearest_mode") : a.scale < 1 ? "ceil" : "floor";
   const bool nearest = d.node.text("mode") == "nearest";
-  std::vector<double> coordinates(static_cast<std::size_t>(a.output));
-  for (std::size_t i = 0; i < coordinates.size(); ++i) {
+  std::vector<double> coordinates;
+  for (std::int64_t i = 0; i < static_cast<std::int64_t>(a.output); ++i) {
     const double source = source_coordinate(mapping, a, static_cast<double>(i));
-    coordinates[i] = std::clamp(nearest ? nearest_index(rounding, source) : source, 0.0, a.input - 1) + 0.0;
+    if (mapping == "tf_crop_and_resize" && !(source >= 0 && source <= a.input - 1)) {
+      ++pads[a.axis + (coordinates.empty() ? 0 : d.rank(0))];
+    } else if (nearest || !has_filter(d.node)) {
+      coordinates.push_back(std::clamp(nearest ? nearest_index(rounding, source) : source, 0.0, a.input - 1) +
+                            0.0);
+    } else {
+      coordinates.push_back(source);
+    }
   }
+  if (coordinates.empty()) d.fail("not supported: a region that lies wholly outside the input");
   return coordinates;
 }
 
 void prepare_resize(Draft& d) {
   const bool legacy = d.node.op == "Upsample" || d.spec.opset < 11;
-  Attributes canonical = {{"mode", std::string(d.node.text("mode") == "nearest" ? "nearest" : "linear")}};
+  const std::string mode = d.node.text("mode") == "bilinear" ? "linear" : d.node.text("mode");
+  const bool filters = mode != "nearest" && has_filter(d.node);
+  Attributes canonical = {{"mode", mode}};
   Shape y = d.shape(0);
   if (element_count(y) == 0) d.fail(d.describe(0) + " is empty");
+  std::vector<ResizedAxis> resized = take_resized_axes(d, legacy);
+  if (!legacy && d.node.text("coordinate_transformation_mode") == "tf_crop_and_resize") take_crop(d, resized);
   Ints changed;
-  for (const ResizedAxis& a : take_resized_axes(d, legacy)) {
-    if (a.scale == 1) continue;
+  Ints pads(2 * y.size());
+  for (const ResizedAxis& a : resized) {
+    if (a.scale == 1 && a.crop_start == 0 && a.crop_end == 1) continue;
     if (!(a.output >= 1 && a.output <= kMaxResizedAxis)) {
       d.fail(
           fmt::format("axis {} would get size {}; the range is 1 to {}", a.axis, a.output, kMaxResizedAxis));
     }
     y[a.axis] = static_cast<std::int64_t>(a.output);
     changed.push_back(a.axis);
-    canonical[coordinates_key(a.axis)] = axis_coordinates(d, a, legacy);
+    canonical[coordinates_key(a.axis)] = axis_coordinates(d, a, legacy, pads);
+    if (!filters) continue;
+    if (a.input > kMaxResizedAxis)
+      d.fail(fmt::format("a filter takes an axis of at most {}", kMaxResizedAxis));
+    canonical[stretch_key(a.axis)] = d.node.integer("antialias") != 0 ? std::max(1.0, 1 / a.scale) : 1.0;
+    for (const char* key : {"cubic_coeff_a", "exclude_outside"}) canonical[key] = d.node.attributes.at(key);
   }
+  if (std::ranges::count(pads, 0) != std::ssize(pads))
+    canonical.insert({{"pads", pads}, {"extrapolation_value", d.node.real("extrapolation_value")}});
   std::sort(changed.begin(), changed.end());
   canonical["axes"] = changed;
   d.node.op = "Resize";
   d.node.attributes = std::move(canonical);
   d.node.inputs.resize(1);
-  if (d.node.text("mode") == "linear") d.expect_floating();
+  if (mode != "nearest") d.expect_floating();
   d.yield(y);
+}
+
+Tensor interpolated(const Tensor& x, int axis, const std::vector<double>& coordinates) {
+  Ints below;
+  Ints above;
+  for (const double coordinate : coordinates) {
+    below.push_back(static_cast<std::int64_t>(std::floor(coordinate)));
+    above.push_back(static_cast<std::int64_t>(std::ceil(coordinate)));
+  }
+  const Tensor upper = loops::take(x, axis, above);
+  Tensor y = loops::take(x, axis, below);
+  const std::int64_t inner = loops::size_from(y.shape, axis + 1);
+  for (std::int64_t i = 0; i < std::ssize(y.data); ++i) {
+    const double coordinate = coordinates[i / inner % y.shape[axis]];
+    const double share = coordinate - std::floor(coordinate);
+    if (share != 0) y.data[i] = (1 - share) * y.data[i] + share * upper.data[i];
+  }
+  return y;
+}
+
+/// A triangle, or the cubic of Keys, "Cubic Convolution Interpolation for Digital Image Processing", 1981.
+double filter_weight(const Node& node, double distance) {
+  if (node.text("mode") == "linear") return std::max(0.0, 1 - distance);
+  const double a = node.real("cubic_coeff_a");
+  if (distance <= 1) return (a + 2) * std::pow(distance, 3) - (a + 3) * std::pow(distance, 2) + 1;
+  return distance < 2 ? a * (std::pow(distance, 3) - 5 * std::pow(distance, 2) + 8 * distance - 4) : 0;
+}
+
+/// The edges repeat, unless `exclude_outside` is set.
+Tensor filtered(const Node& node, const Tensor& x, int axis) {
+  const std::vector<double>& coordinates = node.reals(coordinates_key(axis));
+  const double stretch = node.real(stretch_key(axis));
+  const std::int64_t size = x.shape[axis];
+  const std::int64_t inner = loops::size_from(x.shape, axis + 1);
+  const auto reach = static_cast<std::int64_t>(2 * stretch) + 2;
+  Tensor y = loops::take(x, axis, Ints(coordinates.size(), -1));
+  for (std::int64_t i = 0; i < std::ssize(coordinates); ++i) {
+    std::map<std::int64_t, double> weights;
+    double total = 0;
+    for (const std::int64_t at :
+         loops::sequence(std::lround(coordinates[i]) - reach, std::lround(coordinates[i]) + reach)) {
+      const std::int64_t inside = std::clamp<std::int64_t>(at, 0, size - 1);
+      const double weight = filter_weight(node, std::abs(static_cast<double>(at) - coordinates[i]) / stretch);
+      if (weight == 0 || (inside != at && node.integer("exclude_outside") != 0)) continue;
+      weights[inside] += weight;
+      total += weight;
+    }
+    for (std::int64_t outer = 0; outer < loops::size_of_axes(x.shape, 0, axis); ++outer) {
+      double* to = &y.data[(outer * y.shape[axis] + i) * inner];
+      for (const auto& [at, weight] : weights) {
+        for (std::int64_t j = 0; j < inner; ++j)
+          to[j] += weight / total * x.data[(outer * size + at) * inner + j];
+      }
+    }
+  }
+  return y;
 }
 
 void evaluate_resize(const Evaluation& e) {
   Tensor y = e.x();
   for (const std::int64_t axis : e.node.integers("axes")) {
-    const std::vector<double>& coordinates = e.node.reals(coordinates_key(axis));
-    Ints below;
-    Ints above;
-    for (const double coordinate : coordinates) {
-      below.push_back(static_cast<std::int64_t>(std::floor(coordinate)));
-      above.push_back(static_cast<std::int64_t>(std::ceil(coordinate)));
-    }
-    const Tensor upper = loops::take(y, static_cast<int>(axis), above);
-    y = loops::take(y, static_cast<int>(axis), below);
-    const std::int64_t inner = loops::size_from(y.shape, axis + 1);
-    for (std::int64_t i = 0; i < std::ssize(y.data); ++i) {
-      const double coordinate = coordinates[i / inner % y.shape[axis]];
-      const double share = coordinate - std::floor(coordinate);
-      if (share != 0) y.data[i] = (1 - share) * y.data[i] + share * upper.data[i];
-    }
+    const auto along = static_cast<int>(axis);
+    y = e.node.has(stretch_key(axis)) ? filtered(e.node, y, along)
+                                      : interpolated(y, along, e.node.reals(coordinates_key(axis)));
+  }
+  for (int axis = 0; e.node.has("pads") && axis < std::ssize(y.shape); ++axis) {
+    const std::int64_t before = e.node.integers("pads")[axis];
+    Ints indices = loops::sequence(-before, y.shape[axis]);
+    indices.resize(e.y().shape[axis], -1);
+    y = loops::take(y, axis, indices, e.node.real("extrapolation_value"));
   }
   e.y().data = std::move(y.data);
 }
@@ -148,21 +245,21 @@ void evaluate_resize(const Evaluation& e) {
 
 void add_resize_operators(OperatorTable& table) {
   using namespace rule;
-  table.push_back(
-      {"Resize",
-       1,
-       4,
-       1,
-       {choice("mode", {"nearest", "linear"}),
-        choice("coordinate_transformation_mode", {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
-                                                  "align_corners", "asymmetric", "tf_half_pixel_for_nn"}),
-        choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
-        choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}), only("antialias", 0),
-        integers("axes"), reals("scales"), integers("sizes"), ignored("cubic_coeff_a"),
-        ignored("exclude_outside"), ignored("extrapolation_value")},
-       prepare_resize,
-       evaluate_resize,
-       needs_same_of_first});
+  table.push_back({"Resize",
+                   1,
+                   4,
+                   1,
+                   {choice("mode", {"nearest", "linear", "cubic"}),
+                    choice("coordinate_transformation_mode",
+                           {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                            "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}),
+                    choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
+                    choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}),
+                    flag("antialias"), integers("axes"), reals("scales"), integers("sizes"),
+                    real("cubic_coeff_a", -0.75), flag("exclude_outside"), real("extrapolation_value", 0)},
+                   prepare_resize,
+                   evaluate_resize,
+                   needs_same_of_first});
   table.push_back({"Upsample",
                    1,
                    2,

@@ -83,7 +83,8 @@ Shape slide(Draft& d, WindowGeometry& g, std::int64_t channels, bool ceil_mode) 
 }
 
 WindowGeometry read_filter_geometry(Draft& d) {
-  d.expect_floating();
+  if (d.node.op == "Conv" || d.node.op == "ConvTranspose") d.expect_floating();
+  d.expect_same_type(1, 0);
   d.expect_rank(0, 3, 5);
   d.expect_rank(1, d.rank(0), d.rank(0));
   const Shape w = d.shape(1);
@@ -266,7 +267,7 @@ void evaluate_pool(const Evaluation& e) {
 }
 
 std::int64_t macs_of_conv(const Graph& graph, const Node& node) {
-  const ValueId sliding = node.op == "Conv" ? node.outputs[0] : node.inputs[0];
+  const ValueId sliding = node.op == "ConvTranspose" ? node.inputs[0] : node.outputs[0];
   return capped_product(element_count(graph.shape(sliding)),
                         loops::size_from(graph.shape(node.inputs[1]), 1));
 }

@@ -5,6 +5,7 @@
 #include "sim/graph/builder.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/reference.h"
+#include "sim/graph/registry.h"
 #include "tests/support/catch.h"
 #include "tests/support/paths.h"
 #include "tests/support/samples/known_answers.h"
@@ -36,9 +37,11 @@ std::string difference_from_reference(const Graph& graph, bool fold_scales) {
 TEST_CASE("every operator that can reach the chip has a rule") {
   std::vector<std::string> missing = supported_operators();
   for (const auto& entry : lowering::all_rules()) std::erase(missing, entry.first);
+  std::erase_if(missing, [](const std::string& name) { return find_operator(name)->expands; });
   // These are folded or renamed on import.
-  CHECK(missing == std::vector<std::string>{"CastLike", "Constant", "ConstantOfShape", "Range", "Shape",
-                                            "Size", "Upsample"});
+  CHECK(missing == std::vector<std::string>{"CastLike", "Constant", "ConstantOfShape", "Range", "Scatter",
+                                            "Shape", "Size", "Upsample", "com.microsoft.DequantizeLinear",
+                                            "com.microsoft.QuantizeLinear"});
 }
 
 TEST_CASE("random graphs keep their values when lowered") {
