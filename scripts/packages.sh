@@ -10,7 +10,7 @@ build=(g++ make ninja-build ccache cmake pkg-config libsystemc-dev libcereal-dev
   libonnx-dev libprotobuf-dev libeigen3-dev coinor-cbc libjs-vega)
 test=('libcatch2-dev|catch2' librapidcheck-dev libonnx-testdata python3 dpkg-dev file
   slurmctld slurmd slurm-client munge)
-athread=(clang-14 llvm-14-dev binutils make)
+athread=(clang-14 llvm-14-dev binutils make time)
 lint=(clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy)
 
 # Ubuntu has Chromium only as a snap. Without a browser, the tests of the pages report a skip.

@@ -35,9 +35,11 @@ Reg read_register(TraceScanner& line) {
 
 /// A number, or a sum of numbers.
 std::int64_t read_sum(TraceScanner& line, std::string_view what) {
-  std::int64_t sum = line.integer(what);
+  std::int64_t sum = line.assembly_integer(what);
   while (line.at('+') || line.at('-')) {
-    if (__builtin_add_overflow(sum, line.offset(), &sum)) line.refuse("the sum does not fit in 64 bits");
+    line.accept('+');
+    if (__builtin_add_overflow(sum, line.assembly_integer("an offset"), &sum))
+      line.refuse("the sum does not fit in 64 bits");
   }
   return sum;
 }
@@ -140,7 +142,7 @@ Instruction read_note(const std::string& word, TraceScanner& line) {
     line.expect(',');
     read_register_or_literal(line, in.b, in.imm);
     line.expect(',');
-    const std::int64_t step = line.integer("the counter's step");
+    const std::int64_t step = line.assembly_integer("the counter's step");
     if (step < INT32_MIN || step > INT32_MAX) line.refuse("a loop's step has at most 32 bits");
     in.step = static_cast<std::int32_t>(step);
     in.steady = line.flag("steady");

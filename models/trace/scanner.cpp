@@ -139,16 +139,20 @@ Reg TraceScanner::reg() {
   return static_cast<Reg>(*index);
 }
 
-std::int64_t TraceScanner::number(std::string_view what, bool is_size) {
+std::int64_t TraceScanner::number(std::string_view what, Number kind) {
+  const bool is_size = kind == Number::kSize;
   const bool negative = accept('-');
   if (!negative) accept('+');
   const std::string_view text = peek_word();
   const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
   const std::string_view digits = text.substr(hexadecimal ? 2 : 0);
+  const bool octal = kind == Number::kAssembly && text.starts_with('0');
+  const int base = hexadecimal ? 16 : octal ? 8 : 10;
   std::uint64_t value = 0;
-  const auto parsed =
-      std::from_chars(digits.data(), digits.data() + digits.size(), value, hexadecimal ? 16 : 10);
+  const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
   const std::string_view unit = digits.substr(parsed.ptr - digits.data());
+  if (base == 8 && !unit.empty() && is_digit(unit.front()))
+    refuse(quoted_text(text) + " is no number: a leading 0 means octal");
   if (parsed.ec == std::errc::invalid_argument || (!unit.empty() && (!is_size || unit_shift(unit) < 0)))
     expected(what);
   rest_.remove_prefix(text.size());
@@ -164,11 +168,15 @@ std::int64_t TraceScanner::number(std::string_view what, bool is_size) {
 }
 
 std::int64_t TraceScanner::integer(std::string_view what) {
-  return number(what, false);
+  return number(what, Number::kInteger);
+}
+
+std::int64_t TraceScanner::assembly_integer(std::string_view what) {
+  return number(what, Number::kAssembly);
 }
 
 std::int64_t TraceScanner::bytes(std::string_view what) {
-  return number(what, true);
+  return number(what, Number::kSize);
 }
 
 std::int64_t TraceScanner::offset() {

@@ -46,12 +46,16 @@ class TraceScanner {
   std::int64_t integer(std::string_view what);
   /// The same, with an optional KiB, MiB or GiB.
   std::int64_t bytes(std::string_view what);
+  /// An integer of the assembly language, where a leading 0 means octal.
+  std::int64_t assembly_integer(std::string_view what);
   /// "+ N", "- N" or nothing.
   std::int64_t offset();
 
  private:
+  enum class Number { kInteger, kSize, kAssembly };
+
   std::string_view peek_word();
-  std::int64_t number(std::string_view what, bool is_size);
+  std::int64_t number(std::string_view what, Number kind);
 
   std::string_view rest_;
   const std::string& source_;

@@ -178,7 +178,8 @@ Value Statement::operand() {
   std::uint64_t bits = 0;
   const char* const last = word.data() + word.size();
   const auto parsed = std::from_chars(word.data() + (base == 16 || base == 2 ? 2 : 0), last, bits, base);
-  if (parsed.ec != std::errc{} || parsed.ptr != last) refuse(quoted_text(word) + " is no number of 64 bits");
+  if (parsed.ec != std::errc{} || parsed.ptr != last)
+    refuse(quoted_text(word) + " is no number of 64 bits" + (base == 8 ? "; a leading 0 means octal" : ""));
   return {.offset = static_cast<std::int64_t>(bits)};
 }
 

@@ -20,9 +20,9 @@ bool matches(std::string_view word, std::initializer_list<std::string_view> patt
 bool changes_nothing(const std::string& flag) {
   return matches(
       flag,
-      {"-msimd", "-mieee", "-m64", "-hybrid", "-allshare", "-static", "-static-lib*", "-pipe", "-pthread",
-       "-OPT:*", "-LNO:*", "-CG:*", "-IPA*", "-ipa", "-INLINE*", "-WOPT:*", "-GRA:*", "-TENV:*", "-fPIC",
-       "-fpic", "-fPIE", "-fpie", "-pie", "-no-pie", "-rdynamic", "-funroll*", "-fno-unroll*",
+      {"-msimd", "-mieee", "-m64", "-hybrid", "-allshare", "-static", "-static-lib*", "-pipe", "-cpp",
+       "-pthread", "-OPT:*", "-LNO:*", "-CG:*", "-IPA*", "-ipa", "-INLINE*", "-WOPT:*", "-GRA:*", "-TENV:*",
+       "-fPIC", "-fpic", "-fPIE", "-fpie", "-pie", "-no-pie", "-rdynamic", "-funroll*", "-fno-unroll*",
        "-fomit-frame-pointer", "-fno-omit-frame-pointer", "-ftree-*", "-fno-tree-*", "-fstrict-aliasing",
        "-ffunction-sections", "-fdata-sections", "-faddress_align*", "-flto", "-Wl,--gc-sections",
        // The runtime has all of these, or as much of them as is supported.

@@ -51,6 +51,15 @@ TEST_CASE("operands are in the chip's order") {
                                          {Opcode::ret, 0, 27}});
 }
 
+TEST_CASE("a leading 0 means octal in assembly, but not in a macro") {
+  const auto code = assembled("addl $1,010,$2\nldl $1,-010+020-0x10($sp)\nli r1, 010").kernels[0].code;
+  CHECK(code[0].imm == 8);
+  CHECK(code[1].imm == -8);
+  CHECK(code[2].imm == 10);
+  CHECK_THAT(assembly_refusal("addl $1,08,$2"),
+             contains("t.s:3: '08' is no number: a leading 0 means octal"));
+}
+
 TEST_CASE("every real instruction reads back from a trace and from a listing") {
   std::mt19937_64 random(GENERATE(range(0, 10)));
   const Config config = load_config("sw26010", {"cpe.exp_instruction=true"});

@@ -78,6 +78,7 @@ TEST_CASE("What cannot be assembled is refused with its line and cause") {
                                                 {".data; x: .text; br x", "is data"},
                                                 {".data; .skip 8; .org 4", ".org"},
                                                 {".macro m", "C preprocessor"},
+                                                {"mov 09,$1", "a leading 0 means octal"},
                                                 {"mov 1/0,$1", "division by zero"},
                                                 {"rcsr $1,9", "not modelled"},
                                                 {".data; .ascii \"a", "closing quote"},
