@@ -31,8 +31,7 @@ std::string athread_tools() {
   }
   throw InputError(
       "this swsim was built without LLVM, so it cannot run athread programs. Install clang-14 and "
-      "llvm-14-dev "
-      "(scripts/packages.sh athread does), and build it again");
+      "llvm-14-dev (scripts/packages.sh athread does), and build it again");
 }
 
 /// While it lives, what is written to standard output goes to standard error.

@@ -68,6 +68,10 @@ class ObjectWriter {
                   : fmt::format("{0} {1}\n.set {1},.Lsection{2}+{3}\n", symbol.weak ? ".weak" : ".globl",
                                 name, symbol.section, symbol.offset);
       text += fmt::format(".hidden {}\n", name);
+      // athread_spawn adds the prefix even to a name that has it.
+      if (symbol.function && plain.starts_with("slave_"))
+        text +=
+            fmt::format(".weak \"slave_{0}\"\n.hidden \"slave_{0}\"\n.set \"slave_{0}\",{1}\n", plain, name);
     }
     return text;
   }

@@ -1,6 +1,9 @@
 // Instructions: expressions and symbols become plain numbers, which the trace's reader then takes.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "models/base/text.h"
 #include "models/trace/assembly_text.h"
 #include "models/trace/validate.h"
@@ -14,6 +17,36 @@ const InstructionInfo& known_instruction(const Statement& statement, const std::
   std::vector<std::string> known;
   for (const InstructionInfo& info : instruction_set()) known.emplace_back(info.mnemonic);
   statement.refuse(unknown_word("instruction", mnemonic, known));
+}
+
+/// Names from Alpha's assembler and shenwei-doc for one instruction of ours. {N} is their operand N.
+struct Synonym {
+  std::string_view mnemonic;
+  std::size_t operands;
+  std::string_view meaning;
+};
+
+constexpr Synonym kSynonyms[] = {{"unop", 0, "nop"},
+                                 {"fnop", 0, "nop"},
+                                 {"clr", 1, "mov 0,{0}"},
+                                 {"negl", 2, "subl $31,{0},{1}"},
+                                 {"negw", 2, "subw $31,{0},{1}"},
+                                 {"not", 2, "ornot $31,{0},{1}"},
+                                 {"bic", 3, "andnot {0},{1},{2}"},
+                                 {"fmov", 2, "fcpys {0},{0},{1}"},
+                                 {"fcvtsd", 2, "fcpys {0},{0},{1}"},
+                                 {"vcpyf", 2, "vshff {0},{0},0,{1}"},
+                                 {"vldw", 2, "vldd {0},{1}"},
+                                 {"vstw", 2, "vstd {0},{1}"}};
+
+std::string spelled_out(Statement& statement, const Synonym& synonym) {
+  std::array<std::string_view, 3> operands;
+  for (std::size_t index = 0; index < synonym.operands; ++index) {
+    if (index > 0) statement.expect(',');
+    operands[index] = statement.until(",");
+  }
+  statement.end();
+  return fmt::format(fmt::runtime(synonym.meaning), operands[0], operands[1], operands[2]);
 }
 
 bool counts_events(const Instruction& in) {
@@ -83,6 +116,8 @@ void UnitBuilder::relocate(Statement& statement, Instruction& in, const std::opt
 
 void UnitBuilder::read_instruction(Statement& statement, const std::string& mnemonic,
                                    std::string_view comment) {
+  const Synonym* synonym = std::ranges::find(kSynonyms, mnemonic, &Synonym::mnemonic);
+  if (synonym != std::end(kSynonyms)) return read_statement(spelled_out(statement, *synonym), comment);
   const InstructionInfo& info = known_instruction(statement, mnemonic);
   if (section_ != Unit::kCodeSection) statement.refuse("an instruction must be in .text1");
   const std::string& file = unit_.files[here().file];

@@ -173,6 +173,21 @@ void rewrite_assembly(std::string& text) {
   text = std::move(result);
 }
 
+bool declare_procedures(std::string& text, const std::string& diagnostics) {
+  static const llvm::Regex conflict(
+      "error: conflicting types for '([A-Za-z0-9_]+)'\n[^\n]*previous implicit");
+  std::set<std::string> names;
+  llvm::StringRef rest = diagnostics;
+  for (llvm::SmallVector<llvm::StringRef> found; conflict.match(rest, &found);) {
+    if (llvm::Regex("void[[:space:]]+" + found[1].str() + "[[:space:]]*\\(").match(text))
+      names.insert(found[1].str());
+    rest = rest.drop_front(found[0].end() - rest.begin());
+  }
+  // The first line names the file, and a line marker follows it.
+  for (const std::string& name : names) text.insert(text.find('\n') + 1, "void " + name + "();\n");
+  return !names.empty();
+}
+
 bool rewrite_conversions(std::string& text, const std::string& diagnostics) {
   ConversionRewriter rewriter(text);
   for (const llvm::StringRef diagnostic : llvm::split(diagnostics, '\n')) rewriter.consider(diagnostic);

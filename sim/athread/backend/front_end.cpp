@@ -25,7 +25,7 @@ constexpr const char* kSlaveFlags =
     "-fno-builtin-bcmp -fno-builtin-calloc -fno-builtin-stpcpy -Wno-section";
 
 constexpr const char* kHabitFlags =
-    "-std=gnu99 -fgnu-keywords  -fgnu89-inline -fcommon -Wno-implicit-int -Wno-implicit-function-declaration "
+    "-std=gnu99 -fgnu-keywords -fgnu89-inline -fcommon -Wno-implicit-int -Wno-implicit-function-declaration "
     "-Wno-int-conversion "
     "-Wno-incompatible-pointer-types -Wno-pointer-sign -Wno-return-type -Wno-pointer-to-int-cast "
     "-Wno-int-to-pointer-cast";
@@ -123,22 +123,24 @@ std::vector<std::string> FrontEnd::as_input(const std::string& text, std::vector
 }
 
 /// clang gives up on an expression at its first error, so nested conversions take a round each.
-bool FrontEnd::spell_out_conversions(std::string& text) const {
+bool FrontEnd::reconcile(std::string& text) const {
   constexpr int kMostRounds = 16;
-  if (text.find("__simd_extend") == std::string::npos) return false;
+  const bool has_vectors = text.find("__simd_extend") != std::string::npos;
+  if (source_.cxx && !has_vectors) return false;
   int rounds = 0;
   for (; rounds < kMostRounds; ++rounds) {
     const ProgramOutput checked = run_program(
         clang(as_input(text, {"-fsyntax-only", "-w", "-ferror-limit=0", "-fno-caret-diagnostics",
                               "-fno-color-diagnostics", "-fdiagnostics-print-source-range-info"})));
-    if (!rewrite_conversions(text, checked.text)) break;
+    const bool converted = has_vectors && rewrite_conversions(text, checked.text);
+    if (!declare_procedures(text, checked.text) && !converted) break;
   }
   return rounds > 0;
 }
 
 std::string FrontEnd::for_host() const {
   std::string text = preprocessed();
-  spell_out_conversions(text);
+  reconcile(text);
   return text;
 }
 
@@ -154,7 +156,7 @@ std::string FrontEnd::translate() const {
                               "-Wno-self-assign", "-o", output})));
   };
   ProgramOutput done = compile();
-  if (done.status != 0 && spell_out_conversions(text)) done = compile();
+  if (done.status != 0 && reconcile(text)) done = compile();
   pass_on(done, source_.path);
   return output;
 }

@@ -25,7 +25,7 @@ class FrontEnd {
   FrontEnd& operator=(const FrontEnd&) = delete;
 
   std::string preprocessed() const;
-  /// Preprocessed, and with the conversions of vectors spelled out. Errors that remain are not reported.
+  /// Preprocessed, and in terms that clang takes. Errors that remain are not reported.
   std::string for_host() const;
   /// The path of the unoptimised IR, which lasts as long as this object.
   std::string translate() const;
@@ -34,7 +34,7 @@ class FrontEnd {
   std::vector<std::string> clang(const std::vector<std::string>& more) const;
   /// Stores the text, and gives the flags that name it as the input.
   std::vector<std::string> as_input(const std::string& text, std::vector<std::string> flags) const;
-  bool spell_out_conversions(std::string& text) const;
+  bool reconcile(std::string& text) const;
 
   SourceFile source_;
   std::filesystem::path scratch_;

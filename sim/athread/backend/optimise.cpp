@@ -7,6 +7,7 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -72,7 +73,53 @@ void prepare(llvm::GlobalVariable& variable) {
                                  least_alignment(layout.getTypeAllocSize(variable.getValueType()))));
 }
 
+/// A loop that only loads can only be waiting for a reply or a flag, even if that is not declared volatile.
+void mark_polls(llvm::Function& function) {
+  const llvm::LoopInfo loops{llvm::DominatorTree(function)};
+  for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    std::vector<llvm::LoadInst*> loads;
+    bool only_loads = true;
+    for (llvm::BasicBlock* block : loop->blocks()) {
+      for (llvm::Instruction& instruction : *block) {
+        only_loads =
+            only_loads && !instruction.mayHaveSideEffects() && !llvm::isa<llvm::CallInst>(instruction);
+        if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) loads.push_back(load);
+      }
+    }
+    if (!only_loads) continue;
+    for (llvm::LoadInst* load : loads) load->setVolatile(true);
+  }
+}
+
+bool holds_descriptor(llvm::Type* type) {
+  if (type->isVectorTy()) return type->getScalarType()->isIntegerTy(32);
+  return type->isAggregateType() && llvm::any_of(type->subtypes(), holds_descriptor);
+}
+
+/// Programs set only some fields of a fresh `dma_desc`, and count on a stride of 0.
+void clear_descriptors(llvm::AllocaInst& variable, std::uint64_t bytes) {
+  constexpr std::uint64_t kMostBytes = 8 * kVectorBytes;
+  llvm::Type* type = variable.getAllocatedType();
+  if (bytes > kMostBytes || !holds_descriptor(type)) return;
+  const auto clear_before = [&](llvm::Instruction* next) {
+    llvm::IRBuilder<>(next).CreateAlignedStore(llvm::Constant::getNullValue(type), &variable,
+                                               variable.getAlign());
+  };
+  // Where the start of its life is marked, the optimiser forgets what it held before.
+  bool marked = false;
+  for (llvm::User* cast : llvm::to_vector<8>(variable.users())) {
+    for (llvm::User* user : cast->users()) {
+      auto* mark = llvm::dyn_cast<llvm::IntrinsicInst>(user);
+      if (mark == nullptr || mark->getIntrinsicID() != llvm::Intrinsic::lifetime_start) continue;
+      clear_before(mark->getNextNode());
+      marked = true;
+    }
+  }
+  if (!marked) clear_before(variable.getNextNode());
+}
+
 void prepare(llvm::Function& function) {
+  if (!function.isDeclaration()) mark_polls(function);
   for (const char* attribute : {"target-cpu", "target-features", "tune-cpu"})
     function.removeFnAttr(attribute);
   // This is what keeps both vectorisers off.
@@ -91,6 +138,7 @@ void prepare(llvm::Function& function) {
       const std::uint64_t bytes =
           *variable->getAllocationSizeInBits(function.getParent()->getDataLayout()) / 8;
       variable->setAlignment(std::max(variable->getAlign(), least_alignment(bytes)));
+      clear_descriptors(*variable, bytes);
       frame_bytes += bytes;
     }
   }

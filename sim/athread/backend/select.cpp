@@ -68,7 +68,8 @@ llvm::SmallVector<llvm::Type*, 4> part_types(llvm::Type* type) {
     for (unsigned at = 0; at < type->getArrayNumElements(); ++at)
       types.append(part_types(type->getArrayElementType()));
   } else if (type->isVectorTy() && !is_native_vector(type)) {
-    types.assign(llvm::cast<llvm::FixedVectorType>(type)->getNumElements(), type->getScalarType());
+    for (unsigned at = 0; at < llvm::cast<llvm::FixedVectorType>(type)->getNumElements(); ++at)
+      types.append(part_types(type->getScalarType()));
   } else if (is_wide_integer(type)) {
     types.assign((bits_of(type) + 63) / 64, llvm::Type::getInt64Ty(type->getContext()));
   } else if (!type->isVoidTy()) {
@@ -141,6 +142,7 @@ Parts Selector::result_of(llvm::Instruction& instruction) {
     locations_[&instruction] = location;
     return location.slot == kNone ? Parts{address_of(location)} : Parts{};
   };
+  if (works_on_wide_lanes(instruction)) return wide_lane_result(instruction);
   switch (instruction.getOpcode()) {
     case Ir::PHI: {
       Parts result = phi_inputs(cast<llvm::PHINode>(instruction));
@@ -296,7 +298,6 @@ void Selector::check_type(llvm::Type* type) const {
   for (const llvm::Type* part : part_types(type)) {
     if (part->isFloatingPointTy() && !part->isFloatTy() && !part->isDoubleTy())
       refuse("a CPE's floating types are float and double; long double and others are not supported");
-    if (is_wide_integer(part)) refuse("vectors with lanes of more than 64 bits are not supported on a CPE");
   }
 }
 

@@ -1,10 +1,56 @@
 // Integers of more than 64 bits, as words from the lowest on. LLVM makes them of long runs of bit-fields, and
-// to forward part of a stored vector. Both need only logic and fixed shifts.
+// to forward a stored vector or a memset. They need no division, and only fixed shifts.
 #include <fmt/format.h>
 
 #include "sim/athread/backend/selector.h"
 
 namespace swsim::slave_cc {
+
+bool works_on_wide_lanes(const llvm::Instruction& instruction) {
+  const auto is_wide = [](const llvm::Value* value) {
+    return value->getType()->isVectorTy() && is_wide_integer(value->getType()->getScalarType());
+  };
+  return !llvm::isa<llvm::BitCastInst, llvm::LoadInst, llvm::StoreInst, llvm::PHINode>(instruction) &&
+         (is_wide(&instruction) || llvm::any_of(instruction.operand_values(), is_wide));
+}
+
+/// LLVM takes half of a vector, or replaces it, as a lane of 128 bits.
+Parts Selector::wide_lane_result(llvm::Instruction& instruction) {
+  const auto* index =
+      llvm::isa<llvm::ExtractElementInst, llvm::InsertElementInst>(instruction)
+          ? llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(instruction.getNumOperands() - 1))
+          : nullptr;
+  if (index == nullptr) refuse("vectors with lanes of more than 64 bits are not supported on a CPE");
+  Parts whole = parts(instruction.getOperand(0));
+  const std::size_t words = part_types(instruction.getOperand(0)->getType()->getScalarType()).size();
+  Vreg* const first = whole.begin() + index->getZExtValue() * words % whole.size();
+  if (llvm::isa<llvm::ExtractElementInst>(instruction)) return Parts(first, first + words);
+  llvm::copy(parts(instruction.getOperand(1)), first);
+  return whole;
+}
+
+/// Long addition, subtraction and multiplication, cut to the length of the operands.
+Parts Selector::wide_arithmetic(unsigned opcode, const Parts& a, const Parts& b) {
+  using enum Opcode;
+  const bool subtracts = opcode == llvm::Instruction::Sub;
+  const bool multiplies = opcode == llvm::Instruction::Mul;
+  Parts total = multiplies ? Parts(a.size(), kZeroRegister) : a;
+  const auto accumulate = [&](std::size_t at, Vreg term) {
+    for (; at < total.size(); ++at) {
+      const Vreg before = std::exchange(total[at], code_.compute(subtracts ? subl : addl, total[at], term));
+      term = code_.compute(cmpult, subtracts ? before : total[at], term);
+    }
+  };
+  for (std::size_t right = 0; right < b.size(); ++right) {
+    if (!multiplies) accumulate(right, b[right]);
+    for (std::size_t left = 0; multiplies && left + right < total.size(); ++left) {
+      if (a[left] == kZeroRegister || b[right] == kZeroRegister) continue;
+      accumulate(left + right, code_.compute(mull, a[left], b[right]));
+      accumulate(left + right + 1, code_.compute(umulh, a[left], b[right]));
+    }
+  }
+  return total;
+}
 
 Parts Selector::wide_result(llvm::Instruction& instruction) {
   using enum Opcode;
@@ -36,7 +82,8 @@ Parts Selector::wide_result(llvm::Instruction& instruction) {
   }
   const int bits = bits_of(instruction.getType());
   Parts result;
-  for (int at = 0; 64 * at < bits; ++at) {
+  if (opcode == Ir::Add || opcode == Ir::Sub || opcode == Ir::Mul) result = wide_arithmetic(opcode, a, b);
+  for (auto at = static_cast<int>(result.size()); 64 * at < bits; ++at) {
     if (opcode == Ir::Trunc || opcode == Ir::ZExt || opcode == Ir::SExt) {
       result.push_back(word(at));
     } else if (instruction.isBitwiseLogicOp()) {
@@ -49,8 +96,8 @@ Parts Selector::wide_result(llvm::Instruction& instruction) {
       const Vreg low = code_.compute_with(srl, result.back(), first & 63);
       result.back() = code_.compute(bis, low, code_.compute_with(sll, word((first >> 6) + 1), -first & 63));
     } else {
-      refuse(fmt::format("arithmetic on integers of {} bits is not supported on a CPE",
-                         std::max(bits, from_bits)));
+      refuse(fmt::format("LLVM's '{}' on integers of {} bits is not supported on a CPE",
+                         instruction.getOpcodeName(), std::max(bits, from_bits)));
     }
   }
   if (bits <= 64) return {code_.canonical(result[0], bits)};

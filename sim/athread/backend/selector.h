@@ -21,6 +21,8 @@ using Parts = llvm::SmallVector<Vreg, 4>;
 /// Whether the type is a vector that one register holds.
 bool is_native_vector(const llvm::Type* type);
 bool is_wide_integer(const llvm::Type* type);
+/// Whether it does more than move a vector whose lanes are such integers.
+bool works_on_wide_lanes(const llvm::Instruction& instruction);
 /// The types of a value's parts.
 llvm::SmallVector<llvm::Type*, 4> part_types(llvm::Type* type);
 /// Of an integer or a pointer, or of each lane of a vector of them.
@@ -95,6 +97,8 @@ class Selector {
 
   // select_wide.cpp
   Parts wide_result(llvm::Instruction& instruction);
+  Parts wide_arithmetic(unsigned opcode, const Parts& a, const Parts& b);
+  Parts wide_lane_result(llvm::Instruction& instruction);
 
   // select_memory.cpp
   void reserve(llvm::AllocaInst& variable);

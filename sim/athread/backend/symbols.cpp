@@ -7,7 +7,7 @@
 namespace swsim::slave_cc {
 
 std::string own_section_of(const llvm::GlobalValue& value) {
-  for (const char* section : {".tdata_local_fix", ".tdata_local"}) {
+  for (const char* section : {".tdata_local_fix", ".tdata_local", ".tbss_local", ".ldm"}) {
     if (value.getSection().startswith(section)) return section;
   }
   return value.isThreadLocal() ? ".tdata" : "";

@@ -8,14 +8,6 @@
 #include <pthread.h>
 #include <stddef.h>
 
-/* The host sees an LDM variable only through h2ldm. */
-#ifndef __thread_local
-#define __thread_local
-#endif
-#ifndef __thread_local_fix
-#define __thread_local_fix
-#endif
-
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -32,6 +24,7 @@ unsigned long athread_idle(void);
 
 int __real_athread_spawn(void* function, void* argument);
 int __real_athread_create(int id, void* function, void* argument);
+int __real_athread_spawn_group(unsigned long mask, void* function, void* argument);
 void* swsim_h2ldm(const volatile void* variable, int cpe, int group);
 
 #ifdef __cplusplus
@@ -42,7 +35,18 @@ void* swsim_h2ldm(const volatile void* variable, int cpe, int group);
   __real_athread_spawn((void*)slave_##function, (void*)(long)(argument))
 #define athread_create(id, function, argument) \
   __real_athread_create(id, (void*)slave_##function, (void*)(long)(argument))
+#define athread_spawn_group(mask, function, argument) \
+  __real_athread_spawn_group(mask, (void*)slave_##function, (void*)(long)(argument))
+#define athread_join_group(mask) athread_join()
 #define h2ldm(variable, cpe, group) (*(__typeof__(variable)*)swsim_h2ldm(&(variable), cpe, group))
+#define IO_addr(variable, cpe, group) ((unsigned long)&h2ldm(variable, cpe, group))
+
+/* These keep the CPEs awake between spawns. What that saves is not published, so here it saves nothing. */
+#define athread_enter64() athread_init()
+#define athread_spawn64 athread_spawn
+#define __real_athread_spawn64 __real_athread_spawn
+#define athread_join64 athread_join
+#define athread_leave64() athread_join()
 
 #endif
 #endif

@@ -1,8 +1,6 @@
 /* DMA descriptors. models/isa/descriptor.h has their layout. */
 #pragma once
 
-#include <stdio.h>
-
 #include "simd.h"
 #include "slave.h"
 

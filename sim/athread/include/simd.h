@@ -1,6 +1,7 @@
 /* The vector types and their intrinsics, for the CPEs and for the host. */
 #pragma once
 
+#include <stdio.h>
 #include <swsim/keywords.h>
 
 typedef double doublev4 __attribute__((ext_vector_type(4)));
@@ -23,6 +24,8 @@ __sw_inline int256 __simd_extend(long __x) {
 
 #include <swsim/simd_arithmetic.h>
 #include <swsim/simd_lanes.h>
+/* It needs both. */
+#include <swsim/simd_composed.h>
 
 #define __simd_unaligned(__v, __p)                                          \
   (((struct __attribute__((packed, aligned(sizeof((__v)[0])), may_alias)) { \
@@ -78,20 +81,19 @@ __sw_inline int256 __simd_extend(long __x) {
 
 #endif
 
-__sw_inline void simd_print_doublev4(doublev4 __v) {
-  __builtin_printf("[ %e, %e, %e, %e ]\n", __v[3], __v[2], __v[1], __v[0]);
-}
+#define __simd_four(__f, __v) "[ " __f ", " __f ", " __f ", " __f " ]\n", __v[3], __v[2], __v[1], __v[0]
+#define __simd_eight(__f, __v)                                                                            \
+  "[ " __f ", " __f ", " __f ", " __f ", " __f ", " __f ", " __f ", " __f " ]\n", __v[7], __v[6], __v[5], \
+      __v[4], __v[3], __v[2], __v[1], __v[0]
+#define __simd_printers(__type, __lanes, __format)                  \
+  __sw_inline void simd_print_##__type(__type __v) {                \
+    printf(__lanes(__format, __v));                                 \
+  }                                                                 \
+  __sw_inline void simd_fprint_##__type(FILE* __file, __type __v) { \
+    fprintf(__file, __lanes(__format, __v));                        \
+  }
 
-__sw_inline void simd_print_floatv4(floatv4 __v) {
-  simd_print_doublev4(__builtin_convertvector(__v, doublev4));
-}
-
-__sw_inline void simd_print_intv8(intv8 __v) {
-  __builtin_printf("[ %d, %d, %d, %d, %d, %d, %d, %d ]\n", __v[7], __v[6], __v[5], __v[4], __v[3], __v[2],
-                   __v[1], __v[0]);
-}
-
-__sw_inline void simd_print_uintv8(uintv8 __v) {
-  __builtin_printf("[ %u, %u, %u, %u, %u, %u, %u, %u ]\n", __v[7], __v[6], __v[5], __v[4], __v[3], __v[2],
-                   __v[1], __v[0]);
-}
+/* clang-format off */
+__simd_printers(doublev4, __simd_four, "%e") __simd_printers(floatv4, __simd_four, "%e")
+__simd_printers(intv8, __simd_eight, "%d") __simd_printers(uintv8, __simd_eight, "%u")
+__simd_printers(int256, __simd_four, "0x%lx") __simd_printers(uint256, __simd_four, "0x%lx")

@@ -1,4 +1,4 @@
-/* What compiled code calls on a CPE: block moves, 64-bit division and complex products. */
+/* What compiled code calls on a CPE: block moves, sorting, 64-bit division and complex products. */
 typedef unsigned long Word;
 typedef long Vector __attribute__((vector_size(32)));
 
@@ -47,6 +47,25 @@ void* memset(void* destination, int value, Word bytes) {
   for (; bytes >= 8; bytes -= 8, to += 8) *(Word*)to = word;
   while (bytes-- != 0) *to++ = value;
   return destination;
+}
+
+/* Shell's sort, which needs no room. */
+void qsort(void* items, Word count, Word bytes, int (*compare)(const void*, const void*)) {
+  char* const first = items;
+  Word gap = 1;
+  while (3 * gap + 1 < count) gap = 3 * gap + 1;
+  for (; gap != 0; gap /= 3) {
+    const Word stride = gap * bytes;
+    for (char* next = first + stride; next < first + count * bytes; next += bytes) {
+      for (char* high = next; high >= first + stride && compare(high - stride, high) > 0; high -= stride) {
+        for (char* byte = high; byte != high + bytes; ++byte) {
+          const char kept = *byte;
+          *byte = *(byte - stride);
+          *(byte - stride) = kept;
+        }
+      }
+    }
+  }
 }
 
 /* Below 2^53 a double's quotient never rounds up to the next integer. A divisor of 0 gives 0, as `divw` does. */

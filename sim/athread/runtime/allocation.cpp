@@ -10,7 +10,6 @@
 
 namespace swsim::athread {
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" {
 
 void __libc_free(void* block);
@@ -82,6 +81,5 @@ void* realloc(void* block, std::size_t bytes) noexcept {
 }
 
 }  // extern "C"
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 }  // namespace swsim::athread

@@ -1,9 +1,10 @@
 // athread.h, and what sw5cc adds to the host's code.
+#include <bit>
+
 #include "sim/athread/runtime/host.h"
 
 namespace swsim::athread {
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 
 int athread_init() {
@@ -13,6 +14,13 @@ int athread_init() {
 
 int __real_athread_spawn(void* function, void* argument) {
   Host::guard([&](Host& host) { host.spawn(0, host.wanted_cpes(), function, argument); });
+  return 0;
+}
+
+int __real_athread_spawn_group(unsigned long mask, void* function, void* argument) {
+  if (mask == 0 || static_cast<int>(std::bit_width(mask)) > Host::instance->available_cpes()) return -1;
+  for (; mask != 0; mask &= mask - 1)
+    Host::guard([&](Host& host) { host.spawn(std::countr_zero(mask), 1, function, argument); });
   return 0;
 }
 
@@ -80,6 +88,5 @@ void swsim_before_shared_write() {
 }
 
 }  // extern "C"
-// NOLINTEND(bugprone-reserved-identifier)
 
 }  // namespace swsim::athread

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <cctype>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 
@@ -87,6 +88,11 @@ SWSIM_NATIVE(srand, kShared) {
   std::srand(call.take<unsigned>());
 }
 
+SWSIM_NATIVE(usleep, kPlain) {
+  call.spend(std::llround(call.take<unsigned>() * 1e-6 * call.cpes().config().clock));
+  call.give(0);
+}
+
 SWSIM_NATIVE(abs, kPlain) {
   call.give(static_cast<int>(std::labs(call.take<int>())));
 }
@@ -119,9 +125,9 @@ SWSIM_NATIVE(atof, kPlain) {
 // clang-format off
 SWSIM_CHARACTER(isalpha) SWSIM_CHARACTER(isdigit) SWSIM_CHARACTER(isalnum) SWSIM_CHARACTER(isspace)
 SWSIM_CHARACTER(isupper) SWSIM_CHARACTER(islower) SWSIM_CHARACTER(toupper) SWSIM_CHARACTER(tolower)
-    // clang-format on
 
-    SWSIM_NATIVE(memcmp, kPlain) {
+SWSIM_NATIVE(memcmp, kPlain) {
+  // clang-format on
   const Address first = call.address();
   const Address second = call.address();
   const Bytes size = take_limit(call);

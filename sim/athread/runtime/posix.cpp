@@ -66,7 +66,6 @@ struct Barrier {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
 int clock_gettime(clockid_t clock, timespec* time) noexcept {
@@ -200,6 +199,5 @@ int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
 }
 
 }  // extern "C"
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 }  // namespace swsim::athread

@@ -9,7 +9,8 @@ set_target_properties(sw5cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${root}/bin)
 swsim_warnings(sw5cc)
 
 file(MAKE_DIRECTORY ${root}/bin)
-foreach(name sw5cc.new sw5cc.old sw5CC sw5CC.new sw5CC.old mpicc mpiCC mpicxx mpic++ sw5ar swar sw5ranlib swranlib bsub
+foreach(name sw5cc.new sw5cc.old swcc sw5gcc sw5CC sw5CC.new sw5CC.old sw5g++ mpicc mpiCC mpicxx mpic++
+    sw5ar swar sw5ranlib swranlib bsub
     sw5f90 sw5f90.new sw5f90.old sw5f77 mpif90 mpif77 mpifort swacc swafort)
   file(CREATE_LINK sw5cc ${root}/bin/${name} SYMBOLIC)
 endforeach()

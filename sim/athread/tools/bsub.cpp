@@ -21,10 +21,12 @@ namespace {
 class JobFlags {
  public:
   explicit JobFlags(const Words& words) {
-    const std::set<std::string> switches = {"-I", "-b", "-p", "-perf", "-debug", "-allmaster"};
-    const Words valued = {"-n",          "-N",         "-cgsp",   "-o",        "-host_stack", "-share_size",
-                          "-cross_size", "-priv_size", "-q",      "-np",       "-m",          "-j",
-                          "-J",          "-node",      "-sw3run", "-sw3runarg"};
+    const std::set<std::string> switches = {"-I",     "-b",         "-p",     "-perf",
+                                            "-debug", "-allmaster", "-exclu", "-cross"};
+    const Words valued = {"-n",          "-N",          "-cgsp",      "-o",       "-host_stack",
+                          "-share_size", "-cross_size", "-priv_size", "-ro_size", "-q",
+                          "-np",         "-m",          "-j",         "-J",       "-node",
+                          "-sw3run",     "-sw3runarg",  "-swrun",     "-swrunarg"};
     auto word = words.begin();
     for (; word != words.end() && word->starts_with('-'); ++word) {
       std::string& value = values_[*word];
@@ -60,7 +62,8 @@ class JobFlags {
 
 int run_bsub(const Words& words) {
   JobFlags flags(words);
-  for (const char* flag : {"-n", "-N"}) {
+  // -n counts all processes. Without it, -N nodes have -np each.
+  for (const char* flag : {flags.has("-n") ? "-n" : "-np", "-N"}) {
     if (flags.number(flag, 1, INT32_MAX) > 1) {
       throw InputError(fmt::format("{} {}", flag, flags.text(flag)),
                        "several MPI ranks are not supported; run one process, with -n 1. Its pthreads can "

@@ -45,6 +45,13 @@ Words host_machine_flags() {
   return {"-fsigned-char", "-ffp-contract=fast"};
 }
 
+/// Static arrays may take gigabytes.
+#if defined(__x86_64__)
+constexpr const char* kCodeModel = "-mcmodel=medium";
+#else
+constexpr const char* kCodeModel = "-mcmodel=small";
+#endif
+
 /// GNU C with the habits of C89, as the vendor's compiler takes it. Hidden names keep a variable called
 /// `time` from taking the place of libc's function in the runtime.
 Words host_language_flags(bool cxx) {
@@ -171,7 +178,8 @@ class Compiler {
     if (flags_.goal == Goal::kPreprocess) return write_output(output, text);
     warn_of_openacc(input.word, text);
 
-    const Words clang = Words{kClang, "-Qunused-arguments", "-fPIE", flags_.level} + host_machine_flags();
+    const Words clang =
+        Words{kClang, "-Qunused-arguments", "-fPIE", kCodeModel, flags_.level} + host_machine_flags();
     const Words unoptimised = {"-Xclang", "-disable-llvm-passes"};
     const auto ir = [&](const Words& flags, const std::string& path) {
       const std::string made = scratch(".ll");
@@ -196,7 +204,8 @@ class Compiler {
 
   void link() {
     if (flags_.inputs.empty()) throw InputError("no file is named");
-    Words command = {kClang, "-pie", "-fPIE", "-o", flags_.output.empty() ? "a.out" : flags_.output};
+    Words command = {kClang,     "-pie", "-fPIE",
+                     kCodeModel, "-o",   flags_.output.empty() ? "a.out" : flags_.output};
     for (const Input& input : flags_.inputs) {
       if (same_file(flags_.output, input.word))
         throw InputError(input.word, "the output would overwrite the input");

@@ -16,17 +16,43 @@ bool matches(std::string_view word, std::initializer_list<std::string_view> patt
   });
 }
 
-/// They tune the vendor's optimiser, or ask for what is always so here.
+bool tunes_optimiser(const std::string& flag) {
+  return matches(flag, {"-OPT:*",
+                        "-LNO:*",
+                        "-CG:*",
+                        "-SWP:*",
+                        "-IPA*",
+                        "-ipa",
+                        "-INLINE*",
+                        "-WOPT:*",
+                        "-GRA:*",
+                        "-TENV:*",
+                        "-funroll*",
+                        "-fno-unroll*",
+                        "-fomit-frame-pointer",
+                        "-fno-omit-frame-pointer",
+                        "-ftree-*",
+                        "-fno-tree-*",
+                        "-fstrict-aliasing",
+                        "-falign-*",
+                        "-fschedule-*",
+                        "-fno-schedule-*",
+                        "-fprefetch-*",
+                        "-faddress_align*",
+                        "-flto"});
+}
+
+/// They ask for what is always so here, or for what no program can tell.
 bool changes_nothing(const std::string& flag) {
   return matches(
       flag,
-      {"-msimd", "-mieee", "-m64", "-hybrid", "-allshare", "-static", "-static-lib*", "-pipe", "-cpp",
-       "-pthread", "-OPT:*", "-LNO:*", "-CG:*", "-IPA*", "-ipa", "-INLINE*", "-WOPT:*", "-GRA:*", "-TENV:*",
-       "-fPIC", "-fpic", "-fPIE", "-fpie", "-pie", "-no-pie", "-rdynamic", "-funroll*", "-fno-unroll*",
-       "-fomit-frame-pointer", "-fno-omit-frame-pointer", "-ftree-*", "-fno-tree-*", "-fstrict-aliasing",
-       "-ffunction-sections", "-fdata-sections", "-faddress_align*", "-flto", "-Wl,--gc-sections",
+      {"-msimd", "-mieee", "-m64", "-hybrid", "-mhybrid", "-allshare", "-static", "-static-lib*", "-pipe",
+       "-cpp", "-pthread", "-fPIC", "-fpic", "-fPIE", "-fpie", "-fno-PIC", "-fno-pic", "-pie", "-no-pie",
+       "-rdynamic", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "-keep", "-LIST:*",
+       // clang warns of much that the vendor's compiler passes.
+       "-Werror*",
        // The runtime has all of these, or as much of them as is supported.
-       "-lslave", "-lm_slave", "-lswperf", "-lathread", "-lmpi", "-lmpich", "-lmpicxx"});
+       "-lslave", "-lm_slave", "-lc_slave", "-lswperf", "-lathread", "-lmpi", "-lmpich", "-lmpicxx"});
 }
 
 bool is_language_flag(const std::string& flag) {
@@ -64,7 +90,7 @@ bool is_language_flag(const std::string& flag) {
 }  // namespace
 
 CompilerFlags::CompilerFlags(const std::string& name, const Words& words) {
-  const bool cxx = name.find("CC") != std::string::npos || name == "mpicxx" || name == "mpic++";
+  const bool cxx = name.find("CC") != std::string::npos || name == "mpicxx" || name.ends_with("++");
   if (cxx || name.starts_with("mpi")) side = Side::kHost;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const std::string& flag = *word;
@@ -74,6 +100,10 @@ CompilerFlags::CompilerFlags(const std::string& name, const Words& words) {
     };
     if (flag == "-o") {
       output = value();
+    } else if (flag == "-ver") {
+      value();  // which release of the vendor's compiler
+    } else if (flag == "-Xlinker") {
+      inputs.insert(inputs.end(), {{flag}, {value()}});
     } else if (matches(flag, {"-I", "-D", "-U", "-L", "-l"})) {
       add_flag(flag + value());
     } else if (matches(flag, {"-include", "-isystem", "-iquote", "-idirafter", "-MF", "-MT", "-MQ"})) {
@@ -100,9 +130,9 @@ void CompilerFlags::add_file(const std::string& path, bool all_is_cxx) {
 }
 
 void CompilerFlags::add_flag(const std::string& flag) {
-  if (changes_nothing(flag)) return;
-  if (flag == "-host" || flag == "-slave") {
-    side = flag == "-host" ? Side::kHost : Side::kSlave;
+  if (tunes_optimiser(flag) || changes_nothing(flag)) return;
+  if (matches(flag, {"-host", "-mhost", "-slave", "-mslave"})) {
+    side = flag.ends_with("host") ? Side::kHost : Side::kSlave;
   } else if (matches(flag, {"-c", "-S", "-E", "-M", "-MM"})) {
     goal = std::min(goal, flag == "-c" ? Goal::kObject : flag == "-S" ? Goal::kAssembly : Goal::kPreprocess);
     if (flag.starts_with("-M")) preprocessor.push_back(flag);

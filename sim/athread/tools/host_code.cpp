@@ -50,6 +50,14 @@ std::string replace_in_line(std::string_view line) {
                      line.substr(0, call.data() - line.data()), type);
 }
 
+/// The vendor has the host declare an LDM variable `extern __thread`. Here it is a plain name.
+std::string without_thread_storage(std::string line) {
+  constexpr std::string_view kMark = " thread_local";
+  const bool declares = line.starts_with('@') && !line.starts_with("@_Z") && holds(line, " = external ");
+  if (declares && holds(line, kMark)) line.erase(line.find(kMark, line.find(" = ")), kMark.size());
+  return line;
+}
+
 /// No real instruction stands for these.
 bool is_free(std::string_view operation) {
   return begins_with_any(operation,
@@ -62,7 +70,9 @@ bool is_free(std::string_view operation) {
 
 std::string replace_mpe_instructions(std::string_view ir) {
   std::string out;
-  for (const std::string_view line : split(ir, '\n')) out += replace_in_line(line) + '\n';
+  const bool reaches_ldm = holds(ir, "@swsim_h2ldm(");
+  for (const std::string_view line : split(ir, '\n'))
+    out += (reaches_ldm ? without_thread_storage(replace_in_line(line)) : replace_in_line(line)) + '\n';
   if (holds(ir, " void @main(")) out += "@swsim_main_is_void = weak global i8 1\n";
   return out + "declare i64 @swsim_rtc() nounwind\n";
 }

@@ -55,6 +55,14 @@ TEST_CASE("Code is aligned with nops, and a wide constant takes two instructions
   CHECK(unit.symbols.at("g").offset == 24);
 }
 
+TEST_CASE("A synonym is one instruction") {
+  CHECK(assemble("unop; clr $1; negl $1,$2; fmov $1, $2; vcpyf $3,$4; vstw $4,8*4($sp)", "k.s").code ==
+        assemble("nop; mov 0,$1; subl $31,$1,$2; fcpys $1,$1,$2; vshff $3,$3,0,$4; vstd $4,32($30)", "k.s")
+            .code);
+  CHECK(refusal("\nclr $1,$2").starts_with("k.s:2: "));
+  CHECK(refusal("\nfmov $1").starts_with("k.s:2: "));
+}
+
 TEST_CASE("Lines are the preprocessor's, or those of .loc in compiled code") {
   const std::string text = "# 40 \"a.S\"\n#  7  \"a comment\"\n.file 1 \"a.c\"\n.loc 1 9 0\nfrob";
   CHECK(refusal(text).starts_with("a.S:43: unknown instruction"));

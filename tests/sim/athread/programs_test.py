@@ -151,6 +151,66 @@ class Timing(AthreadCase):
         self.assertEqual(self.last()["statistics"]["cpe.library_cycles"]["value"], 12345)
 
 
+class Habits(AthreadCase):
+    """What the vendor's tools let pass."""
+
+    def test_a_void_function_is_called_before_its_definition(self) -> None:
+        self.build("void f(long *data) { put(data, 7); }\nvoid put(long *data, int value) { *data = value; }",
+                   "long data; int main() { athread_init(); athread_spawn(f, &data); athread_join(); show(); }\n"
+                   'void\nshow(void) { printf("%ld", data); }')
+        self.assertEqual(self.submit().stdout, "7")
+
+    def test_a_reply_word_that_is_not_volatile(self) -> None:
+        self.build("""long buffer[4] __attribute__((section(".ldm"))); __thread_local int reply;
+            void f(long *data) {
+              athread_get(PE_MODE, data, buffer, 32, &reply, 0, 0, 0); while (reply != 1);
+              if (_MYID == 0) data[4] = buffer[3];
+            }""", "long data[5] = {1, 2, 3, 4};"
+                   'int main() { athread_init(); athread_spawn(f, data); athread_join(); printf("%ld", data[4]); }')
+        self.assertEqual(self.submit().stdout, "4")
+        self.assertEqual(self.last()["notices"], [])
+
+    def test_a_descriptor_whose_stride_is_never_set(self) -> None:
+        self.build("""#include <dma.h>
+            __thread_local long buffer[8]; __thread_local volatile int reply;
+            __attribute__((noinline)) void get(intv8 bytes, long *data) {
+              dma_desc request;
+              dma_set_size(&request, bytes[0]); dma_set_op(&request, DMA_GET); dma_set_mode(&request, PE_MODE);
+              dma_set_reply(&request, &reply); dma(request, data, buffer); dma_wait(&reply, 1);
+            }
+            void f(long *data) { if (_MYID) return; data[7] = 9; get(64 + _MYID, data); data[0] = buffer[7]; }""")
+        self.assertEqual(self.submit().stdout, "9\n")
+
+    def test_names_with_the_prefix_and_ldm_variables_declared_as_thread(self) -> None:
+        self.build("__thread_local long para[4]; void slave_add(long amount) { para[2] += amount; }", """
+            extern SLAVE_FUN(slave_add)(), SLAVE_FUN(add)(); extern long __thread para[];
+            int main(int argc) {
+              athread_init(); *(volatile long *)IO_addr(para[argc + 1], 9, 0) = 100;
+              athread_spawn_group(1 << 9 | 1 << 4, slave_add, 20); athread_join_group(1 << 9 | 1 << 4);
+              athread_enter64(); athread_spawn64(add, 3); athread_join64(); athread_leave64();
+              printf("%ld %ld %ld", h2ldm(para[2], 9, 0), h2ldm(para[2], 4, 0), h2ldm(para[2], 5, 0));
+            }""")
+        self.assertEqual(self.submit().stdout, "123 23 3")
+
+    def test_static_arrays_of_gigabytes(self) -> None:
+        self.build("extern char a[], b[]; void f() { b[1L << 31] = a[1L << 31] + 1; }",
+                   "char a[(1L << 31) + 1], b[(1L << 31) + 1]; static int last;"
+                   "int main() { a[1L << 31] = 4; athread_init(); athread_spawn(f, &last); athread_join();"
+                   'printf("%d", b[1L << 31] + last); }')
+        self.assertEqual(self.submit().stdout, "5")
+
+    def test_files_in_gbk_with_windows_line_ends(self) -> None:
+        for name, text in [("k.S", "# \u4ece\u6838\n.globl g\ng: mov 6,$0 /* \u6838 */\nret\n"),
+                           ("k.s", "# \u4ece\u6838\n.globl h\nh: mov 7,$0\nret\n"),
+                           ("slave.c", '// \u4ece\nvoid f() { printf("%d\\n", g() * h()); }\n'),
+                           ("host.c", "#include <athread.h>\nextern SLAVE_FUN(f)(); /* \u4e3b */\n"
+                            "main() { athread_init(); athread_spawn(f, 0); athread_join(); }\n")]:
+            (self.folder / name).write_bytes(text.replace("\n", "\r\n").encode("gbk"))
+        self.shell("sw5cc -slave -c k.S -o g.o; sw5cc -slave -c k.s slave.c;"
+                   "sw5cc -hybrid host.c g.o k.o slave.o -o program")
+        self.assertEqual(self.submit(flags="-b -cgsp 1").stdout, "42\n")
+
+
 class Sharing(AthreadCase):
     def test_the_host_and_the_cpes_signal_each_other(self) -> None:
         self.build("""extern volatile long command, done; __thread_local volatile int bell;
@@ -230,6 +290,17 @@ class Sharing(AthreadCase):
         done = self.submit(status=7)
         self.assertEqual(done.stdout, "ab  |+0003! 11 x ffffffffffffffff 1.73 9 1 % 4294967295\n")
         self.assertIn("from 3\n", done.stderr)
+
+    def test_sorting_and_sleeping_on_a_cpe(self) -> None:
+        self.build("""int order(const void *a, const void *b) { return *(short *)a - *(short *)b; }
+            void f(long *data) {
+              short items[101]; long start = RTC();
+              usleep(1000); assert((RTC() - start) / 1000 == 1450);
+              for (int i = 0; i < 101; i++) items[i] = i * 37 % 101 * 300;
+              qsort(items, 101, sizeof *items, order);
+              for (int i = 0; i < 101; i++) data[0] += items[i] == i * 300;
+            }""")
+        self.assertEqual(self.submit(flags="-b -cgsp 1").stdout, "101\n")
 
     def test_a_cxx_host_with_threads(self) -> None:
         self.build("void f(double *v) { v[_MYID] += _MYID; }", """

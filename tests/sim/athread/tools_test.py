@@ -32,7 +32,8 @@ class Tools(AthreadCase):
                 ("sw5cc -slave -fpack-struct -c a.c", "-fpack-struct"), ("sw5cc -slave -c absent.c", "absent.c"),
                 ("sw5cc -host -c a.c -o a.c", "overwrite"),
                 ("sw5cc -slave -c bad.S", "bad.S:3: unknown instruction 'vmadd'"),
-                ("bsub -n 2 true", "several MPI ranks"), ("bsub -cgsp 65 true", "-cgsp"), ("bsub -frob true", "-frob"),
+                ("bsub -n 2 true", "several MPI ranks"), ("bsub -N 1 -np 4 true", "several MPI ranks"),
+                ("bsub -cgsp 65 true", "-cgsp"), ("bsub -frob true", "-frob"),
                 ("bsub -I", "name the program"), ("bsub -I ./absent", "./absent")]:
             with self.subTest(command):
                 self.assertIn(cause, self.shell(command, status=2).stderr)
@@ -46,10 +47,11 @@ class Tools(AthreadCase):
         done = self.shell("""
             sw5cc.old -O3 -msimd -c slave.c
             sw5cc.new -slave -S g.c -D STEP=77 -O1 -g -std=c99 -Wall -fPIC -OPT:IEEE_arith=1 -LNO:simd=0 -CG:x=1
-            sed s/77/78/ g.s > edited.S; sw5cc -slave -c edited.S -MMD
+            sed s/77/78/ g.s > edited.S; sw5gcc -mslave -c edited.S -MMD -Werror
             sw5ar cr libk.a edited.o slave.o
-            mpicc host.c -w -L. -lk -lslave -lm_slave -lswperf -allshare -static -o program
-            bsub -I -b -p -m 1 -q q_sw_expr -n 1 -np 1 -J name -sw3run ./absent -sw3runarg "-a 1" -o log program
+            mpicc -c host.c -w -ver 5.421 -cpp
+            mpif90 host.o -Xlinker -zmuldefs -L. -lk -lslave -lm_slave -lswperf -allshare -static -o program
+            bsub -I -b -p -m 1 -q q_sw_expr -n 1 -np 4 -J name -sw3run ./absent -sw3runarg "-a 1" -o log program
             """, "--json", "-")
         self.assertEqual(json.loads(done.stdout)["workload"], "program")
         self.assertEqual(self.read("log"), "-119")

@@ -19,6 +19,7 @@
 
 #else
 
+/* The host sees an LDM variable only through h2ldm. */
 #ifndef __thread_local
 #define __thread_local
 #endif

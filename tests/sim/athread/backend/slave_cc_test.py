@@ -12,7 +12,7 @@ from random_c import random_program
 COMPILER = Path(SWSIM).parent / "athread" / "swsim-slave-cc"
 PROGRAMS = Path(__file__).parent / "programs"
 ONE_CPE = "-DCPES=1 spawn_host.c"
-PRINTED_VECTOR = "[ 4.000000e+00, 3.000000e+00, 2.000000e+00, 1.000000e+00 ]\n"
+PRINTED = "[ 4.000000e+00, 3.000000e+00, 2.000000e+00, 1.000000e+00 ]\n[ 0xff, 0x3, 0x2, 0x1 ]\n"
 
 
 class CompilerCase(CommandCase):
@@ -42,16 +42,16 @@ class Results(CompilerCase):
     def test_calls_data_and_assembly(self) -> None:
         for level, stack in [("-O0", "-b"), ("-O2", "-b"), ("-O2", "")]:
             with self.subTest(level=level, stack=stack):
-                self.assertEqual(self.output(ONE_CPE, ["language.c", "kernel.S"], level, stack), "33 held\n")
+                self.assertEqual(self.output(ONE_CPE, ["language.c", "kernel.S"], level, stack), "34 held\n")
 
     def test_intrinsics_on_a_cpe(self) -> None:
         for level in ["-O0", "-O2"]:
-            self.assertEqual(self.output(ONE_CPE, ["intrinsics.c"], level), PRINTED_VECTOR + "49 held\n")
+            self.assertEqual(self.output(ONE_CPE, ["intrinsics.c"], level), PRINTED + "64 held\n")
 
     def test_intrinsics_on_the_host(self) -> None:
-        self.assertEqual(self.output("intrinsics.c", []), PRINTED_VECTOR + "49 held\n")
+        self.assertEqual(self.output("intrinsics.c", []), PRINTED + "64 held\n")
         shutil.copy(self.folder / "intrinsics.c", self.folder / "intrinsics.cpp")
-        self.assertEqual(self.output("intrinsics.cpp", [], driver="sw5CC"), PRINTED_VECTOR + "49 held\n")
+        self.assertEqual(self.output("intrinsics.cpp", [], driver="sw5CC"), PRINTED + "64 held\n")
 
     def test_dma_and_buses_with_a_copy_of_the_vendors_header(self) -> None:
         self.write("dma.h", "#ifndef _DMA_H_INCLUDED\n#define _DMA_H_INCLUDED\nnot C\n#endif\n")
@@ -113,7 +113,7 @@ class Code(CompilerCase):
         many = ", ".join(f'"r"(p[{at}])' for at in range(30))
         for statement, cause in [
             ("*(long double*)p *= 3;", "long double"),
-            ("*(__int128*)p *= p[2];", "128 bits"),
+            ("*(__int128*)p /= p[2];", "128 bits"),
             ("__sync_fetch_and_add(p, 2);", "adds 1"),
             ("__sync_val_compare_and_swap(p, 1, 2);", "compare-and-swap"),
             ("_setjmp(p);", "setjmp"),

@@ -72,6 +72,21 @@ static void lanes(void) {
   EIGHT(simd_vinsw6(simd_vextw5(v), v), 0, 1, 2, 3, 4, -5, -5, 7);
 }
 
+static void composed(void) {
+  doublev4 a = HIDDEN(simd_set_doublev4(-3, 5, __builtin_nan(""), 0.25)), b = HIDDEN(simd_set_doublev4(1, 1.5, 1, -7));
+  FOUR(simd_vcpyf(a), -3, -3, -3, -3);
+  FOUR(simd_vcpyf(HIDDEN(0.5f)), 0.5, 0.5, 0.5, 0.5);
+  FOUR(simd_vcpysn(b, b + 1), -2, -2.5, -2, 6);
+  FOUR(simd_vfcmpun(b, a), 0, 0, 2, 0);
+  FOUR(simd_vcpyse(b * 8, b * 3), 12, 9, 12, -42);
+  intv8 v = HIDDEN(simd_set_intv8(0, 1, 2, 3, -4, 5, 6, 0x60000001));
+  EIGHT(simd_vrolw(v, 2), 0, 4, 8, 12, -13, 20, 24, -0x7ffffffb);
+  EIGHT(simd_vcmpltw(v, simd_vcpyw(2)), 1, 1, 0, 0, 1, 0, 0, 0);
+  EIGHT(simd_vcmpulew((uintv8)v, 2u), 1, 1, 1, 0, 0, 0, 0, 0);
+  EIGHT(simd_vsellew(v, 8, 9), 8, 9, 9, 9, 8, 9, 9, 9);
+  EIGHT(simd_vsellbcw(v, 8, 9), 8, 9, 8, 9, 8, 9, 8, 9);
+}
+
 static void memory(void) {
   double reals[12];
   float singles[12];
@@ -108,8 +123,10 @@ int main(void) {
   arithmetic();
   integers();
   lanes();
+  composed();
   memory();
   simd_print_doublev4(simd_set_doublev4(1, 2, 3, 4));
+  simd_fprint_int256(stdout, simd_set_int256(1, 2, 3, 255));
   REPORT();
   return 0;
 }

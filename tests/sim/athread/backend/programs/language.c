@@ -146,6 +146,9 @@ static void wide_integers(void) {
   CHECK(straddling == 0x200000001 && ((floatv4*)bytes)[1][1] == 2);
   memset(bytes, HIDDEN(3), 32);
   CHECK((*(intv8*)bytes)[HIDDEN(7)] == 0x03030303);
+  /* (2^64 - 1)^2 = 2^128 - 2^65 + 1 */
+  const unsigned __int128 ones = HIDDEN(~0UL), sum = ones * HIDDEN(~0UL) + HIDDEN(~0UL) - HIDDEN(3UL);
+  CHECK((long)(sum >> 64) == -2 && (long)sum == -3);
 }
 
 static void block_moves(void) {
