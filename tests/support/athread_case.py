@@ -39,8 +39,9 @@ class AthreadCase(CommandCase):
         """Makes ./program. The slave's lines count from its text's first."""
         self.write(slave_file, (SLAVE_HEADERS if slave_file.endswith(".c") else "") + slave)
         self.write(host_file, (HOST_HEADERS if host_file.endswith(".c") else "") + host)
-        self.shell(f"sw5cc -slave -c {slave_file} -o slave.o; sw5cc -host -c {host_file} -o host.o;"
-                   "sw5cc -hybrid host.o slave.o -o program")
+        done = self.shell(f"sw5cc -slave -c {slave_file} -o slave.o; sw5cc -host -c {host_file} -o host.o;"
+                          "sw5cc -hybrid host.o slave.o -o program")
+        self.assertNotIn("ld:", done.stderr)
 
     def submit(self, *options: str, flags: str = "-b", status: int = 0) -> "subprocess.CompletedProcess[str]":
         """Leaves the result for `last`."""

@@ -138,7 +138,12 @@ class ConversionRewriter {
   }
 
   void wrap(const Range& range, const NamedType& from, const NamedType& to) {
-    const auto around = conversion(from, to);
+    // A call could not give a static variable its first value.
+    const bool literal = llvm::isDigit(text_[range.first]) &&
+                         llvm::all_of(llvm::StringRef(text_).slice(range.first, range.second), llvm::isAlnum);
+    const auto around = literal && to.is_whole()
+                            ? std::pair<std::string, std::string>("(" + to.vector + "){", "}")
+                            : conversion(from, to);
     if (!around) return;
     // At one place, what closes comes before what opens, and the longer range lies outside the shorter.
     const auto length = static_cast<std::int64_t>(range.second - range.first);

@@ -25,7 +25,7 @@ std::string convert(NativeCall& call, std::string_view& rest) {
   };
   const auto amount = [&] {
     constexpr int kWidest = 1 << 20;
-    const std::string digits =
+    std::string digits =
         take_while("*").empty() ? take_while("0123456789") : std::to_string(call.take<int>());
     if (!digits.empty() && std::abs(parse_integer(digits).value_or(INT32_MAX)) > kWidest)
       call.fault("a width or a precision of " + digits + " is more than printf takes here");

@@ -45,9 +45,9 @@ Words host_machine_flags() {
   return {"-fsigned-char", "-ffp-contract=fast"};
 }
 
-/// Static arrays may take gigabytes.
+/// Static arrays may take gigabytes. LLVM 14's medium model is not position-independent.
 #if defined(__x86_64__)
-constexpr const char* kCodeModel = "-mcmodel=medium";
+constexpr const char* kCodeModel = "-mcmodel=large";
 #else
 constexpr const char* kCodeModel = "-mcmodel=small";
 #endif

@@ -46,12 +46,12 @@ class Results(CompilerCase):
 
     def test_intrinsics_on_a_cpe(self) -> None:
         for level in ["-O0", "-O2"]:
-            self.assertEqual(self.output(ONE_CPE, ["intrinsics.c"], level), PRINTED + "64 held\n")
+            self.assertEqual(self.output(ONE_CPE, ["intrinsics.c"], level), PRINTED + "65 held\n")
 
     def test_intrinsics_on_the_host(self) -> None:
-        self.assertEqual(self.output("intrinsics.c", []), PRINTED + "64 held\n")
+        self.assertEqual(self.output("intrinsics.c", []), PRINTED + "65 held\n")
         shutil.copy(self.folder / "intrinsics.c", self.folder / "intrinsics.cpp")
-        self.assertEqual(self.output("intrinsics.cpp", [], driver="sw5CC"), PRINTED + "64 held\n")
+        self.assertEqual(self.output("intrinsics.cpp", [], driver="sw5CC"), PRINTED + "65 held\n")
 
     def test_dma_and_buses_with_a_copy_of_the_vendors_header(self) -> None:
         self.write("dma.h", "#ifndef _DMA_H_INCLUDED\n#define _DMA_H_INCLUDED\nnot C\n#endif\n")

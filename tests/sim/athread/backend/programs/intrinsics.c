@@ -25,6 +25,8 @@ static void conversions(void) {
   FOUR(whole, -5, -1, -1, -1);
   FOUR((int256)HIDDEN(5), 5, 0, 0, 0);
   CHECK((long)whole == -5);
+  static uint256 fixed = 6;
+  FOUR(HIDDEN(fixed), 6, 0, 0, 0);
   intv8 words = HIDDEN(-2);
   uintv8 same = words;
   CHECK(same[7] == 0xfffffffe);
