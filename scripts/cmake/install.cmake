@@ -47,7 +47,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS coinor-cbc)
 # The first three are for athread programs, and the rest only for building against the CMake package.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-14, make, time, \
-pkg-config, libsystemc-dev, libfmt-dev, libspdlog-dev, libyaml-cpp-dev, \
+pkg-config, libsystemc-dev, libfmt-dev, libspdlog-dev, libyaml-cpp-dev, zlib1g-dev, \
 libcereal-dev, libboost-json${boost}-dev, libboost-program-options${boost}-dev, libonnx-dev, libprotobuf-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
 include(CPack)

@@ -62,7 +62,7 @@ WorkloadOptions shape_of(const CommandLine& line) {
   if (const auto batch = line.get("batch")) shape.batch = parse_count(*batch, "--batch");
   if (const auto dtype = line.get("dtype")) shape.dtype = parse_dtype(*dtype, "--dtype");
   for (const auto& [name, size] : named_values(line, "dim", "NAME=N"))
-    shape.dims[name] = parse_count(size, "--dim " + name);
+    shape.dims[name] = parse_dimension(size, "--dim " + name);
   return shape;
 }
 

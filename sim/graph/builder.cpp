@@ -12,6 +12,7 @@
 #include "sim/graph/name_pool.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/prune.h"
+#include "sim/graph/reference.h"
 #include "sim/graph/registry.h"
 
 namespace swsim {
@@ -43,9 +44,10 @@ void pad_inputs(const Operator& op, Draft& draft) {
 struct GraphBuilder::State {
   /// What `known` needs to know of a value.
   struct Origin {
-    int node = -1;          ///< in graph.nodes, which holds folded nodes too until `finish`
-    bool knowable = false;  ///< it is small, and so is all that it depends on
-    std::int64_t work = 0;  ///< to evaluate it, until that is charged
+    int node = -1;                      ///< in graph.nodes, which holds folded nodes too until `finish`
+    bool knowable = false;              ///< it is small, and so is all that it depends on
+    std::int64_t work = 0;              ///< to evaluate it, until that is charged
+    std::optional<DataType> precision;  ///< of a floating constant whose file states one
   };
 
   Graph graph;
@@ -95,6 +97,22 @@ struct GraphBuilder::State {
     });
   }
 
+  /// Folded values may become indices or sizes, so they are rounded as their file says, whatever the graph
+  /// runs in.
+  std::optional<DataType> folding_precision(const NodeSpec& spec) const {
+    if (spec.op == "Cast") {
+      const std::string& to = std::get<std::string>(spec.attributes.at("to"));
+      if (to == "f32" || to == "f64") return to == "f32" ? DataType::kF32 : DataType::kF64;
+      if (to == "float") return {};
+    }
+    if (spec.op == "CastLike") return origins[spec.inputs[1]].precision;
+    for (const ValueId input : spec.inputs) {
+      if (input != kAbsent && is_floating(graph.type(input)) && origins[input].precision)
+        return origins[input].precision;
+    }
+    return {};
+  }
+
   /// Defines the outputs that the node names. An empty one is a constant that no node computes.
   std::vector<ValueId> define_outputs(Draft& draft) {
     const bool constant = folds(draft.node);
@@ -137,8 +155,11 @@ struct GraphBuilder::State {
     }
     // A window's cost does not show in its shapes, and shape arithmetic has no use for one.
     knowable = knowable && !node.has("kernel_shape") && !node.has("size");
+    const std::optional<DataType> precision = constant ? folding_precision(draft.spec) : std::nullopt;
+    if (precision && *precision != graph.dtype) draft.set("precision", type_text(*precision));
     for (const ValueId output : node.outputs) {
-      if (output != kAbsent) origins[output] = {static_cast<int>(graph.nodes.size()), knowable, work};
+      if (output != kAbsent)
+        origins[output] = {static_cast<int>(graph.nodes.size()), knowable, work, precision};
     }
     for (const auto& attribute : node.attributes) {
       const auto* table = std::get_if<std::vector<double>>(&attribute.second);
@@ -194,10 +215,18 @@ ValueId GraphBuilder::integers(const Ints& values) {
   return constant("", {DataType::kInt, {std::ssize(values)}, {values.begin(), values.end()}});
 }
 
+void GraphBuilder::set_precision(ValueId id, DataType type) {
+  if (is_floating(type)) state_->origins[id].precision = type;
+}
+
 void GraphBuilder::set_contents(ValueId id, std::function<std::shared_ptr<const Tensor>()> read) {
-  state_->graph.values[id].read = std::move(read);
+  const std::optional<DataType> precision = state_->origins[id].precision;
+  state_->graph.values[id].read = [read = std::move(read), type = precision.value_or(graph().type(id))] {
+    const std::shared_ptr<const Tensor> contents = read();
+    return contents ? rounded_to(type, contents) : nullptr;
+  };
   const std::int64_t count = element_count(graph().shape(id));
-  state_->origins[id] = {-1, count <= kMaxKnownElements, count};
+  state_->origins[id] = {-1, count <= kMaxKnownElements, count, precision};
   state_->note_scalar(id);
 }
 

@@ -53,6 +53,9 @@ class GraphBuilder {
   ValueId constant(const std::string& name, Tensor contents);
   ValueId scalar(double value);
   ValueId integers(const Ints& values);
+  /// The floating type in which an input or a weight is held while constants are folded, if not the graph's.
+  /// Call it before `set_contents`.
+  void set_precision(ValueId id, DataType type);
   /// Gives an input or a weight its contents, which are read only when needed.
   void set_contents(ValueId id, std::function<std::shared_ptr<const Tensor>()> read);
 

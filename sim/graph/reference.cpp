@@ -1,5 +1,6 @@
 #include "sim/graph/reference.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "sim/graph/registry.h"
@@ -15,6 +16,20 @@ void settle_to_type(Tensor& tensor) {
   }
 }
 
+std::shared_ptr<const Tensor> rounded_to(DataType type, std::shared_ptr<const Tensor> tensor) {
+  const auto is_float = [](double item) { return item == static_cast<float>(item); };
+  if (tensor->type == type &&
+      (type != DataType::kF32 || std::all_of(tensor->data.begin(), tensor->data.end(), is_float))) {
+    return tensor;
+  }
+  auto copy = std::make_shared<Tensor>(*tensor);
+  copy->type = type;
+  if (type == DataType::kF32) {
+    for (double& item : copy->data) item = static_cast<float>(item);
+  }
+  return copy;
+}
+
 std::vector<Tensor> evaluate_node(const Graph& graph, const Node& node,
                                   const std::vector<const Tensor*>& inputs) {
   std::vector<Tensor> outputs(node.outputs.size());
@@ -24,7 +39,11 @@ std::vector<Tensor> evaluate_node(const Graph& graph, const Node& node,
     outputs[i] = allocate_tensor(value.type, value.shape, value.name);
   }
   find_operator(node.op)->evaluate({node, inputs, outputs});
-  for (Tensor& output : outputs) settle_to_type(output);
+  for (Tensor& output : outputs) {
+    if (node.has("precision") && is_floating(output.type))
+      output.type = node.text("precision") == "f32" ? DataType::kF32 : DataType::kF64;
+    settle_to_type(output);
+  }
   return outputs;
 }
 

@@ -10,10 +10,14 @@ namespace swsim {
 /// Operators compute in double, whatever the type. This rounds their result to the values that its type has.
 void settle_to_type(Tensor& tensor);
 
+/// The tensor as that type, with FP32's values if it is FP32. It is copied only if it changes.
+std::shared_ptr<const Tensor> rounded_to(DataType type, std::shared_ptr<const Tensor> tensor);
+
 /// The graph's outputs, in order. Throws InputError for an index that is out of range.
 std::vector<Tensor> evaluate_reference(const Graph& graph, const ValueSource& values);
 
-/// One node's outputs. `inputs` has a null for each absent input.
+/// One node's outputs. `inputs` has a null for each absent input. A folded node's attribute `precision`
+/// overrides the graph's floating type.
 std::vector<Tensor> evaluate_node(const Graph& graph, const Node& node,
                                   const std::vector<const Tensor*>& inputs);
 

@@ -7,6 +7,7 @@
 #include "sim/graph/folding.h"
 #include "sim/graph/limits.h"
 #include "sim/graph/needs.h"
+#include "sim/graph/reference.h"
 
 namespace swsim {
 namespace {
@@ -66,20 +67,6 @@ Tensor random_tensor(const Value& value, const Need& need, std::uint64_t seed) {
   return tensor;
 }
 
-std::shared_ptr<const Tensor> rounded_to(DataType type, std::shared_ptr<const Tensor> tensor) {
-  const auto is_float = [](double item) { return item == static_cast<float>(item); };
-  if (tensor->type == type &&
-      (type != DataType::kF32 || std::all_of(tensor->data.begin(), tensor->data.end(), is_float))) {
-    return tensor;
-  }
-  auto copy = std::make_shared<Tensor>(*tensor);
-  copy->type = type;
-  if (type == DataType::kF32) {
-    for (double& item : copy->data) item = static_cast<float>(item);
-  }
-  return copy;
-}
-
 class GraphValues {
  public:
   GraphValues(Graph graph, ValueOptions options)
@@ -107,7 +94,7 @@ class GraphValues {
 
   std::shared_ptr<const Tensor> leaf(ValueId id) {
     const Value& value = graph_.values[id];
-    if (auto stored = value.read ? value.read() : nullptr) return rounded_to(value.type, std::move(stored));
+    if (auto stored = value.read ? value.read() : nullptr) return stored;
     if (needs_.empty()) needs_ = find_needs(graph_);
     announce(value);
     return std::make_shared<Tensor>(random_tensor(value, needs_[id], options_.seed));

@@ -1,4 +1,5 @@
 #include "models/base/error.h"
+#include "models/base/text.h"
 #include "sim/compiler/compile.h"
 #include "sim/graph/import/workload.h"
 #include "sim/graph/operators.h"
@@ -19,7 +20,16 @@ class RunnableGraph final : public Runnable {
         source_(std::move(source)),
         values_(make_value_source(loaded_.graph, {.notice = [this](const std::string& text) {
                                     loaded_.notices.push_back(text);
-                                  }})) {}
+                                  }})) {
+    for (const ValueId output : loaded_.graph.outputs) {
+      const Value& value = loaded_.graph.values[output];
+      if (value.role != Value::Role::kConstant || element_count(value.shape) == 0) continue;
+      loaded_.notices.push_back(
+          "the output " + quoted_text(value.name) +
+          " is folded: it depends on no input's data, so the host computes it, and it is "
+          "neither timed nor checked");
+    }
+  }
 
   WorkloadInfo info() const override {
     return {.batch = loaded_.batch, .dtype = loaded_.graph.dtype, .macs = graph_macs(loaded_.graph)};

@@ -59,6 +59,12 @@ std::int64_t parse_count(std::string_view word, const std::string& place) {
   return *count;
 }
 
+std::int64_t parse_dimension(std::string_view word, const std::string& place) {
+  const std::optional<std::int64_t> size = parse_integer(word);
+  if (!size || *size < 0) throw InputError(place, quoted_text(word) + " is not a whole number of at least 0");
+  return *size;
+}
+
 void add_to_total(LaunchResult& total, const LaunchResult& launch) {
   total.cycles += launch.cycles;
   for (std::size_t cause = 0; cause < total.breakdown.size(); ++cause) {

@@ -24,6 +24,8 @@ Mode parse_mode(std::string_view word, const std::string& place);
 DataType parse_dtype(std::string_view word, const std::string& place);
 /// A whole number of at least 1.
 std::int64_t parse_count(std::string_view word, const std::string& place);
+/// The value of a named size, which may be 0.
+std::int64_t parse_dimension(std::string_view word, const std::string& place);
 
 constexpr Cycles cycles_of(const Breakdown& breakdown, Cause cause) {
   return breakdown[static_cast<std::size_t>(cause)];

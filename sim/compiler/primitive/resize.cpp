@@ -16,7 +16,7 @@ Term resample(Term x, int axis, const std::vector<double>& coordinates) {
     above.push_back(std::min(below.back() + 1, x.shape()[axis] - 1));
     fractions.push_back(coordinate - std::floor(coordinate));
   }
-  if (fractions == std::vector<double>(fractions.size(), 0)) return take(x, axis, below);
+  if (std::ranges::count(fractions, 0.0) == std::ssize(fractions)) return take(x, axis, below);
   Shape shape(x.rank(), 1);
   shape[axis] = static_cast<std::int64_t>(fractions.size());
   const Term fraction = table(x.draft(), shape, x.draft().type, [fractions] { return fractions; });

@@ -9,17 +9,10 @@
 #include <vector>
 
 #include "sim/graph/builder.h"
+#include "sim/graph/import/size.h"
 #include "sim/graph/import/workload.h"
 
 namespace swsim {
-
-/// A number times the named dimensions, if any.
-struct Size {
-  std::int64_t factor = 1;
-  std::vector<std::string> names = {};
-};
-
-using Dims = std::map<std::string, std::int64_t>;
 
 struct ModelTensor {
   std::string name;
@@ -29,12 +22,19 @@ struct ModelTensor {
   std::function<std::shared_ptr<const Tensor>()> read;  ///< unset if it has no contents
   std::string place;
   bool declared_integer = false;  ///< it runs as FP32, but a file may give it as integers
+  bool untyped = false;           ///< numbers without a stated type, which may serve as integers
 };
+
+struct Model;
+
+inline constexpr const char* kFunctionBody = "function body";
 
 struct ModelNode {
   NodeSpec spec;                                              ///< without its inputs
   std::vector<std::string> inputs;                            ///< an empty name leaves an optional input out
   std::map<std::string, std::vector<Size>> sized_attributes;  ///< lists that name dimensions
+  /// Those of If and Loop by attribute, or the kFunctionBody of a call. A body's inputs have no shapes.
+  std::map<std::string, std::shared_ptr<const Model>> bodies;
 };
 
 struct ModelOutput {
@@ -51,22 +51,23 @@ struct Model {
   Dims default_dims;
   /// Whether a named size on the batch axis is 1 unless it is bound, whatever it is called.
   bool any_batch_name = false;
-  std::optional<std::int64_t> applied_batch;  ///< set by a reader that obeys --batch itself
-  std::vector<std::string> unsupported;       ///< what the reader met, beyond operators and attributes
+  std::vector<std::string> batch_names;  ///< of independent parts that each have a batch size of their own
+  /// Whether constants are folded in the floating types that they state, and not in the graph's.
+  bool states_precision = false;
+  std::vector<std::string> unsupported;  ///< what the reader met, beyond operators and attributes
   std::vector<std::string> notices;
   std::vector<std::string> external_files;
 };
 
-std::vector<Size> fixed_sizes(const Shape& shape);
-/// Reads "12", "batch" or "4*batch".
-Size parse_size(const std::string& text);
-/// Throws InputError at `place` for a name that is not bound.
-Shape bind_sizes(const std::vector<Size>& sizes, const Dims& dims, const std::string& place);
-/// Sorted.
+/// The names and formulas in the model's sizes, sorted.
+std::vector<std::string> used_dimension_names(const Model& model);
+/// Those, and what else --dim may bind.
 std::vector<std::string> dimension_names(const Model& model);
+/// The name of a size that an input leaves open without naming it.
+std::string unnamed_size(const std::string& input, std::size_t axis);
 
 Model read_yaml_model(const std::string& text, const std::string& place);
-Model read_topology(const std::string& text, const std::string& place, std::optional<std::int64_t> batch);
+Model read_topology(const std::string& text, const std::string& place);
 
 /// Binds sizes, applies the options and builds the graph.
 Workload assemble_workload(Model model, const LoadOptions& options);

@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "models/base/edit_distance.h"
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "sim/graph/attributes.h"
@@ -17,6 +18,22 @@ namespace {
 
 std::string node_label(const NodeSpec& spec) {
   return "node " + quoted_text(spec.name.empty() && !spec.outputs.empty() ? spec.outputs[0] : spec.name);
+}
+
+/// A known operator of which the word is a slip of the pen or the start; empty if there is none.
+std::string near_operator(const std::string& word) {
+  const std::vector<std::string> known = supported_operators();
+  const std::string lower = lower_case(word.substr(0, 80));
+  std::string nearest = nearest_word(lower, known);
+  if (edit_distance(lower, lower_case(nearest)) <= std::clamp<std::size_t>(lower.size() / 3, 1, 2))
+    return nearest;
+  for (const std::string& name : known) {
+    const std::string candidate = lower_case(name);
+    const bool swapped =
+        edit_distance(lower, candidate) == 2 && std::ranges::is_permutation(lower, candidate);
+    if (swapped || (lower.size() > 3 && candidate.starts_with(lower))) return name;
+  }
+  return "";
 }
 
 struct Unsupported {
@@ -31,10 +48,41 @@ std::string unsupported_line(const std::string& model, const std::string& featur
       fmt::format("{} ({}{}{})", quoted, spec.place == model ? "" : spec.place + ", ", node_label(spec),
                   use.count > 1 ? fmt::format(" and {} more", use.count - 1) : "");
   // A file with line numbers was typed by someone, who may have mistyped.
-  if (feature == spec.op && spec.place != model) {
-    line += "; the nearest known operator is '" + nearest_word(spec.op, supported_operators()) + "'";
+  const std::string near = feature == spec.op && spec.place != model ? near_operator(spec.op) : "";
+  return near.empty() ? line : line + "; the nearest known operator is '" + near + "'";
+}
+
+/// Goes into functions. The bodies of If and Loop are checked only if they come to run.
+void find_unsupported(const Model& model, std::map<std::string, Unsupported>& features,
+                      std::set<std::string>& others) {
+  others.insert(model.unsupported.begin(), model.unsupported.end());
+  for (const ModelNode& node : model.nodes) {
+    if (node.bodies.contains(kFunctionBody))
+      find_unsupported(*node.bodies.at(kFunctionBody), features, others);
+    if (!node.bodies.empty()) continue;
+    for (const std::string& feature : unsupported_features(node.spec)) {
+      Unsupported& use = features[feature];
+      if (use.count++ == 0) use.first = &node.spec;
+    }
   }
-  return line;
+}
+
+/// A node's inputs, and the tensors from outside that its bodies use.
+std::vector<std::string> tensors_read(const ModelNode& node) {
+  std::vector<std::string> names = node.inputs;
+  for (const auto& [key, body] : node.bodies) {
+    if (key == kFunctionBody) continue;
+    std::set<std::string> used;
+    for (const ModelOutput& output : body->outputs) used.insert(output.name);
+    for (const ModelNode& inner : body->nodes)
+      std::ranges::move(tensors_read(inner), std::inserter(used, used.end()));
+    for (const ModelTensor& tensor : body->tensors) used.erase(tensor.name);
+    for (const ModelNode& inner : body->nodes) {
+      for (const std::string& output : inner.spec.outputs) used.erase(output);
+    }
+    names.insert(names.end(), used.begin(), used.end());
+  }
+  return names;
 }
 
 constexpr int kLeaf = -1;
@@ -65,7 +113,7 @@ std::unordered_map<std::string, int> find_producers(const Model& model) {
     throw InputError(place, unknown_word("tensor", name, known));
   };
   for (const ModelNode& node : model.nodes) {
-    for (const std::string& input : node.inputs) {
+    for (const std::string& input : tensors_read(node)) {
       if (input.empty() || producers.count(input) != 0) continue;
       refuse_undefined(input, node.spec.place + ": " + node_label(node.spec));
     }
@@ -83,13 +131,8 @@ void check_supported(const Model& model) {
     throw InputError(model.name, fmt::format("the graph is past the limit of {} nodes", kMaxNodes));
   }
   std::map<std::string, Unsupported> features;
-  for (const ModelNode& node : model.nodes) {
-    for (const std::string& feature : unsupported_features(node.spec)) {
-      Unsupported& use = features[feature];
-      if (use.count++ == 0) use.first = &node.spec;
-    }
-  }
-  const std::set<std::string> others(model.unsupported.begin(), model.unsupported.end());
+  std::set<std::string> others;
+  find_unsupported(model, features, others);
   if (features.empty() && others.empty()) return;
 
   constexpr int kMostLines = 200;
@@ -112,7 +155,7 @@ void sort_nodes(Model& model) {
   std::vector<std::vector<int>> consumers(model.nodes.size());
   std::set<int> ready;
   for (int node = 0; node < std::ssize(model.nodes); ++node) {
-    for (const std::string& input : model.nodes[node].inputs) {
+    for (const std::string& input : tensors_read(model.nodes[node])) {
       if (input.empty() || producers.at(input) == kLeaf) continue;
       consumers[producers.at(input)].push_back(node);
       ++waiting[node];

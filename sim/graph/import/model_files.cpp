@@ -58,7 +58,10 @@ std::optional<SharedBytes> ExternalData::open(const std::string& location, const
   }
   const fs::path file = fs::weakly_canonical(folder / location, error);
   if (error) refuse("cannot be followed: " + error.message());
-  if (!lies_within(file, folder)) refuse("leaves the model's folder through a link");
+  // In Hugging Face's cache, the model and its weights are both links into one folder.
+  const fs::path model = fs::canonical(model_path_, error);
+  if (!lies_within(file, folder) && (error || !lies_within(file, model.parent_path())))
+    refuse("leaves the model's folder through a link");
   if (const auto opened = files_.find(file.string()); opened != files_.end()) return opened->second;
   // Resolving stops at the first missing folder, so "missing/../link" may still hold a link.
   if (!fs::exists(folder / location, error)) return {};

@@ -29,7 +29,7 @@ class ExternalData {
   explicit ExternalData(std::string model_path);
 
   /// The file at `location`, or nothing if it is absent. Throws InputError at `place` if the location leaves
-  /// the model's folder, by its text or through a link.
+  /// the model's folder, by its text or through a link that does not end where the model's own does.
   std::optional<SharedBytes> open(const std::string& location, const std::string& place);
 
   /// The files that were opened, by path.

@@ -1,4 +1,4 @@
-// An ONNX file's contents as plain structures. Only onnx_file.cpp sees protobuf.
+// An ONNX file's contents as plain structures. No header sees protobuf.
 #pragma once
 
 #include <optional>
@@ -17,12 +17,16 @@ struct OnnxTensor {
   OnnxType type;
 };
 
+struct OnnxFile;
+
 struct OnnxNode {
   ModelNode node;
   std::string domain;
   std::optional<OnnxTensor> constant;  ///< the value of a Constant, which is read only when needed
+  std::map<std::string, std::shared_ptr<OnnxFile>> bodies;  ///< with the keys of ModelNode's
 };
 
+/// Or a body in it.
 struct OnnxFile {
   int opset = 0;
   std::vector<OnnxTensor> inputs;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "models/base/error.h"
 #include "models/base/text.h"
@@ -94,21 +95,49 @@ class OnnxTranslator {
 
   Model run() {
     model_.any_batch_name = true;
-    model_.unsupported = file_.unsupported;
+    model_.states_precision = true;
     model_.external_files = file_.external_files;
     std::vector<OnnxTensor> tensors = take_tensors(file_);
     model_.dtype = declared_dtype(tensors);
+    translate(std::move(tensors));
+    add_notices();
+    return std::move(model_);
+  }
+
+ private:
+  void translate(std::vector<OnnxTensor> tensors) {
+    model_.unsupported = file_.unsupported;
     widen_byte_integers(file_, tensors);
     for (OnnxTensor& entry : tensors) add_tensor(entry);
     for (const std::string& output : file_.outputs)
       model_.outputs.push_back({output, model_.name + ": the outputs"});
     outputs_.insert(file_.outputs.begin(), file_.outputs.end());
     for (OnnxNode& entry : file_.nodes) add_node(entry);
-    add_notices();
-    return std::move(model_);
   }
 
- private:
+  /// A body's inputs take their types and shapes from the node that runs it.
+  std::shared_ptr<const Model> translate_body(OnnxFile& body, const ModelNode& node, bool is_function) {
+    std::vector<OnnxTensor> parameters = std::exchange(body.inputs, {});
+    OnnxTranslator inner(std::move(body), model_.name);
+    if (!is_function) inner.quantised_types_ = quantised_types_;
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      const std::string& name = parameters[i].tensor.name;
+      inner.model_.tensors.push_back({name, {}, true});
+      if (i < node.inputs.size())
+        inner.quantised_types_.declare(name, quantised_types_.first_type({node.inputs[i]}));
+    }
+    inner.translate(take_tensors(inner.file_));
+    // A loop's body gives its condition first.
+    const std::size_t first = !is_function && node.spec.op == "Loop" ? 1 : 0;
+    for (std::size_t i = 0; i < node.spec.outputs.size() && first + i < inner.file_.outputs.size(); ++i) {
+      quantised_types_.declare(node.spec.outputs[i],
+                               inner.quantised_types_.first_type({inner.file_.outputs[first + i]}));
+    }
+    narrow_types_.merge(inner.narrow_types_);
+    annotations_.merge(inner.annotations_);
+    return std::make_shared<const Model>(std::move(inner.model_));
+  }
+
   void add_tensor(OnnxTensor& entry) {
     if (!entry.type.supported) {
       model_.unsupported.push_back(
@@ -125,6 +154,9 @@ class OnnxTranslator {
     NodeSpec& spec = entry.node.spec;
     // Files from before opsets were imported use the first.
     spec.opset = std::max(file_.opset, 1);
+    for (const auto& [key, body] : entry.bodies)
+      entry.node.bodies[key] = translate_body(*body, entry.node, key == kFunctionBody);
+    if (!entry.bodies.empty()) return model_.nodes.push_back(std::move(entry.node));
     if (lower_case(spec.op) == "silu") {
       spec.op = "Silu";
     } else if (!entry.domain.empty() && entry.domain != "ai.onnx" &&
@@ -155,7 +187,8 @@ class OnnxTranslator {
     if (const auto to = node.spec.attributes.find("to"); to != node.spec.attributes.end()) {
       if (const auto* number = std::get_if<std::int64_t>(&to->second)) target = onnx_type(*number);
       if (const auto* name = std::get_if<std::string>(&to->second)) target = onnx_type_named(*name);
-      to->second = cast_target(target);
+      const bool floating = target.supported && is_floating(target.format.type());
+      to->second = floating ? type_text(target.format.type()) : cast_target(target);
     } else if (node.inputs.size() == 2 && input_types_.count(node.inputs[1]) != 0) {
       target = input_types_[node.inputs[1]];
     }

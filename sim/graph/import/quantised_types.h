@@ -16,10 +16,10 @@ class QuantisedTypes {
   /// Gives a node that quantises its `output_dtype`. Takes the nodes in order, a Cast with its number.
   void visit(ModelNode& node);
 
- private:
   /// That of the first of these that has one; otherwise 0.
   std::int64_t first_type(const std::vector<std::string>& tensors) const;
 
+ private:
   std::map<std::string, std::int64_t> types_;
 };
 

@@ -1,5 +1,5 @@
 // SCALE-Sim's topology tables: independent, unpadded convolutions or matrix products, one a row.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +8,7 @@
 #include "models/base/csv.h"
 #include "models/base/error.h"
 #include "models/base/text.h"
+#include "models/base/units.h"
 #include "sim/graph/import/model.h"
 #include "sim/graph/limits.h"
 #include "sim/graph/name_pool.h"
@@ -22,6 +23,7 @@ const Titles kConvTitles = {"input height", "input width", "filter height", "fil
 const Titles kGemmTitles = {"M", "N", "K"};
 
 constexpr std::size_t kNoColumn = std::string::npos;
+constexpr std::size_t kMostRoundedShown = 12;
 
 /// Where a table keeps what.
 struct TableLayout {
@@ -111,7 +113,7 @@ bool is_total(const std::string& name) {
 
 class TopologyReader {
  public:
-  TopologyReader(const std::string& file, std::optional<std::int64_t> batch) : model_{file}, batch_(batch) {}
+  explicit TopologyReader(const std::string& file) : model_{file} {}
 
   Model read(const std::vector<CsvRow>& rows) {
     const auto first_header = std::find_if(rows.begin(), rows.end(),
@@ -128,6 +130,13 @@ class TopologyReader {
     }
     if (model_.nodes.empty()) throw InputError(model_.name, "the table has no layers");
     if (sparse_) model_.notices.emplace_back("the table gives N:M sparsity, which this chip runs dense");
+    if (!rounded_.empty()) {
+      const std::size_t shown = std::min(rounded_.size(), kMostRoundedShown);
+      model_.notices.push_back(fmt::format(
+          "output sizes round down, as in ONNX and PyTorch, and SCALE-Sim rounds them up: {}{}",
+          fmt::join(rounded_.begin(), rounded_.begin() + shown, "; "),
+          shown < rounded_.size() ? fmt::format("; and {} more rows", rounded_.size() - shown) : ""));
+    }
     return std::move(model_);
   }
 
@@ -191,6 +200,30 @@ class TopologyReader {
         fmt::format("{}: column {} is ignored, because no header calls it the batch size", place_, next + 1));
   }
 
+  /// One named size for each batch size in the table.
+  Size batch_size(std::int64_t count) {
+    auto [name, is_new] =
+        batch_names_.emplace(count, batch_names_.empty() ? "batch" : fmt::format("batch.{}", count));
+    if (is_new) {
+      model_.default_dims[name->second] = count;
+      model_.batch_names.push_back(name->second);
+    }
+    return {1, {name->second}};
+  }
+
+  void note_rounding(const std::string& name, const Ints& sizes, const Ints& strides) {
+    Ints down;
+    Ints up;
+    for (const int axis : {0, 1}) {
+      const std::int64_t room = std::max<std::int64_t>(sizes[axis] - sizes[2 + axis], 0);
+      down.push_back(room / strides[axis] + 1);
+      up.push_back(ceil_div(room, strides[axis]) + 1);
+    }
+    if (down == up) return;
+    rounded_.push_back(fmt::format("{} gives {} here and {} there", quoted_text(name), fmt::join(down, " x "),
+                                   fmt::join(up, " x ")));
+  }
+
   void add_layer(const CsvRow& row) {
     if (model_.nodes.size() >= kMaxNodes)
       throw InputError(place_, fmt::format("the table is past the limit of {} layers", kMaxNodes));
@@ -204,41 +237,44 @@ class TopologyReader {
     Ints sizes;
     for (std::size_t i = 0; i < layout.columns.size(); ++i)
       sizes.push_back(size_at(row, layout.columns[i], (*layout.titles)[i]));
-    const std::int64_t batch = batch_.value_or(optional_size(row, layout.batch, "batch size", 1));
-    model_.applied_batch = std::max(model_.applied_batch.value_or(batch), batch);
+    const Size batch = batch_size(optional_size(row, layout.batch, "batch size", 1));
     sparse_ = sparse_ || std::any_of(row.cells.begin() + 1, row.cells.end(), is_sparsity);
     note_spare_column(row, layout);
 
     const std::string name =
         names_.fresh(given.empty() ? fmt::format("layer{}", model_.nodes.size() + 1) : given);
     ModelNode node{{"MatMul", {}, {name}, {}, name, place_}, {name + "/input", name + "/weights"}};
-    Shape input = {batch, sizes[0], sizes[2]};
+    std::vector<Size> input = {batch, {sizes[0]}, {sizes[2]}};
     Shape weights = {sizes[2], sizes[1]};
     if (layout.titles == &kConvTitles) {
-      input = {batch, sizes[4], sizes[0], sizes[1]};
-      weights = {sizes[5], sizes[4], sizes[2], sizes[3]};
+      // SCALE-Sim gives each channel of a row with DP in its name all the row's filters for itself.
+      const std::int64_t groups = mentions(given, "DP") ? sizes[4] : 1;
+      const Ints strides = {sizes[6], optional_size(row, layout.width_stride, "stride", sizes[6])};
+      input = {batch, {sizes[4]}, {sizes[0]}, {sizes[1]}};
+      weights = {capped_product(groups, sizes[5]), sizes[4] / groups, sizes[2], sizes[3]};
       node.spec.op = "Conv";
-      node.spec.attributes["strides"] =
-          Ints{sizes[6], optional_size(row, layout.width_stride, "stride", sizes[6])};
+      node.spec.attributes = {{"strides", strides}, {"group", groups}};
+      note_rounding(name, sizes, strides);
     }
-    model_.tensors.push_back({node.inputs[0], fixed_sizes(input), true, DataType::kF32, {}, place_});
+    model_.tensors.push_back({node.inputs[0], input, true, DataType::kF32, {}, place_});
     model_.tensors.push_back({node.inputs[1], fixed_sizes(weights), false, DataType::kF32, {}, place_});
     model_.nodes.push_back(std::move(node));
   }
 
   Model model_;
-  std::optional<std::int64_t> batch_;
   std::optional<TableLayout> layout_;
   std::string place_;
   NamePool names_;
+  std::map<std::int64_t, std::string> batch_names_;
+  std::vector<std::string> rounded_;
   bool sparse_ = false;
   bool told_spare_column_ = false;
 };
 
 }  // namespace
 
-Model read_topology(const std::string& text, const std::string& place, std::optional<std::int64_t> batch) {
-  return TopologyReader(place, batch).read(parse_csv(clean_text(text, place), place));
+Model read_topology(const std::string& text, const std::string& place) {
+  return TopologyReader(place).read(parse_csv(clean_text(text, place), place));
 }
 
 }  // namespace swsim

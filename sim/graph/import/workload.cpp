@@ -46,13 +46,13 @@ std::optional<Model> builtin_model(const std::string& name) {
   throw InputError(unknown_word("workload", name, names));
 }
 
-Model read_model(const std::string& name, std::optional<std::int64_t> batch) {
+Model read_model(const std::string& name) {
   const std::string lower = lower_case(name);
   if (lower.ends_with(".onnx")) return read_onnx_model(map_file(name, kMaxOnnxBytes), name);
   if (lower.ends_with(".yaml") || lower.ends_with(".yml"))
     return read_yaml_model(read_text_file(name, kMaxYamlBytes), name);
   if (lower.ends_with(".csv") || lower.ends_with(".tsv"))
-    return read_topology(read_file(name, kMaxTopologyBytes), name, batch);
+    return read_topology(read_file(name, kMaxTopologyBytes), name);
   if (std::optional<Model> model = builtin_model(name)) return std::move(*model);
   refuse_workload(name);
 }
@@ -60,7 +60,7 @@ Model read_model(const std::string& name, std::optional<std::int64_t> batch) {
 }  // namespace
 
 Workload load_workload(const std::string& name_or_path, const LoadOptions& options) {
-  return assemble_workload(read_model(name_or_path, options.batch), options);
+  return assemble_workload(read_model(name_or_path), options);
 }
 
 Workload load_yaml_workload(const std::string& text, const std::string& place, const LoadOptions& options) {
@@ -68,7 +68,7 @@ Workload load_yaml_workload(const std::string& text, const std::string& place, c
 }
 
 Workload load_topology(const std::string& text, const std::string& place, const LoadOptions& options) {
-  return assemble_workload(read_topology(text, place, options.batch), options);
+  return assemble_workload(read_topology(text, place), options);
 }
 
 Workload load_onnx(std::string bytes, const std::string& path, const LoadOptions& options) {
@@ -80,13 +80,13 @@ std::vector<std::string> workload_files(const std::string& name_or_path) {
     if (builtin.name == lower_case(name_or_path)) return {};
   }
   std::vector<std::string> files;
-  if (lower_case(name_or_path).ends_with(".onnx")) files = read_model(name_or_path, {}).external_files;
+  if (lower_case(name_or_path).ends_with(".onnx")) files = read_model(name_or_path).external_files;
   files.insert(files.begin(), name_or_path);
   return files;
 }
 
 std::vector<std::string> workload_dims(const std::string& name_or_path) {
-  return dimension_names(read_model(name_or_path, {}));
+  return dimension_names(read_model(name_or_path));
 }
 
 std::vector<BuiltinWorkload> builtin_workloads() {

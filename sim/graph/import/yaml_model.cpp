@@ -53,7 +53,7 @@ Size read_size(const YamlNode& yaml) {
     };
     const auto is_name_part = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); };
     if (name.empty() || !is_letter(name[0]) || !std::all_of(name.begin(), name.end(), is_name_part)) {
-      yaml.fail(quoted_text(yaml.text()) + " is not a whole number, a name, or a product of those");
+      yaml.fail(quoted_text(yaml.text()) + " is not a whole number, a name, or a formula such as 2*n - m");
     }
   }
   return size;
@@ -98,9 +98,12 @@ Tensor read_numbers(const YamlNode& yaml, DataType type) {
   return tensor;
 }
 
-ModelTensor constant_tensor(const std::string& name, const YamlNode& yaml, DataType type) {
+ModelTensor constant_tensor(const std::string& name, const YamlNode& yaml, std::optional<DataType> stated) {
+  const DataType type = stated.value_or(DataType::kF64);
   auto contents = std::make_shared<const Tensor>(read_numbers(yaml, type));
-  return {name, fixed_sizes(contents->shape), false, type, [contents] { return contents; }, yaml.place()};
+  return {
+      name,   fixed_sizes(contents->shape), false, type, [contents] { return contents; }, yaml.place(), false,
+      !stated};
 }
 
 class YamlModelReader {
@@ -125,7 +128,7 @@ class YamlModelReader {
     for (const YamlNode& op : ops.list()) read_node(op);
     for (const YamlNode* number : literals_) {
       if (names_.insert(number->text()).second)
-        model_.tensors.push_back(constant_tensor(number->text(), *number, DataType::kF64));
+        model_.tensors.push_back(constant_tensor(number->text(), *number, {}));
     }
     if (const YamlNode* outputs = root.find("outputs")) {
       for (const YamlNode* output : items_of(*outputs))
@@ -137,28 +140,31 @@ class YamlModelReader {
 
  private:
   void read_default_dims(const YamlNode& dims) {
-    const std::vector<std::string> names = dimension_names(model_);
+    const std::vector<std::string> names = used_dimension_names(model_);
     for (const YamlNode& dim : dims.map()) {
       if (!std::binary_search(names.begin(), names.end(), dim.key))
-        dim.fail(unknown_word("size", dim.key, names));
-      if (dim.integer() < 1) dim.fail("a size must be at least 1");
+        model_.notices.push_back(dim.place() + ": nothing uses the size " + quoted_text(dim.key));
+      if (dim.integer() < 0) dim.fail("a size cannot be negative");
       model_.default_dims[dim.key] = dim.integer();
     }
   }
 
   void read_tensor(const YamlNode& yaml, const std::string& section) {
     const std::string main_key = section == "constants" ? "value" : "shape";
-    DataType type = DataType::kF64;
+    std::optional<DataType> type;
     if (yaml.is_map()) {
       yaml.allow_keys({main_key, "type"});
       if (const YamlNode* stated = yaml.find("type")) type = read_element_type(*stated, false);
     }
     const YamlNode& body = yaml.is_map() ? yaml.at(main_key) : yaml;
     names_.insert(yaml.key);
-    model_.tensors.push_back(
-        section == "constants"
-            ? constant_tensor(yaml.key, body, type)
-            : ModelTensor{yaml.key, read_shape(body), section == "inputs", type, {}, yaml.place()});
+    model_.tensors.push_back(section == "constants" ? constant_tensor(yaml.key, body, type)
+                                                    : ModelTensor{yaml.key,
+                                                                  read_shape(body),
+                                                                  section == "inputs",
+                                                                  type.value_or(DataType::kF64),
+                                                                  {},
+                                                                  yaml.place()});
   }
 
   void read_node(const YamlNode& yaml) {
@@ -218,7 +224,7 @@ class YamlModelReader {
       for (const YamlNode* item : items_of(yaml)) sizes.push_back(read_size(*item));
     } else if (rule.kind == Kind::kInteger) {
       const std::string word = lower_case(yaml.text());
-      if (std::isalpha(static_cast<unsigned char>(word[0])) != 0 && rule.supported.empty()) {
+      if (!parse_real(word) && rule.supported.empty()) {
         node.sized_attributes[rule.name] = {read_size(yaml)};
       } else {
         attributes[rule.name] = word == "true" ? 1 : word == "false" ? 0 : yaml.integer();

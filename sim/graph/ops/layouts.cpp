@@ -78,13 +78,16 @@ void prepare_squeeze(Draft& d) {
   const Shape x = d.shape(0);
   const Ints axes = d.axes(d.take_integers("axes", 1).value_or(Ints{}), d.rank(0));
   Shape y;
+  Ints removed;
   for (int axis = 0; axis < d.rank(0); ++axis) {
     const bool dropped = axes.empty() ? x[axis] == 1 : std::count(axes.begin(), axes.end(), axis) != 0;
     if (dropped && x[axis] != 1)
       d.fail(fmt::format("mismatched shapes: axis {} of {} is not 1", axis, d.describe(0)));
+    if (dropped) removed.push_back(axis);
     if (!dropped) y.push_back(x[axis]);
   }
   yield_view(d, y);
+  d.set("axes", removed);
 }
 
 void prepare_unsqueeze(Draft& d) {
@@ -95,6 +98,7 @@ void prepare_unsqueeze(Draft& d) {
   Shape y = d.shape(0);
   for (const std::int64_t axis : axes) y.insert(y.begin() + axis, 1);
   yield_view(d, y);
+  d.set("axes", axes);
 }
 
 void prepare_dropout(Draft& d) {

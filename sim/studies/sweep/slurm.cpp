@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "models/base/error.h"
+#include "models/base/shell.h"
 #include "models/base/text.h"
 #include "models/process/archive.h"
 #include "sim/host/console.h"
@@ -29,12 +30,6 @@ std::string slurm_path(const std::string& folder, const std::string& name) {
 /// Tasks are raw structs, which only the program that wrote them may read.
 std::string own_digest() {
   return digest_of_file("/proc/self/exe");
-}
-
-std::string shell_quoted(const std::string& text) {
-  std::string in_quotes = "'";
-  for (const char c : text) in_quotes += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return in_quotes + "'";
 }
 
 /// The number after `name`, as in "MaxArraySize = 1001" or "max_array_tasks=100".

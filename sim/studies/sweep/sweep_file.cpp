@@ -61,7 +61,8 @@ class SweepReader {
     if (kind == Kind::kFusion) assignment.value = name_of(parse_fusion(text, place));
     if (kind == Kind::kDtype) assignment.value = name_of(parse_dtype(text, place));
     if (kind == Kind::kMode) assignment.value = name_of(parse_mode(text, place));
-    if (kind == Kind::kBatch || kind == Kind::kDimension) assignment.value = parse_count(text, place);
+    if (kind == Kind::kBatch) assignment.value = parse_count(text, place);
+    if (kind == Kind::kDimension) assignment.value = parse_dimension(text, place);
     if (kind == Kind::kParameter) {
       Setting setting = apply_setting(scratch_, key, text, place);
       assignment.key = std::move(setting.key);

@@ -52,6 +52,9 @@ class TensorLines {
   }
 
   const std::vector<std::string_view>& fields() const { return fields_; }
+  /// Whether cells are parted by more than spaces, so that an empty one would show.
+  bool has_cells() const { return has_cells_; }
+  bool ends_in_empty_cell() const { return ends_in_empty_cell_; }
   std::int64_t line() const { return line_; }
   std::string place(std::int64_t line) const { return fmt::format("{}:{}", place_, line); }
   [[noreturn]] void fail(const std::string& cause) const { throw InputError(place(line_), cause); }
@@ -86,6 +89,10 @@ class TensorLines {
   void split(std::string_view line) {
     const bool commas = line.find(',') != std::string_view::npos && line.find(';') == std::string_view::npos;
     if (!commas || !split_at(line, ',')) split_at(line, ';');
+    if (fields_.empty()) return;
+    const std::size_t end = fields_.back().data() + fields_.back().size() - line.data();
+    has_cells_ = line.substr(0, end).find_first_of(",;\t") != std::string_view::npos;
+    ends_in_empty_cell_ = has_cells_ && line.find_first_of(",;\t", end) != std::string_view::npos;
   }
 
   /// Splits at blanks and at `separator`. Returns whether there is a separator between all fields.
@@ -113,6 +120,8 @@ class TensorLines {
   std::string place_;
   std::int64_t line_ = 0;
   std::vector<std::string_view> fields_;
+  bool has_cells_ = false;
+  bool ends_in_empty_cell_ = false;
 };
 
 /// The smallest and largest index of a mode as written, and where each first stands.
@@ -130,9 +139,20 @@ class TensorParser {
   TensorFile parse(const std::vector<int>& first_index) {
     skip_titles();
     read_header();
+    const std::int64_t first_line = lines_.line();
+    bool lacks_values = may_lack_values();
     do {
       read_nonzero();
+      lacks_values =
+          lacks_values && lines_.fields().back().find_first_not_of("0123456789") == std::string_view::npos;
     } while (lines_.next());
+    if (lacks_values) {
+      throw InputError(
+          lines_.place(first_line),
+          fmt::format("column {0} is empty, so column {1} may hold indices or values; fill in the "
+                      "values, or remove column {0} and its separators",
+                      order() + 2, order() + 1));
+    }
     if (count_ && *count_ != file_.tensor.nonzeros()) {
       throw InputError(lines_.place(count_line_),
                        fmt::format("the header promises {} non-zeros, and the file has {}", *count_,
@@ -166,7 +186,16 @@ class TensorParser {
       }
       if (titles == kMaxTitleLines) lines_.fail("expected a sparse tensor: lines of indices and a value");
       file_.notices.push_back(lines_.place(lines_.line()) + ": skipped as a title");
+      titled_columns_ =
+          lines_.has_cells() || lower_case(fields.back()).starts_with("val") ? fields.size() : 0;
     }
+  }
+
+  /// Without sizes in a header, only the titles or the separators show a column that has been left empty.
+  bool may_lack_values() const {
+    const std::size_t filled = lines_.fields().size();
+    if (!sizes_.empty() || titled_columns_ == filled) return false;
+    return titled_columns_ == filled + 1 || lines_.ends_in_empty_cell();
   }
 
   /// Stops at the first non-zero.
@@ -285,6 +314,7 @@ class TensorParser {
   std::vector<IndexRange> ranges_;
   std::optional<std::int64_t> count_;
   std::int64_t count_line_ = 0;
+  std::size_t titled_columns_ = 0;
   bool declared_zero_ = false;
 };
 

@@ -2,7 +2,12 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
+#include <cerrno>
+#include <cstring>
+
+#include "models/base/error.h"
 #include "models/base/text.h"
 
 namespace swsim::sparse {
@@ -12,6 +17,32 @@ constexpr Bytes kMaxTensorFileBytes = Bytes{4} << 30;
 constexpr std::int64_t kMaxRandomIndices = 1'000'000'000;
 constexpr Bytes kSmallFileBytes = Bytes{4} << 20;
 constexpr std::int64_t kSmallNonzeros = 200'000;
+
+Bytes stored_bytes(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? status.st_size : 0;
+}
+
+/// zlib unpacks a file that gzip has packed, as FROSTT's are, and reads any other as it is.
+std::string read_unpacked(const std::string& path) {
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+  if (!file) throw InputError(path, fmt::format("cannot open the file: {}", std::strerror(errno)));
+  const Bytes stored = stored_bytes(path);
+  std::string text;
+  char buffer[1 << 16];
+  for (int count = 0; (count = gzread(file.get(), buffer, sizeof buffer)) > 0;) {
+    if (std::max(stored, std::ssize(text) + count) > kMaxTensorFileBytes)
+      throw InputError(path,
+                       fmt::format("the file is larger than the limit of {} MiB", kMaxTensorFileBytes >> 20));
+    text.append(buffer, count);
+  }
+  int status = Z_OK;
+  gzerror(file.get(), &status);
+  if (status == Z_ERRNO)
+    throw InputError(path, fmt::format("cannot read the file: {}", std::strerror(errno)));
+  if (status != Z_OK) throw InputError(path, "this gzip file is damaged or cut short");
+  return text;
+}
 
 }  // namespace
 
@@ -45,15 +76,15 @@ void TensorSource::read_random(WorkloadSettings& settings, const YamlNode& node)
 const std::shared_ptr<const SparseTensor>& TensorSource::get() {
   if (tensor_) return tensor_;
   if (path_.empty()) return tensor_ = std::make_shared<SparseTensor>(random_tensor(shape_, nonzeros_, seed_));
-  TensorFile file = parse_tensor(read_text_file(path_, kMaxTensorFileBytes), path_, first_index_);
+  const std::string text = clean_text(read_unpacked(path_), path_);
+  TensorFile file = parse_tensor(text, path_, first_index_);
   notices_ = std::move(file.notices);
   return tensor_ = std::make_shared<SparseTensor>(std::move(file.tensor));
 }
 
 bool TensorSource::small() const {
   if (path_.empty()) return nonzeros_ <= kSmallNonzeros;
-  struct stat status {};
-  return stat(path_.c_str(), &status) != 0 || status.st_size <= kSmallFileBytes;
+  return stored_bytes(path_) <= kSmallFileBytes;
 }
 
 std::vector<std::string> TensorSource::files() const {

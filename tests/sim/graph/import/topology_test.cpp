@@ -44,6 +44,26 @@ TEST_CASE("a ninth column is a batch size or sparsity") {
              contains("ignored"));
 }
 
+TEST_CASE("each row may have a batch size of its own") {
+  const std::string text = kConvHeader + "Batch Size\na,10,12,3,2,5,7,2,3\nb,10,12,3,2,5,7,2,5";
+  CHECK(table_macs(text) == 8 * kRowMacs);
+  CHECK(load_topology(text, "t.csv").batch == 5);
+  CHECK(graph_macs(load_topology(text, "t.csv", {.batch = 3}).graph) == 6 * kRowMacs);
+}
+
+TEST_CASE("a row with DP in its name is depthwise") {
+  const Workload workload = load_topology("Conv2_DP,10,10,3,3,5,2,1", "t.csv");
+  CHECK(output_shape(workload) == Shape{1, 10, 8, 8});
+  CHECK(graph_macs(workload.graph) == 10 * 8 * 8 * 9);
+  CHECK(workload.notices.empty());
+  CHECK(output_shape(load_topology("endpoint,10,10,3,3,5,2,1", "t.csv")) == Shape{1, 2, 8, 8});
+}
+
+TEST_CASE("a notice gives both sizes where SCALE-Sim rounds up") {
+  const Workload workload = load_topology("even,9,9,3,3,1,1,2\nodd,10,9,3,3,1,1,2", "t.csv");
+  CHECK_THAT(workload.notices.at(0), contains("'odd' gives 4 x 4 here and 5 x 4 there") && !contains("even"));
+}
+
 TEST_CASE("matrix rows follow their header, and repeated names stay apart") {
   CHECK(output_shape(load_topology("L,M,N,K\na,2,3,4", "t.csv")) == Shape{1, 2, 3});
   CHECK(output_shape(load_topology("L,M,K,N\na,2,3,4", "t.csv")) == Shape{1, 2, 4});

@@ -80,15 +80,12 @@ TEST_CASE("random weights leave a deep network neither saturated nor flat") {
 TEST_CASE("shared ONNX models have their stated MACs") {
   const auto folder = shared_path("workloads/onnx/");
   if (!folder) return;
-  const Counts counts = {{"onnx/light_resnet50", 4'089'184'256},
-                         {"onnx/light_vgg19", 19'632'062'464},
-                         {"onnx/light_bvlc_alexnet", 654'560'384},
-                         {"onnx/light_squeezenet", 349'151'936},
-                         {"onnx/light_inception_v1", 1'431'556'352},
-                         {"onnx/light_densenet121", 2'834'161'664},
-                         {"zigzag/resnet18", 1'814'073'344},
-                         {"zigzag/mobilenetv2", 300'774'272},
-                         {"zigzag/mobilenetv2_fp32_inferred", 300'774'272}};
+  const Counts counts = {
+      {"onnx/light_resnet50", 4'089'184'256},        {"onnx/light_vgg19", 19'632'062'464},
+      {"onnx/light_bvlc_alexnet", 654'560'384},      {"onnx/light_squeezenet", 349'151'936},
+      {"onnx/light_inception_v1", 1'431'556'352},    {"onnx/light_densenet121", 2'834'161'664},
+      {"zigzag/alexnet_int8_inferred", 654'560'384}, {"zigzag/resnet18", 1'814'073'344},
+      {"zigzag/mobilenetv2", 300'774'272},           {"zigzag/mobilenetv2_fp32_inferred", 300'774'272}};
   for (const auto& count : counts) {
     INFO(count.first);
     const std::string path = *folder + "/" + count.first + ".onnx";
@@ -100,9 +97,6 @@ TEST_CASE("shared ONNX models have their stated MACs") {
     CHECK(workload.graph.type(workload.graph.outputs[0]) == DataType::kF32);
     CHECK_THAT(workload.notices.at(0), contains("runs as FP32"));
   }
-  CHECK_THAT(refusal([&] { load_workload(*folder + "/zigzag/alexnet_int8_inferred.onnx"); }),
-             contains("QLinearConv") && contains("QLinearMatMul") && contains("QLinearAdd") &&
-                 contains("DequantizeLinear"));
 }
 
 TEST_CASE("shared topology tables load, except the template") {

@@ -73,9 +73,9 @@ TEST_CASE("mistakes in YAML are refused with their line") {
 TEST_CASE("everything unsupported is named in one message") {
   CHECK_THAT(yaml_refusal(on_input(
                  "[1, 1, 4, 4]",
-                 "{op: TopK, inputs: x, output: a}, {op: Pad, inputs: a, output: b, mode: wrap},"
-                 "{op: Resize, inputs: b, output: c, mode: cubic}, {op: NonZero, inputs: c, output: d}")),
-             contains("TopK") && contains("mode = wrap") && contains("mode = cubic") && contains("NonZero"));
+                 "{op: Unique, inputs: x, output: a}, {op: LSTM, inputs: a, output: b, input_forget: 1},"
+                 "{op: NonZero, inputs: b, output: c}")),
+             contains("Unique") && contains("input_forget = 1") && contains("NonZero"));
 }
 
 TEST_CASE("the option --dim binds named sizes") {
@@ -84,35 +84,49 @@ TEST_CASE("the option --dim binds named sizes") {
   CHECK(output_shape(from_yaml("dims: {C: 4}\n" + text, {.batch = 6})) == Shape{6, 4, 2});
   CHECK_THAT(yaml_refusal(text, {.dims = {{"N", 3}}}), contains("--dim C="));
   CHECK_THAT(yaml_refusal(text, {.dims = {{"n", 3}}}), contains("'N'"));
-  CHECK_THAT(yaml_refusal(text, {.batch = 2, .dims = {{"N", 3}}}), contains("disagree"));
+  CHECK_THAT(yaml_refusal(text, {.batch = 2, .dims = {{"N", 3}, {"C", 5}}}), contains("disagree"));
 }
 
-TEST_CASE("the option --batch changes Reshape constants that start with the batch") {
-  const auto at_batch_4 = [](const std::string& text) { return output_shape(from_yaml(text, {.batch = 4})); };
-  CHECK(at_batch_4(on_input("[1, 2, 3]", reshape_to("[1, 6]"))) == Shape{4, 6});
-  CHECK(at_batch_4(on_input("[1, 2, 3]", reshape_to("[1, -1]"))) == Shape{4, 6});
-  CHECK(at_batch_4(on_input("[batch, 2, 3]", reshape_to("[1, -1]"))) == Shape{4, 6});
-  CHECK(at_batch_4(on_input("[2, 2, 3]", reshape_to("[2, 6]"))) == Shape{4, 6});
-  CHECK(at_batch_4(on_input("[1, 2, 3]", reshape_to("[-1, 3]", "x", "r") + "," +
-                                             reshape_to("[1, 3, 2]", "r"))) == Shape{4, 3, 2});
-  CHECK(at_batch_4(on_input("[1, 1, 2, 2]", "{op: Resize, inputs: x, output: y, sizes: [1, 1, 4, 4]}")) ==
-        Shape{4, 1, 4, 4});
-  CHECK(at_batch_4("inputs: {x: [3, 3], w: [3, 3], b: [3]}\nops: [{op: MatMul, inputs: [x, w], output: p},"
-                   "{op: Add, inputs: [p, b], output: y}]") == Shape{4, 3});
-  CHECK(at_batch_4("inputs: {x: [5, 1, 3]}\nweights: {w: [1, 2, 3], r: [1, 2, 2]}\n"
-                   "ops: [{op: RNN, inputs: [x, w, r], output: y}]") == Shape{5, 1, 4, 2});
+TEST_CASE("a size that nothing uses gets a notice, and a cache may be empty") {
+  const Workload workload =
+      from_yaml("dims: {n: 2, hidden: 64}\n" + on_input("[n, n + 1]", reshape_to("[-1]")));
+  CHECK(output_shape(workload) == Shape{6});
+  CHECK_THAT(workload.notices.at(0), contains("w.yaml:1") && contains("'hidden'"));
+  CHECK(graph_macs(load_workload("gpt2-decode", {.dims = {{"past", 0}}}).graph) == 12 * 768 * 768 + 2 * 768);
 }
 
-TEST_CASE("the option --batch refuses constants that would mix or drop samples") {
-  const std::string transposed = "{op: Transpose, inputs: x, output: t},";
+TEST_CASE("a whole number takes the type of the integers beside it") {
+  const std::string head = "constants: {i: {value: [7, -7], type: int}, big: 16777217}\nops: ";
+  const auto result = [&](const std::string& node) {
+    return first_output(from_yaml(head + "[{output: y, " + node + "}]"));
+  };
+  CHECK(result("op: Div, inputs: [i, 2]") == std::vector{3.0, -3.0});
+  CHECK(result("op: Sub, inputs: [big, i]") == std::vector{16777210.0, 16777224.0});
+  CHECK(result("op: Clip, inputs: [i, 0, 5]") == std::vector{5.0, 0.0});
+  CHECK(result("op: Gather, inputs: [i, 1]") == std::vector{-7.0});
+  CHECK(result("op: Div, inputs: [7, 2]") == std::vector{3.5});
+  CHECK_THAT(yaml_refusal(head + "[{op: Mul, inputs: [i, 0.5], output: y}]"), contains("mismatched types"));
+}
+
+TEST_CASE("a size follows from constants as they are in the graph's type") {
+  // 1.00000001 is 1 in FP32.
   const std::string text =
-      GENERATE_COPY(on_input("[1, 6]", reshape_to("[2, 3]")), on_input("[1, 6]", reshape_to("[2, -1]")),
-                    on_input("[2, 2]", transposed + reshape_to("[2, 2]", "t")),
-                    on_input("[1, 6]", transposed + reshape_to("[1, -1]", "t")),
-                    on_input("[1, 6]", "{op: Squeeze, inputs: x, output: y}"),
-                    on_input("[1, 6]", "{op: Slice, inputs: x, output: y, starts: [0, 0], ends: [1, 3]}"));
-  INFO(text);
-  CHECK_THAT(yaml_refusal(text, {.batch = 4}), contains("node 'y'") && contains("--batch"));
+      on_input("[1]",
+               "{op: Ceil, inputs: [1.00000001], output: c}, {op: Cast, inputs: c, output: n, to: int},"
+               "{op: Tile, inputs: [x, n], output: y}");
+  CHECK(output_shape(from_yaml(text)) == Shape{1});
+  CHECK(output_shape(from_yaml(text, {.dtype = DataType::kF64})) == Shape{2});
+}
+
+TEST_CASE("an unknown operator gets a suggestion only if one is near") {
+  const auto cause = [](const std::string& op) {
+    return yaml_refusal(on_input("[1]", "{op: " + op + ", inputs: x, output: y}"));
+  };
+  CHECK_THAT(cause("Rleu"), contains("'Relu'"));
+  CHECK_THAT(cause("conv2d"), contains("'Conv'"));
+  CHECK_THAT(cause("LayerNorm"), contains("'LayerNormalization'"));
+  for (const std::string op : {"Foo", "NonZero", "Unique", "FlashAttention"})
+    CHECK_THAT(cause(op), !contains("nearest"));
 }
 
 TEST_CASE("the option --input gives data at run time and shapes at compile time") {

@@ -35,6 +35,11 @@ TEST_CASE("an assumed first index is announced, and the user can set it") {
   CHECK_THROWS_WITH(parse_tensor("1 1 1\n0 2 1\n", "t", {1}), contains("t:2: index 0 in mode 0"));
 }
 
+TEST_CASE("a spare separator is harmless where the values or the titles show it") {
+  CHECK(parse_tensor("1,1,2,\n2,3,0.5,\n", "t").tensor.shape == Shape{2, 3});
+  CHECK(parse_tensor("i,j,count,\n1,1,2,\n2,3,4,\n", "t").tensor.shape == Shape{2, 3});
+}
+
 TEST_CASE("a faulty tensor is refused with its line") {
   const auto [text, cause] = GENERATE(table<std::string, std::string>({
       {"", "ends before"},
@@ -46,6 +51,10 @@ TEST_CASE("a faulty tensor is refused with its line") {
       {"1,1,about 1\n1,2,3\n", "t:1: "},
       {"1 1 nan\n", "t:1: the value must be a finite"},
       {"1 1 2,5\n", "decimal point"},
+      {"1,1,1,\n2,3,4,\n", "t:1: column 4 is empty"},
+      {"1\t1\t1\t\n2\t3\t4\t\n", "t:1: column 4 is empty"},
+      {"1;1;1;\"\"\n", "t:1: column 4 is empty"},
+      {"i,j,k,count\n1,1,1\n", "t:2: column 4 is empty"},
       {"1,,1,2\n", "t:1: an index must be a whole number"},
       {"2\n2 2\n1 3 1\n", "t:3: an index must be from 0 to 2"},
       {"2\n2 2\n0 1 1\n2 1 1\n", "t:4: index 2 is outside mode 0"},

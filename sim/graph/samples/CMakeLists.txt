@@ -1,0 +1,1 @@
+swsim_component(samples PUBLIC swsim_graph)
