@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-# A graph with quantised operators, which swsim refuses.
-REFUSED = {"alexnet_int8_inferred.onnx"}
 CHANGED_CHIPS = [
     ["--set", "cpe.ldm=16KiB"],
     ["--set", "mesh.rows=4", "--set", "mesh.columns=4"],
@@ -97,7 +95,7 @@ class Benchmark:
         files = sorted((self.shared / "workloads/onnx").glob("*/*.onnx"))
         if not files:
             print(f"Skipped: no models under {self.shared}", file=sys.stderr)
-        return [[name] for name in names] + [[str(file)] for file in files if file.name not in REFUSED]
+        return [[name] for name in names] + [[str(file)] for file in files]
 
 
 def main() -> None:

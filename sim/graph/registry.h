@@ -54,6 +54,7 @@ void add_constant_operators(OperatorTable& table);
 void add_einsum_operator(OperatorTable& table);
 void add_elementwise_operators(OperatorTable& table);
 void add_gather_operators(OperatorTable& table);
+void add_grid_sample_operator(OperatorTable& table);
 void add_indexing_operators(OperatorTable& table);
 void add_layout_operators(OperatorTable& table);
 void add_matrix_operators(OperatorTable& table);

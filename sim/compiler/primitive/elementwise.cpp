@@ -65,6 +65,27 @@ Term inverse_sinh(const Call& call) {
   return select(less(x, 0.0), -magnitude, magnitude);
 }
 
+/// The angle of the point (x, y), whose x is not negative. Each step halves it, until Taylor's series is
+/// short.
+Term angle_of(Term y, Term x) {
+  constexpr int kHalvings = 3;
+  for (int i = 0; i < kHalvings; ++i) x = x + sqrt(x * x + y * y);
+  const Term tangent = y / x;
+  const Term square = tangent * tangent;
+  const int terms = y.draft().type == DataType::kF32 ? 5 : 10;
+  Term series = 1.0 / (2 * terms - 1);
+  for (int i = terms - 2; i >= 0; --i) series = 1.0 / (2 * i + 1) - square * series;
+  return tangent * series * (1 << kHalvings);
+}
+
+Term inverse_tangent(const Call& call) {
+  // Past this the angle is a right one to the last digit, and the squares stay finite.
+  constexpr double kSteep = 1e17;
+  const Term x = call[0];
+  return angle_of(select(less(kSteep, x), kSteep, select(less(x, -kSteep), -kSteep, x)),
+                  emit(x.draft(), Scalar{1}, {}, {}, x.draft().type));
+}
+
 Term round_to_even(const Call& call) {
   const Term x = call[0];
   const Term below = floor(x);
@@ -124,6 +145,9 @@ Rules elementwise_rules() {
       {"Sqrt", unary<MapOp::kSqrt>},
       {"Tanh", unary<MapOp::kTanh>},
       {"Cast", cast},
+      {"Acos", [](C c) { return angle_of(sqrt(1.0 - c[0]), sqrt(c[0] + 1.0)) * 2.0; }},
+      {"Asin", [](C c) { return angle_of(c[0], sqrt(1.0 - c[0] * c[0])); }},
+      {"Atan", inverse_tangent},
       {"Acosh", [](C c) { return log(c[0] + sqrt(c[0] * c[0] - 1.0)); }},
       {"Asinh", inverse_sinh},
       {"Atanh", [](C c) { return log((c[0] + 1.0) / (1.0 - c[0])) * 0.5; }},

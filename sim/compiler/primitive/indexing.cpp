@@ -12,16 +12,6 @@ std::int64_t elements_in(const Shape& shape, std::int64_t first, std::int64_t la
   return element_count(Shape(shape.begin() + first, shape.begin() + last));
 }
 
-Term gather_along(Term x, int axis, Term indices) {
-  const std::int64_t size = x.shape()[axis];
-  if (const auto index = indices.number(); index && *index >= -size && *index < size) {
-    return slice(x, axis, (static_cast<std::int64_t>(*index) + size) % size, 1);
-  }
-  Shape shape = x.shape();
-  shape[axis] = element_count(indices.shape());
-  return emit(x.draft(), Gather{axis}, {x, reshape(indices, {shape[axis]})}, shape, x.primitive().type);
-}
-
 /// Counts a negative index from the end. The arithmetic that follows is of integers.
 Term from_start(Term indices, Term size) {
   indices.draft().type = DataType::kInt;
@@ -144,6 +134,16 @@ Term one_hot(const Call& call) {
 }
 
 }  // namespace
+
+Term gather_along(Term x, int axis, Term indices) {
+  const std::int64_t size = x.shape()[axis];
+  if (const auto index = indices.number(); index && *index >= -size && *index < size) {
+    return slice(x, axis, (static_cast<std::int64_t>(*index) + size) % size, 1);
+  }
+  Shape shape = x.shape();
+  shape[axis] = element_count(indices.shape());
+  return emit(x.draft(), Gather{axis}, {x, reshape(indices, {shape[axis]})}, shape, x.primitive().type);
+}
 
 Rules indexing_rules() {
   return {

@@ -15,13 +15,7 @@ class Quantiser {
 
   Term step(MapOp op, Term a, Term b) const {
     // A floating division may multiply by the reciprocal, which only FP32's rounding makes up for.
-    const Term result =
-        map(op, {a, b}, op == MapOp::kDiv && type_ == DataType::kF64 ? DataType::kInt : type_);
-    Draft::Entry& entry = result.draft().entries[result.id()];
-    entry.primitive.rounds = type_ == DataType::kF32;
-    if (entry.number && entry.primitive.rounds)
-      entry.primitive.kind = Scalar{*(entry.number = static_cast<float>(*entry.number))};
-    return result;
+    return rounded(map(op, {a, b}, op == MapOp::kDiv && type_ == DataType::kF64 ? DataType::kInt : type_));
   }
 
   Term optional(int input) const { return call_.has(input) ? call_[input] : 0.0; }
@@ -36,11 +30,7 @@ class Quantiser {
   /// Rounds to the nearest integer, or the even one, adds `zero` and saturates.
   Term integers(Term x, Term zero, double lowest, double highest) const {
     x.draft().entries[x.id()].exact = true;
-    // FP64 has no bits for a fraction beside this.
-    constexpr double kWhole = 0x1.8p52;
-    x.draft().type = DataType::kInt;
-    const Term shifted = x + kWhole - (zero.is_literal() ? Term(kWhole) : kWhole - zero);
-    return map(MapOp::kMin, {max(shifted, lowest), highest}, type_);
+    return map(MapOp::kMin, {map(MapOp::kMax, {nearest_whole(x, zero), lowest}, type_), highest}, type_);
   }
 
   Term integers(Term x, int zero_input) const {

@@ -13,26 +13,50 @@ Term with_nan_as(Term x, double value) {
   return is_floating(type) ? map(MapOp::kSelect, {equal(x, x), x, value}, type) : x;
 }
 
-template <Combine combine>
-Term extreme_index(const Call& call) {
-  const int axis = static_cast<int>(call.node.integer("axis"));
-  const Term x = with_nan_as(call[0], -identity_of(combine));
-  const Combine tie = call.node.integer("select_last_index") != 0 ? Combine::kMax : Combine::kMin;
-  const Term positions = positions_along(x.draft(), x.rank(), axis, x.shape()[axis]);
-  return reduce(tie, select(equal(x, reduce(combine, x, {axis})), positions, identity_of(tie)), {axis});
-}
-
-/// Lines of elements, [outer, count, inner], and where each element came from.
+/// Elements, and where each came from.
 struct Candidates {
   Term values;
   Term indices;
 };
 
-/// Keeps the first `k` of each part of a line, in order. An element's rank is the number of those in its part
-/// that come before it, which takes a compare with each.
+/// Few long lines would leave most CPEs idle, so they are first searched in this many parts.
+std::int64_t parts_for_search(std::int64_t lines, std::int64_t length) {
+  constexpr std::int64_t kEnoughLines = 256;
+  constexpr std::int64_t kShortLine = 16384;
+  if (length <= kShortLine) return 1;
+  std::int64_t parts = std::max<std::int64_t>(1, kEnoughLines / lines);
+  while (length % parts != 0) --parts;
+  return parts;
+}
+
+template <Combine combine>
+Term extreme_index(const Call& call) {
+  const int axis = static_cast<int>(call.node.integer("axis"));
+  const Combine tie = call.node.integer("select_last_index") != 0 ? Combine::kMax : Combine::kMin;
+  const auto best_along = [&](const Candidates& all, int along) -> Candidates {
+    const Term best = reduce(combine, all.values, {along});
+    return {best, reduce(tie, select(equal(all.values, best), all.indices, identity_of(tie)), {along})};
+  };
+  Shape shape = call[0].shape();
+  const std::int64_t length = shape[axis];
+  const std::int64_t parts = parts_for_search(element_count(shape) / length, length);
+  if (parts > 1) {
+    shape[axis] /= parts;
+    shape.insert(shape.begin() + axis, parts);
+  }
+  const Term x = with_nan_as(reshape(call[0], shape), -identity_of(combine));
+  const Term first = positions_along(x.draft(), x.rank(), axis, shape[axis]);
+  if (parts == 1) return best_along({x, first}, axis).indices;
+  const Candidates of_parts =
+      best_along({x, positions_along(x.draft(), x.rank(), axis + 1, length / parts)}, axis + 1);
+  return best_along({of_parts.values, of_parts.indices + first * static_cast<double>(shape[axis + 1])}, axis)
+      .indices;
+}
+
+/// Keeps the first `k` of each part of a line of [outer, count, inner], in order. An element's rank is the
+/// number of those in its part that come before it, which takes a compare with each.
 Candidates best_of_parts(const Candidates& all, std::int64_t parts, std::int64_t k, bool largest) {
   Draft& draft = all.values.draft();
-  const DataType type = all.values.primitive().type;
   const std::int64_t length = (all.values.shape()[1] + parts - 1) / parts;
   // [outer, parts, 1, length, inner], with the worst value there is as padding.
   const auto in_parts = [&](Term x) {
@@ -45,11 +69,10 @@ Candidates best_of_parts(const Candidates& all, std::int64_t parts, std::int64_t
   const Term values = in_parts(all.values);
   const Term indices = in_parts(all.indices);
   const auto across = [](Term x) { return transpose(x, {0, 1, 3, 2, 4}); };
-  const auto key = [&](Term x) { return map(MapOp::kSelect, {equal(x, x), x, HUGE_VAL}, type); };
 
   draft.type = DataType::kInt;
-  const Term own = key(across(values));
-  const Term other = key(values);
+  const Term own = with_nan_as(across(values), HUGE_VAL);
+  const Term other = with_nan_as(values, HUGE_VAL);
   const Term positions = positions_along(draft, 5, 3, length);
   const Term tied = select(equal(other, own), positions, HUGE_VAL);
   const Term order = select(largest ? less(own, other) : less(other, own), -1.0, tied);

@@ -1,4 +1,4 @@
-// Resize, one axis after another.
+// Resize, one axis after another, and GridSample.
 #include <algorithm>
 #include <cmath>
 
@@ -94,10 +94,72 @@ Term resize(const Call& call) {
              call.node.real("extrapolation_value"));
 }
 
+/// Where the taps of one axis of GridSample lie, inside the image, and their weights.
+struct Samples {
+  Term positions;
+  Term weights;
+};
+
+/// The taps lie along `tap_axis`, where `coordinate` has size 1.
+Samples samples_along(const Node& node, Term coordinate, std::int64_t size, int tap_axis) {
+  const bool corners = node.integer("align_corners") != 0;
+  const auto last = static_cast<double>(size - 1);
+  const double span = corners ? last : last + 1;
+  const Term at = rounded(map(MapOp::kAdd, {coordinate * (span / 2), last / 2}));
+  const bool cubic = node.text("mode") == "cubic";
+  Term tap = nearest_whole(at);
+  Term weights = 1.0;
+  if (node.text("mode") != "nearest") {
+    tap = floor(at) + list_along(at.draft(), at.rank(), tap_axis, cubic ? Axes{-1, 0, 1, 2} : Axes{0, 1});
+    const Term d = abs(tap - at);
+    weights =
+        cubic ? (d - 1.0) * select(less(d, 1.0), (d * 1.25 - 1.0) * d - 1.0, (d - 2.0) * (d - 2.0) * -0.75)
+              : 1.0 - d;
+  }
+  if (node.text("padding_mode") == "reflection" && size > 1) {
+    const double shift = corners ? 0 : 0.5;
+    const Term period = floor((tap + 0.5) / (2 * span));
+    tap = span - shift - abs(tap + (shift - span) - period * (2 * span));
+  }
+  const Term inside = min(relu(tap), last);
+  return {inside, node.text("padding_mode") == "zeros" ? select(equal(inside, tap), weights, 0.0) : weights};
+}
+
+/// With the channels last, one gather fetches a run of them for every tap of every point.
+Term grid_sample(const Call& call) {
+  const Shape& image = call[0].shape();
+  const int axes = call[0].rank() - 2;
+  const std::int64_t pixels = element_count(image) / image[0] / image[1];
+  const std::int64_t points = element_count(call.shape()) / image[0] / image[1];
+  const int rank = axes + 3;  // images, points, the taps of each axis, channels
+  Shape grid_shape(rank, 1);
+  grid_shape[0] = image[0];
+  grid_shape[1] = points;
+  grid_shape.back() = axes;
+  const Term grid = reshape(call[1], grid_shape);
+  Term rows = positions_along(grid.draft(), rank, 0, image[0]);
+  Term weights = emit(grid.draft(), Scalar{1}, {}, {}, call.floating_type());
+  Axes taps;
+  for (int axis = 0; axis < axes; ++axis) {
+    taps.push_back(axis + 2);
+    const Samples along =
+        samples_along(call.node, slice(grid, rank - 1, axes - 1 - axis, 1), image[axis + 2], axis + 2);
+    const Term scaled = map(MapOp::kMul, {rows, static_cast<double>(image[axis + 2])}, DataType::kInt);
+    rows = map(MapOp::kAdd, {scaled, along.positions}, DataType::kInt);
+    weights = weights * along.weights;
+  }
+  Shape fetched = rows.shape();
+  fetched.back() = image[1];
+  const Term x = reshape(transpose(reshape(call[0], {image[0], image[1], pixels}), {0, 2, 1}),
+                         {image[0] * pixels, image[1]});
+  return transpose(reduce(Combine::kSum, reshape(gather_along(x, 0, rows), fetched) * weights, taps),
+                   {0, rank - 1, 1});
+}
+
 }  // namespace
 
 Rules resize_rules() {
-  return {{"Resize", resize}};
+  return {{"GridSample", grid_sample}, {"Resize", resize}};
 }
 
 }  // namespace swsim::lowering

@@ -57,6 +57,9 @@ const Rules& all_rules();
 /// The window of a convolution or a pooling, for every axis of its input.
 std::vector<WindowAxis> spatial_window(const Node& node);
 
+/// Slices of x along an axis, one for each element of `indices`.
+Term gather_along(Term x, int axis, Term indices);
+
 /// `weights` are laid out as ONNX's: output channels, a group's input channels, taps.
 Term convolve(Term x, Term weights, std::vector<WindowAxis> axes, std::int64_t groups, const Shape& shape);
 

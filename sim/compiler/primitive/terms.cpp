@@ -143,6 +143,23 @@ Term sigmoid(Term x) {
   return 1.0 / (exp(-x) + 1.0);
 }
 
+Term rounded(Term x) {
+  Draft::Entry& entry = x.draft().entries[x.id()];
+  entry.primitive.rounds = entry.primitive.type == DataType::kF32;
+  if (entry.number && entry.primitive.rounds)
+    entry.primitive.kind = Scalar{*(entry.number = static_cast<float>(*entry.number))};
+  return x;
+}
+
+Term nearest_whole(Term x, Term offset) {
+  // FP64 has no bits for a fraction beside this.
+  constexpr double kWhole = 0x1.8p52;
+  const auto in_integers = [](MapOp op, Term a, Term b) { return map(op, {a, b}, DataType::kInt); };
+  const Term back =
+      offset.is_literal() ? kWhole - *offset.number() : in_integers(MapOp::kSub, kWhole, offset);
+  return in_integers(MapOp::kSub, in_integers(MapOp::kAdd, x, kWhole), back);
+}
+
 Term quotient(Term a, Term b) {
   return is_floating(a.draft().type) ? a / b : map(MapOp::kTrunc, {a / b});
 }

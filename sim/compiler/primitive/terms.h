@@ -78,6 +78,10 @@ Term log(Term x);
 Term tanh(Term x);
 Term floor(Term x);
 Term sigmoid(Term x);
+/// Rounds a map that was just made, if it is FP32, although it is not its operator's result.
+Term rounded(Term x);
+/// x + `offset`, where x is first rounded to the nearest integer, or the even one. It is below 2^51.
+Term nearest_whole(Term x, Term offset = 0.0);
 /// In a node of integers the quotient is truncated.
 Term quotient(Term a, Term b);
 

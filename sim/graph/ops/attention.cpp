@@ -74,11 +74,15 @@ void define_scores(const Expansion& x, const AttentionParts& parts, const Attent
   const std::int64_t mode = x.draft.node.integer("qk_matmul_output_mode");
   const bool capped = parts.softcap > 0;
   const bool biased = parts.bias != kAbsent;
-  if ((mode == 1 && (capped || biased)) || (mode == 2 && capped && biased)) {
-    x.draft.fail(fmt::format(
-        "not supported: qk_matmul_output_mode = {} here, as ONNX's releases disagree on its meaning", mode));
-  }
-  ValueId scores = mode == 0 ? steps.scaled : mode == 3 ? steps.weights : steps.biased;
+  // Up to ONNX 1.21 the mask came before the cap, and so did its mode.
+  if (mode == 2 && capped && biased)
+    x.draft.fail(
+        "not supported: qk_matmul_output_mode = 2 with a mask and softcap, on which ONNX's releases "
+        "disagree");
+  ValueId scores = mode == 0             ? steps.scaled
+                   : mode == 3           ? steps.weights
+                   : mode == 1 && capped ? steps.capped
+                                         : steps.biased;
   scores = x.reshape(scores, check_heads(x, parts));
   x.define(3, mode == 3 && parts.may_hide_all ? zero_hidden_rows(x, scores, parts.bias) : scores);
 }
@@ -176,11 +180,11 @@ AttentionSteps attend(const Expansion& x, const AttentionParts& parts) {
   AttentionSteps steps;
   steps.scaled = x.scaled(x.op("MatMul", {grouped(parts.query), key}),
                           parts.scale != 0 ? parts.scale : 1 / std::sqrt(size));
-  const ValueId capped =
+  steps.capped =
       parts.softcap > 0
           ? x.scaled(x.op("Tanh", {x.op("Div", {steps.scaled, x.real(parts.softcap)})}), parts.softcap)
           : steps.scaled;
-  steps.biased = x.add(capped, bias);
+  steps.biased = x.add(steps.capped, bias);
   steps.weights = weigh_scores(x, steps.biased, grouped(x.reshape(parts.sink, {scores[1], 1, 1})));
   ValueId result = x.op("MatMul", {steps.weights, grouped(parts.value)});
   if (parts.may_hide_all) result = zero_hidden_rows(x, result, bias);

@@ -19,6 +19,7 @@ struct AttentionParts {
 /// The scores are [batch, heads, queries, keys], perhaps with the heads' axis split in two.
 struct AttentionSteps {
   ValueId scaled = kAbsent;
+  ValueId capped = kAbsent;
   ValueId biased = kAbsent;
   ValueId weights = kAbsent;
   ValueId result = kAbsent;  ///< [batch, heads, queries, size]

@@ -282,6 +282,12 @@ void add_unary_operators(OperatorTable& t) {
       }));
   t.push_back(unary(
       "Atanh", [](double x) { return std::atanh(x); }, needs_of_tangent));
+  t.push_back(unary(
+      "Asin", [](double x) { return std::asin(x); }, needs_of_tangent));
+  t.push_back(unary(
+      "Acos", [](double x) { return std::acos(x); }, needs_of_tangent));
+  t.push_back(unary(
+      "Atan", [](double x) { return std::atan(x); }, needs_same_sign));
   t.push_back(unary("Cosh", [](double x) { return std::cosh(x); }));
   t.push_back(unary(
       "Not", [](double x) -> double { return x == 0; }, nullptr, Typing::kLogical));

@@ -146,4 +146,9 @@ double sigmoid(double x) {
   return 1 / (1 + std::exp(-x));
 }
 
+double cubic_weight(double a, double distance) {
+  if (distance <= 1) return (a + 2) * std::pow(distance, 3) - (a + 3) * std::pow(distance, 2) + 1;
+  return distance < 2 ? a * (std::pow(distance, 3) - 5 * std::pow(distance, 2) + 8 * distance - 4) : 0;
+}
+
 }  // namespace swsim::loops

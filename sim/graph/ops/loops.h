@@ -63,5 +63,7 @@ double divide(double a, double b);
 double maximum(double a, double b);
 double minimum(double a, double b);
 double sigmoid(double x);
+/// The filter of Keys, "Cubic Convolution Interpolation for Digital Image Processing", 1981.
+double cubic_weight(double a, double distance);
 
 }  // namespace swsim::loops

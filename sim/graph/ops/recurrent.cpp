@@ -220,7 +220,7 @@ void evaluate_recurrent(const Evaluation& e) {
     const bool backwards = direction == 1 || e.node.text("direction") == "reverse";
     for (std::int64_t sequence = 0; sequence < batch; ++sequence) {
       const auto length = lengths == nullptr ? steps : static_cast<std::int64_t>(lengths->data[sequence]);
-      // An empty sequence ends in zeros and not in its initial state, as in ONNX Runtime.
+      // An empty sequence ends in zeros and not in its initial state, as in ONNX Runtime's LSTM and GRU.
       if (length == 0) continue;
       RecurrentCell unit(e, direction, sequence);
       for (std::int64_t step = 0; step < length; ++step) {

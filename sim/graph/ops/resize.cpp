@@ -187,12 +187,9 @@ Tensor interpolated(const Tensor& x, int axis, const std::vector<double>& coordi
   return y;
 }
 
-/// A triangle, or the cubic of Keys, "Cubic Convolution Interpolation for Digital Image Processing", 1981.
 double filter_weight(const Node& node, double distance) {
-  if (node.text("mode") == "linear") return std::max(0.0, 1 - distance);
-  const double a = node.real("cubic_coeff_a");
-  if (distance <= 1) return (a + 2) * std::pow(distance, 3) - (a + 3) * std::pow(distance, 2) + 1;
-  return distance < 2 ? a * (std::pow(distance, 3) - 5 * std::pow(distance, 2) + 8 * distance - 4) : 0;
+  return node.text("mode") == "linear" ? std::max(0.0, 1 - distance)
+                                       : loops::cubic_weight(node.real("cubic_coeff_a"), distance);
 }
 
 /// The edges repeat, unless `exclude_outside` is set.

@@ -40,8 +40,11 @@ void attend_padded(const Expansion& x, AttentionParts parts, std::int64_t fresh_
   const Shape query = x.shape(parts.query);
   const std::int64_t keys = x.shape(parts.key)[2];
   parts.bias = x.add(padding_bias(x, mask_slot, query[0], keys), parts.bias);
-  if (x.draft.node.integer("unidirectional") != 0 && query[2] > 1)
+  if (x.draft.node.integer("unidirectional") != 0 && query[2] > 1) {
+    if (fresh_keys != query[2])
+      x.draft.fail("not supported: unidirectional, with more or fewer new keys than queries");
     parts.bias = x.add(parts.bias, window_bias(x, query[2], keys, x.whole(keys - fresh_keys), -1, 0));
+  }
   parts.scale = x.draft.node.real("scale");
   x.define(0, join_heads(x, attend(x, parts).result));
 }
@@ -164,9 +167,10 @@ class GroupQueryExpansion {
     if (total < tokens_) draft_.fail("total_sequence_length is less than the number of tokens");
     if (draft_.has_input(kPastKeys)) draft_.expect_rank(kPastKeys, 4, 4);
     capacity_ = std::max(total, draft_.has_input(kPastKeys) ? draft_.shape(kPastKeys)[2] : 0);
-    counts_ = x.add(x.reshape(x.input(kLastKeys), {batch_, 1, 1, 1}), x.whole(1));
+    // A prompt's padding follows its tokens, where the causal mask hides it.
     if (total == tokens_) return;
-    first_ = x.op("Clip", {x.op("Sub", {counts_, x.whole(tokens_)}), x.whole(0), x.whole(total - tokens_)});
+    const ValueId first = x.add(x.reshape(x.input(kLastKeys), {batch_, 1, 1, 1}), x.whole(1 - tokens_));
+    first_ = x.op("Clip", {first, x.whole(0), x.whole(total - tokens_)});
   }
 
   void run() const {
@@ -178,12 +182,6 @@ class GroupQueryExpansion {
     const std::int64_t window = node.integer("local_window_size");
     if (window == 0) draft_.fail("not supported: local_window_size = 0");
     parts.bias = window_bias(x_, tokens_, capacity_, first_ == kAbsent ? x_.whole(0) : first_, window - 1, 0);
-    // Only a prompt can have tokens past the end of its sequence.
-    if (first_ == kAbsent) {
-      parts.bias =
-          x_.add(parts.bias, mask_bias(x_, x_.op("Less", {x_.positions(capacity_), counts_}), -HUGE_VAL));
-      parts.may_hide_all = true;
-    }
     if (draft_.has_input(kScoreBias)) {
       draft_.expect_rank(kScoreBias, 4, 4);
       parts.bias = x_.add(parts.bias, x_.pad_end(x_.input(kScoreBias), 3, capacity_));
@@ -246,8 +244,8 @@ class GroupQueryExpansion {
   std::int64_t batch_ = 0;
   std::int64_t tokens_ = 0;
   std::int64_t capacity_ = 0;
-  ValueId counts_ = kAbsent;  ///< [batch, 1, 1, 1]: each sequence's keys, with the new ones
-  ValueId first_ = kAbsent;   ///< the same for the position of its first new token; absent for a prompt
+  ValueId first_ =
+      kAbsent;  ///< [batch, 1, 1, 1]: where each sequence's new tokens start; absent for a prompt
 };
 
 }  // namespace

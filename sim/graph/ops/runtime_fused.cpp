@@ -150,8 +150,8 @@ void add_runtime_fused_operators(OperatorTable& table) {
                        const std::vector<AttributeRule>& rules, void (*expand)(const Expansion&)) {
     table.push_back(expanded("com.microsoft." + name, min_inputs, max_inputs, max_outputs, rules, expand));
   };
-  std::vector<std::string> activations = {kNoActivation, "Relu",        "Tanh", "Sigmoid",
-                                          "LeakyRelu",   "HardSigmoid", "Clip"};
+  std::vector<std::string> activations = {kNoActivation, "Relu",        "Tanh",      "Sigmoid",
+                                          "LeakyRelu",   "HardSigmoid", "HardSwish", "Clip"};
   add("FusedConv", 2, 4, 1,
       rules_like(table, "Conv", {choice("activation", activations), reals("activation_params")}),
       expand_fused_conv);
