@@ -13,13 +13,13 @@ const std::map<std::string, Operator>& operators_by_name() {
   static const std::map<std::string, Operator> by_name = [] {
     OperatorTable table;
     for (const auto add_family :
-         {add_attention_operators,     add_constant_operators,         add_einsum_operator,
-          add_elementwise_operators,   add_gather_operators,           add_grid_sample_operator,
-          add_indexing_operators,      add_layout_operators,           add_matrix_operators,
-          add_normalization_operators, add_ranking_operators,          add_recurrent_operators,
-          add_reduction_operators,     add_resize_operators,           add_window_operators,
-          add_composite_operators,     add_quantised_operators,        add_runtime_attention_operators,
-          add_runtime_fused_operators, add_runtime_quantised_operators}) {
+         {add_attention_operators,     add_constant_operators,    add_einsum_operator,
+          add_elementwise_operators,   add_gather_operators,      add_grid_sample_operator,
+          add_indexing_operators,      add_layout_operators,      add_matrix_operators,
+          add_normalization_operators, add_ranking_operators,     add_recurrent_operators,
+          add_reduction_operators,     add_resize_operators,      add_window_operators,
+          add_composite_operators,     add_quantised_operators,   add_runtime_attention_operators,
+          add_runtime_fused_operators, add_runtime_lstm_operator, add_runtime_quantised_operators}) {
       add_family(table);
     }
     std::map<std::string, Operator> sorted;

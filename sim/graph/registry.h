@@ -69,6 +69,7 @@ void add_composite_operators(OperatorTable& table);
 void add_quantised_operators(OperatorTable& table);
 void add_runtime_attention_operators(OperatorTable& table);
 void add_runtime_fused_operators(OperatorTable& table);
+void add_runtime_lstm_operator(OperatorTable& table);
 void add_runtime_quantised_operators(OperatorTable& table);
 
 }  // namespace swsim

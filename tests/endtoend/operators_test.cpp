@@ -174,6 +174,19 @@ TEST_CASE("attention is causal after its past, and shares keys between heads") {
   CHECK_THAT(on_chip("Attention", {queries, fresh, fresh, hides_a_row})[0], close_to({0, 7, 0, 7}));
 }
 
+TEST_CASE("the batch is followed through heads and labels") {
+  const Workload workload = load_yaml_workload(R"(
+inputs: {x: [1, 2, 3, 4]}
+weights: {cos: [1, 3, 2], sin: [1, 3, 2], w: [2, 4, 5]}
+ops:
+  - {op: RotaryEmbedding, inputs: [x, cos, sin], output: q}
+  - {op: Attention, inputs: [q, q, x], output: a, is_causal: 1}
+  - {op: Einsum, inputs: [a, w], output: y, equation: 'bhsd,hde->bse'}
+)",
+                                               "test.yaml", {.batch = 3});
+  CHECK(run_checked(workload.graph, Fusion::kPrimitive).outputs[0].shape == Shape{3, 3, 5});
+}
+
 TEST_CASE("rotary embedding turns halves or neighbours") {
   const std::vector<Tensor> quarter_turn = {real_input({1, 1, 1, 5}, {1, 2, 3, 4, 5}),
                                             real_input({1, 1, 2}, {0, 0}), real_input({1, 1, 2}, {1, 1})};
@@ -221,6 +234,25 @@ TEST_CASE("quantising rounds FP32 quotients to even, and saturates") {
                 "output: y, output_dtype: 3")[0] == Numbers{9, 13, 3, 8, 127, -128});
   CHECK(on_chip("DynamicQuantizeLinear", {real_input({3}, {-10, 1, 500})}, "outputs: [y, s, z]") ==
         std::vector<Numbers>{{0, 5, 255}, {2}, {5}});
+}
+
+TEST_CASE("interpolation between integers truncates, and keeps a flat stretch") {
+  const auto resized =
+      on_chip("Resize", {whole_input({3}, {7, 7, 11})},
+              "output: y, mode: linear, sizes: [7], coordinate_transformation_mode: align_corners");
+  CHECK(resized[0] == Numbers{7, 7, 7, 7, 8, 9, 11});
+}
+
+TEST_CASE("a quantised LSTM is the real one where quantising loses nothing") {
+  const Tensor x = real_input({2, 1, 1}, {1, -0.5});
+  const Numbers weights{1, 2, -1, 1};
+  const Tensor one = real_input({1}, {1});
+  const Tensor matrix = whole_input({1, 1, 4}, weights);
+  const auto quantised =
+      on_chip("com.microsoft.DynamicQuantizeLSTM", {x, matrix, matrix, {}, {}, {}, {}, {}, one, {}, one},
+              "output: y, hidden_size: 1");
+  const auto real = on_chip("LSTM", {x, real_input({1, 4, 1}, weights), real_input({1, 4, 1}, weights)});
+  CHECK_THAT(quantised[0], close_to(real[0]));
 }
 
 TEST_CASE("sums of integers are exact past FP32's range") {

@@ -234,6 +234,11 @@ ValueId real_product(const Expansion& x, const QuantisedValue& left, const Quant
   return x.op("Mul", {x.cast(sums, "float"), x.op("Mul", {left.scale, right.scale})});
 }
 
+ValueId dynamic_product(const Expansion& x, ValueId left, const QuantisedValue& right) {
+  const std::vector<ValueId> parts = x.node("DynamicQuantizeLinear", {left}, {}, {true, true, true});
+  return real_product(x, {parts[0], parts[1], parts[2]}, right);
+}
+
 Operator quantised(Operator op, int zero_slot) {
   op.quantised = true;
   op.zero_slot = zero_slot;

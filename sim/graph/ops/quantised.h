@@ -22,6 +22,8 @@ ValueId dequantised(const Expansion& x, const QuantisedValue& value);
 
 /// The matrix product of the integers, scaled to real numbers.
 ValueId real_product(const Expansion& x, const QuantisedValue& left, const QuantisedValue& right);
+/// The same, where the left operand is real numbers that are quantised first.
+ValueId dynamic_product(const Expansion& x, ValueId left, const QuantisedValue& right);
 
 /// Marks an operator as quantised. If it rounds to integers, `zero_slot` is the input with their zero point.
 Operator quantised(Operator op, int zero_slot = -1);

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/graph/ops/expansion.h"
 #include "sim/graph/ops/loops.h"
-#include "sim/graph/registry.h"
 
 namespace swsim {
 namespace {
@@ -132,9 +132,19 @@ std::vector<double> axis_coordinates(const Draft& d, const ResizedAxis& a, bool 
   return coordinates;
 }
 
+/// ONNX Runtime truncates what it interpolates between quantised values.
+void expand_integer_resize(const Expansion& x) {
+  constexpr double kAboveRounding = 1 + 0x1p-20;
+  NodeSpec real = x.draft.spec;
+  real.inputs[0] = x.cast(real.inputs[0], "float");
+  real.outputs = {x.draft.builder.fresh_name(x.draft.node.name + "/Resize")};
+  x.define(0, x.cast(x.scaled(x.draft.builder.add(real)[0], kAboveRounding), "int"));
+}
+
 void prepare_resize(Draft& d) {
   const bool legacy = d.node.op == "Upsample" || d.spec.opset < 11;
   const std::string mode = d.node.text("mode") == "bilinear" ? "linear" : d.node.text("mode");
+  if (mode == "linear" && d.type(0) == DataType::kInt) return expand_integer_resize(Expansion(d));
   const bool filters = mode != "nearest" && has_filter(d.node);
   Attributes canonical = {{"mode", mode}};
   Shape y = d.shape(0);

@@ -88,9 +88,7 @@ void expand_integer_to_float(const Expansion& x) {
 }
 
 void expand_dynamic_matmul(const Expansion& x) {
-  const std::vector<ValueId> left = x.node("DynamicQuantizeLinear", {x.input(0)}, {}, {true, true, true});
-  const ValueId product = real_product(x, {left[0], left[1], left[2]}, {x.input(1), x.input(2), x.input(3)});
-  x.define(0, x.add(product, x.input(4)));
+  x.define(0, x.add(dynamic_product(x, x.input(0), {x.input(1), x.input(2), x.input(3)}), x.input(4)));
 }
 
 /// The first `count` numbers in each of `rows` rows of bytes, which hold them from their low bits up.

@@ -46,6 +46,10 @@ class LaneFinder {
       add({0}, 0);
     } else if (is({"GridSample"})) {
       add({0, 0}, 0);
+    } else if (is({"RotaryEmbedding"})) {
+      add({0, 0, 0}, 0, true);
+    } else if (is({"Einsum"})) {
+      of_labels();
     } else if (is({"Slice", "Pad", "Tile"})) {
       for (int axis = 0; axis < rank_; ++axis) {
         if (!node_.has("steps") || node_.integers("steps")[axis] == 1) add({axis}, axis);
@@ -140,6 +144,21 @@ class LaneFinder {
     const auto role = [&](int slot) { return graph_.values[node_.inputs[slot]].role; };
     if (columns != 0 && (role(1) != Value::Role::kInput || role(0) == Value::Role::kConstant))
       add_with_parameters(kNoAxis, column_axis, rank_ - 1);
+  }
+
+  void of_labels() {
+    for (int axis = 0; axis < rank_; ++axis) {
+      const std::int64_t label = node_.integers("labels")[axis];
+      std::vector<int> inputs;
+      bool is_diagonal = false;
+      for (int slot = 0; has_input(slot); ++slot) {
+        const Ints& labels = node_.integers("labels." + std::to_string(slot));
+        const auto found = std::ranges::find(labels, label);
+        inputs.push_back(found == labels.end() ? kNoAxis : static_cast<int>(found - labels.begin()));
+        is_diagonal = is_diagonal || std::ranges::count(labels, label) > 1;
+      }
+      if (!is_diagonal) add(inputs, axis, true);
+    }
   }
 
   void of_recurrence() {

@@ -105,7 +105,7 @@ TEST_CASE("ONNX's tests give their outputs when lowered") {
   int checked = 0;
   for (const char* suite : {"node", "pytorch-converted", "pytorch-operator", "simple"})
     checked += check_lowered(onnx_tests(suite));
-  CHECK(checked >= 573);
+  CHECK(checked >= 741);
 }
 
 TEST_CASE("the PyTorch exports give their outputs when lowered") {
