@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "models/base/error.h"
+#include "sim/athread/start/linked.h"
 
 namespace swsim::athread {
 namespace {
@@ -52,15 +53,14 @@ std::byte* reserve_addresses(std::size_t bytes) {
 bool grow_heap(std::size_t bytes) {
   if (heap_begin == nullptr) heap_begin = reserve_addresses(kHeapReserve);
   bytes = whole_grains(bytes + kGrain);
-  if (bytes > kHeapReserve - heap_size ||
-      mprotect(heap_begin + heap_size, bytes, PROT_READ | PROT_WRITE) != 0)
+  const std::size_t more = bytes + (allocator == nullptr ? 2 * SWSIM_SLACK : 0);
+  if (more > kHeapReserve - heap_size || mprotect(heap_begin + heap_size, more, PROT_READ | PROT_WRITE) != 0)
     return false;
-  heap_size += bytes;
+  heap_size += more;
   if (allocator == nullptr) {
-    allocator = new (heap_begin) Allocator(bytes, 0);
-    // swDNN's job log fits a heap whose first block starts on a DMA transaction, and whose next ones follow
-    // with a vector between them. This allocator leaves that much too, so one filler moves its first block
-    // there.
+    allocator = new (heap_begin + SWSIM_SLACK) Allocator(bytes, 0);
+    // We assume a heap whose first block starts on a DMA transaction, and whose next ones follow with a
+    // vector between them. This allocator leaves that much too, so one filler moves its first block there.
     constexpr std::size_t kTransaction = 128;
     void* const first = allocator->allocate(1);
     allocator->deallocate(first);

@@ -21,11 +21,11 @@ void swsim_attach(const swsim_linked* linked) {
 /// On a stack of its own, whose alignment does not depend on the environment's size.
 int swsim_run_main(int (*main)(int, char**, char**), int argc, char** argv, char** environment) {
   const std::span<std::byte> stack =
-      Host::guard([](Host& host) { return swsim::athread::take_stack(host.stack_bytes()); });
+      Host::guard([](Host& host) { return swsim::athread::take_stack(host.stack_bytes() + SWSIM_SLACK); });
   whole_program = [=] { std::exit(main(argc, argv, environment)); };
   ucontext_t context;
   getcontext(&context);
-  context.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
+  context.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size() - SWSIM_SLACK};
   context.uc_link = nullptr;
   makecontext(
       &context, [] { whole_program(); }, 0);

@@ -1,6 +1,10 @@
 /* What the linker knows of a program, for the runtime. Both C and C++ read this. */
 #pragma once
 
+/* Programs prefetch, and fetch halos, beyond their arrays. So many bytes are mapped around the heap and the
+   static arrays, and above the main stack. */
+#define SWSIM_SLACK 0x4000000
+
 struct swsim_range {
   char* begin;
   char* end;

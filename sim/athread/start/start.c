@@ -10,6 +10,12 @@ IN("swsim_ldm") char _ROW, _COL, _PEN, _CGN;
 IN("swsim_private") char swsim_last_private;
 long swsim_host_work;
 
+/* The linker puts these sections before and after all other zeroed data. */
+#define QUOTED(text) #text
+#define SLACK(section, bytes) __asm__(".pushsection " section ",\"aw\",%nobits; .zero " QUOTED(bytes) "; .popsection")
+SLACK(".dynbss", SWSIM_SLACK);
+SLACK(".lbss", SWSIM_SLACK);
+
 extern char __executable_start[], _end[];
 BOUNDS(swsim_units);
 BOUNDS(swsim_code);

@@ -192,6 +192,19 @@ class Habits(AthreadCase):
             }""")
         self.assertEqual(self.submit().stdout, "123 23 3")
 
+    def test_a_prefetch_beyond_an_array(self) -> None:
+        self.build("""__thread_local char buffer[64]; __thread_local volatile int reply;
+            void f(char *data) {
+              reply = 0; athread_get(PE_MODE, data + (_MYID - 32) * 1000000, buffer, 64, &reply, 0, 0, 0);
+              while (!reply);
+            }""", """char fixed[64];
+            int main() {
+              char local[64], *arrays[] = {fixed, malloc(64), local};
+              athread_init(); for (int i = 0; i < 3; i++) { athread_spawn(f, arrays[i]); athread_join(); }
+            }""")
+        self.submit()
+        self.assertEqual((len(self.last()["kernels"]), self.last()["notices"]), (3, []))
+
     def test_static_arrays_of_gigabytes(self) -> None:
         self.build("extern char a[], b[]; void f() { b[1L << 31] = a[1L << 31] + 1; }",
                    "char a[(1L << 31) + 1], b[(1L << 31) + 1]; static int last;"
