@@ -36,9 +36,12 @@ constexpr OnnxType kOnnxTypes[] = {
     {18, "FLOAT8E4M3FNUZ"},
     {19, "FLOAT8E5M2"},
     {20, "FLOAT8E5M2FNUZ"},
-    {21, "UINT4"},
-    {22, "INT4"},
+    {21, "UINT4", true, {Encoding::kUnsigned, 1, 2}},
+    {22, "INT4", true, {Encoding::kSigned, 1, 2}},
     {23, "FLOAT4E2M1"},
+    {24, "FLOAT8E8M0"},
+    {25, "UINT2", true, {Encoding::kUnsigned, 1, 4}},
+    {26, "INT2", true, {Encoding::kSigned, 1, 4}},
 };
 
 double decode_half(std::uint64_t bits) {
@@ -58,7 +61,7 @@ DataType ElementFormat::type() const {
 }
 
 double decode_element(std::uint64_t bits, ElementFormat format) {
-  const int spare = 64 - 8 * format.bytes;
+  const int spare = 64 - 8 * format.bytes / format.packing;
   switch (format.kind) {
     case Encoding::kSigned:
       return static_cast<double>(static_cast<std::int64_t>(bits << spare) >> spare);
@@ -80,7 +83,8 @@ void decode_elements(std::string_view bytes, ElementFormat format, bool big_endi
                      std::vector<double>& data) {
   for (std::size_t i = 0; i < data.size(); ++i) {
     std::uint64_t bits = 0;
-    std::memcpy(&bits, bytes.data() + i * format.bytes, format.bytes);
+    std::memcpy(&bits, bytes.data() + i / format.packing * format.bytes, format.bytes);
+    bits >>= i % format.packing * 8 / format.packing;
     if (big_endian) bits = __builtin_bswap64(bits) >> (64 - 8 * format.bytes);
     data[i] = decode_element(bits, format);
   }
@@ -98,7 +102,7 @@ OnnxType onnx_type_named(std::string_view name) {
 }
 
 std::string cast_target(const OnnxType& type) {
-  if (!type.supported) return std::string(type.name);
+  if (!type.supported || type.format.packing > 1) return std::string(type.name);
   return is_floating(type.format.type()) ? "float" : type.format.type() == DataType::kInt ? "int" : "bool";
 }
 

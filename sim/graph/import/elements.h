@@ -14,6 +14,7 @@ struct ElementFormat {
   enum class Kind { kFloat, kBrainFloat, kSigned, kUnsigned, kBool };
   Kind kind = Kind::kFloat;
   int bytes = 4;
+  int packing = 1;  ///< integers in one byte, from its low bits up
 
   DataType type() const;
 };

@@ -191,6 +191,7 @@ class OnnxTranslator {
       to->second = floating ? type_text(target.format.type()) : cast_target(target);
     } else if (node.inputs.size() == 2 && input_types_.count(node.inputs[1]) != 0) {
       target = input_types_[node.inputs[1]];
+      if (target.format.packing > 1) model_.unsupported.push_back(fmt::format("CastLike to {}", target.name));
     }
     if (!is_half(target) || node.inputs.empty() || node.spec.outputs.empty()) return;
     narrow_types_.emplace(target.name);

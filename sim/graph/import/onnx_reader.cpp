@@ -35,7 +35,11 @@ std::shared_ptr<const Tensor> read_typed_data(std::string_view message, ElementF
     data.insert(data.end(), proto.float_data().begin(), proto.float_data().end());
     data.insert(data.end(), proto.double_data().begin(), proto.double_data().end());
   }
-  for (const std::int32_t bits : proto.int32_data()) data.push_back(decode_element(bits, format));
+  for (const std::int32_t bits : proto.int32_data()) {
+    // The last byte may have room to spare.
+    for (int i = 0; i < format.packing && (i == 0 || std::ssize(data) < element_count(shape)); ++i)
+      data.push_back(decode_element(bits >> (i * 8 / format.packing), format));
+  }
   for (const std::int64_t bits : proto.int64_data()) data.push_back(decode_element(bits, format));
   for (const std::uint64_t bits : proto.uint64_data()) data.push_back(decode_element(bits, format));
   if (std::ssize(data) != element_count(shape)) {
@@ -130,7 +134,7 @@ OnnxTensor OnnxReader::tensor(std::string_view message, const std::string& fallb
   OnnxTensor result{{name, fixed_sizes(shape), false, type.format.type(), {}, place}, type};
   if (!type.supported) return result;
 
-  const Bytes needed = element_count(shape) * type.format.bytes;
+  const Bytes needed = ceil_div(element_count(shape), type.format.packing) * type.format.bytes;
   if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
     if (const auto stored = external_bytes(external_, proto, needed, place))
       result.tensor.read = raw_reader(*stored, result, shape);

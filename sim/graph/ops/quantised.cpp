@@ -17,8 +17,8 @@ struct QuantisedType {
   double highest;
 };
 
-constexpr QuantisedType kQuantisedTypes[] = {{2, 0, 255},        {3, -128, 127}, {4, 0, 65535},
-                                             {5, -32768, 32767}, {21, 0, 15},    {22, -8, 7}};
+constexpr QuantisedType kQuantisedTypes[] = {{2, 0, 255}, {3, -128, 127}, {4, 0, 65535}, {5, -32768, 32767},
+                                             {21, 0, 15}, {22, -8, 7},    {25, 0, 3},    {26, -2, 1}};
 
 void set_saturation(Draft& d) {
   const std::int64_t number = d.node.integer("output_dtype");

@@ -41,6 +41,13 @@ TEST_CASE("a zero point's type says where quantising saturates") {
   CHECK_THAT(doubled.notices.back(), contains("no 8-bit arithmetic"));
 }
 
+TEST_CASE("4-bit integers lie two to a byte, the low half first") {
+  const std::string stored = GENERATE("raw_data: '\\x7f\\x08'", "int32_data: [127, 8]");
+  CHECK(first_output(load_quantising("node {op_type: 'DequantizeLinear' input: ['w', 's'] output: 'y'} "
+                                     "initializer {name: 'w' dims: 3 data_type: 22 " +
+                                     stored + "} ")) == std::vector<double>{-1, 7, -8});
+}
+
 TEST_CASE("operators for one CPU's layout are refused with the remedy") {
   CHECK_THAT(refusal([] {
                load_quantising(
