@@ -32,7 +32,7 @@ cpe:
     select: 2
     convert: 7
     vector_integer: 1
-    extract: 6
+    extract: 7
     divide: 34
     load: 4
     get: 1
@@ -40,17 +40,17 @@ dma:
   queue_depth: 3
   transaction: 128 B
   startup: 210
-  reply: 254
-  request_cycles: 0
-  issue_cycles: 6.5
+  reply: 150
+  request_cycles: 12
+  issue_cycles: 6.2
   small_block_cycles: 0
-  merge_cycles: 28
+  merge_cycles: 26
   grant: 4
-  outstanding: 64
+  outstanding: 42
   buses: 4
   buses_per_link: 2
-  requests_per_bus: 3
-  port_cycles: 17.4
+  requests_per_bus: 1
+  port_cycles: 16.6
   bus_cycles: 13.1
   link_cycles: 11.6
 memory:
@@ -67,12 +67,12 @@ memory:
   banks: 8
   bank_groups: 1
   row: 16 KiB
-  bank_stripe: 4 KiB
+  bank_stripe: 512 B
   bank_hash: true
-  window: 6
+  window: 8
   write_granule: 64 B
-  merge: 0
-  write_queue: 12
+  merge: 10
+  write_queue: 32
   turnaround: 1.875 ns
   timing:
     cl: 13.09 ns
@@ -92,7 +92,7 @@ memory:
     wtr_l: 0 ns
     rtrs: 1.875 ns
 mpe:
-  launch: 29000
+  launch: 30000
   join: 4000
   line: 128 B
   misses: 8

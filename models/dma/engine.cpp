@@ -183,6 +183,16 @@ inline Ticks DmaEngine::deliver(const DmaRequest& request, Bytes bytes, Ticks an
   return done = std::max(done, arrived);
 }
 
+/// How long a transaction holds the engine. Each granule that it writes only in part must be merged.
+inline Ticks DmaEngine::hold(const Transaction& transaction, Ticks issue_time) const {
+  const Address start = transaction.address;
+  const Address end = start + transaction.bytes;
+  if (!transaction.write || ((start | end) & (granule_ - 1)) == 0) return issue_time;
+  const bool both_ends =
+      (start & (granule_ - 1)) != 0 && (end & (granule_ - 1)) != 0 && (start ^ end) >= granule_;
+  return std::max(both_ends ? 2 * merge_time_ : merge_time_, 2 * issue_time);
+}
+
 /// A put's data crosses the buses when the controller asks for it, so both directions take the same course.
 void DmaEngine::issue_grant(int cpe, Ticks start) {
   Queue& queue = queues_[cpe];
@@ -207,8 +217,7 @@ void DmaEngine::issue_grant(int cpe, Ticks start) {
       post(request, transaction);
     }
     if (++next_slot_ == slots_.size()) next_slot_ = 0;
-    const bool merges = put && ((queue.address | bytes) & (granule_ - 1)) != 0;
-    time += merges ? std::max(merge_time_, 2 * issue_time) : issue_time;
+    time += hold(transaction, issue_time);
 
     queue.address += bytes;
     queue.left -= bytes;
@@ -231,10 +240,11 @@ Ticks DmaEngine::serve_direct() {
   for (Address address = access.address, end = address + access.size; address < end;) {
     const Bytes bytes = std::min(config_.transaction - (address & (config_.transaction - 1)), end - address);
     direct_parts_.push_back({access.write, address, bytes, free_});
-    const bool merges = access.write && ((address | bytes) & (granule_ - 1)) != 0;
-    free_ += merges ? 2 * issue_time_ : issue_time_;
+    free_ += hold(direct_parts_.back(), issue_time_);
     address += bytes;
   }
+  // A CPE's access reaches the engine as a request does. `memory.direct_latency` already has that time.
+  if (!access.from_mpe) free_ += request_time_;
   if (couriers_ != nullptr && !direct_parts_.empty()) {
     post(access, direct_parts_);
     return kNever;

@@ -85,6 +85,7 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   bool admit(int cpe);
   void release(int cpe);
   Ticks take_turn();
+  Ticks hold(const Transaction& transaction, Ticks issue_time) const;
   void issue_grant(int cpe, Ticks start);
   Ticks deliver(const DmaRequest& request, Bytes bytes, Ticks answered);
   void free_slot(std::size_t slot, Ticks done) { slots_[slot] = last_freed_ = std::max(last_freed_, done); }

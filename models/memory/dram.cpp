@@ -255,10 +255,9 @@ Ticks Dram::read(Address address, Ticks arrival) {
 
 Ticks Dram::write(Address address, Bytes size, Ticks arrival) {
   if (merges(address, size)) {
-    // A second merge into one transaction must read what the first has written.
-    const Address transaction = address & ~(transaction_ - 1);
-    arrival = read(address, transaction == merging_ ? std::max(arrival, merged_) : arrival);
-    merging_ = transaction;
+    // A second merge into one granule must read what the first has written.
+    arrival = read(address, (address & -granule_) == merging_ ? std::max(arrival, merged_) : arrival);
+    merging_ = (address + size - 1) & -granule_;
     merged_ = arrival + timings_.merge + timings_.cwl + timings_.burst + timings_.wtr_l;
     pins_free_ += timings_.merge;
     statistics_.busy += timings_.merge;

@@ -115,7 +115,7 @@ class Dram {
   std::vector<Ticks> readable_;  ///< by bank group: the first read command that the writes allow
   Ticks next_refresh_ = 0;
   Ticks refresh_end_ = 0;
-  Address merging_ = 0;  ///< the transaction that was last read in order to be written
+  Address merging_ = 0;  ///< the granule that was last read in order to be written
   Ticks merged_ = 0;     ///< when it could be read again
   DramStatistics statistics_;
   MemoryCounts counts_;

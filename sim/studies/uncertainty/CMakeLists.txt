@@ -1,7 +1,2 @@
 swsim_component(uncertainty PUBLIC swsim_run)
-file(GLOB ensemble CONFIGURE_DEPENDS ensemble.yaml)
-if(NOT ensemble)
-  set(ensemble ${CMAKE_CURRENT_BINARY_DIR}/ensemble.yaml)
-  file(CONFIGURE OUTPUT ${ensemble} CONTENT "")
-endif()
-swsim_embed(swsim_uncertainty embedded_ensemble ${ensemble})
+swsim_embed(swsim_uncertainty embedded_ensemble ${CMAKE_CURRENT_SOURCE_DIR}/ensemble.yaml)

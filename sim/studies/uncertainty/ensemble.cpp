@@ -45,8 +45,6 @@ std::vector<Setting> read_member(const YamlNode& node, const std::vector<Describ
 
 Ensemble load_ensemble(const std::string& path) {
   const std::string_view builtin = embedded_ensemble()[0].contents;
-  if (path.empty() && builtin.empty())
-    throw InputError("--uncertainty", "this build has no ensemble; name one with --ensemble FILE");
   const YamlNode root = path.empty() ? parse_yaml(builtin, "the built-in ensemble") : load_yaml(path);
   root.allow_keys({"widening", "speedup_widening", "members"});
   Ensemble ensemble{.widening = read_widening(root.at("widening"))};

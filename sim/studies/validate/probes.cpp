@@ -59,7 +59,7 @@ class ProbeWriter {
   codegen::Channel channel_;
 };
 
-/// x = x <= 0 ? 0 : x, as a compiler leaves it without vectors or unrolling.
+/// Caffe's ReLU, max(x, 0) + slope * min(x, 0) with a slope of 0, without vectors or unrolling.
 void relu_chunk(ProbeWriter& w, Expr memory, std::int64_t elements) {
   const DmaShape chunk{.block = elements * bytes_of(Element::kF32)};
   w.transfer(DmaDescriptor::kGet, memory, chunk);
@@ -67,10 +67,13 @@ void relu_chunk(ProbeWriter& w, Expr memory, std::int64_t elements) {
     const Reg cursor = w.code.operand(element * bytes_of(Element::kF32));
     const Reg x = w.code.spare({cursor});
     const Reg test = w.code.spare({cursor, x});
+    const Reg above = w.code.spare({cursor, x, test});
     Emitter& out = w.code.out();
     out.load(Opcode::flds, x, cursor, kBuffer);
     out.op(Opcode::fcmple, test, x, kZero);
-    out.op(Opcode::fseleq, x, test, x, kZero);
+    out.op(Opcode::fseleq, above, test, x, kZero);
+    out.op(Opcode::fseleq, x, test, kZero, x);
+    out.op(Opcode::fmas, x, x, kZero, above);
     out.store(Opcode::fsts, x, cursor, kBuffer);
   });
   w.transfer(DmaDescriptor::kPut, memory, chunk);

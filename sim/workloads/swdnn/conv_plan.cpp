@@ -14,9 +14,11 @@ namespace {
 using codegen::Expr;
 using codegen::Variable;
 
-/// The job log does not record where malloc put the weights. Its times follow the number of transactions that
-/// they need if they start on a vector, but not on a transaction.
-constexpr Bytes kWeightMisalignment = 32;
+/// Nobody recorded where malloc put the weights. The measured times follow the transactions that they need if
+/// they start one vector into a transaction on the interleaved heap, and on a transaction on a private one.
+Bytes weight_misalignment(const Config& config) {
+  return config.memory.placement == Placement::kInterleaved ? 32 : 0;
+}
 
 class ConvWriter {
  public:
@@ -278,7 +280,7 @@ Program conv_program(const Config& config, const Conv& conv) {
       {.name = "input", .bytes = conv.in_rows() * conv.in_columns() * conv.in_channels * conv.batch * kValue},
       {.name = "weights",
        .bytes = conv.filter_rows * conv.filter_columns * conv.out_channels * conv.in_channels * kValue,
-       .misalignment = kWeightMisalignment},
+       .misalignment = weight_misalignment(config)},
       {.name = "output",
        .bytes = conv.out_rows * conv.out_columns * conv.out_channels * conv.batch * kValue}};
   program.kernels = {ConvWriter(config, conv).write()};

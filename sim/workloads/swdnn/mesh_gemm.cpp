@@ -76,7 +76,7 @@ class GemmWriter {
     synchronise();
     code_.loop(kRound, config_.mesh.rows, kSpare, [&] {
       choose_role();
-      synchronise();
+      if (!released_) synchronise();  // swDNN's source goes straight on to the next round
     });
   }
 

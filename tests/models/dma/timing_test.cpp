@@ -109,6 +109,13 @@ TEST_CASE("a merge holds the engine") {
   const BenchStep two = {BenchStep::Kind::kDma,
                          {.kind = Kind::kPut, .address = kOwn, .size = 64, .block = 32, .gap = 96}};
   CHECK(run({{two}}, {"dma.merge_cycles=300"}).cycles == 200 + 3 + 2 * 300 + 100);
+  const auto merges = [](Address start, Bytes size) {
+    return (run({{put(kOwn + start, size)}}, {"dma.merge_cycles=300"}).cycles - 200 - 100) / 300;
+  };
+  CHECK(merges(16, 32) == 1);
+  CHECK(merges(32, 32) == 1);
+  CHECK(merges(32, 96) == 1);
+  CHECK(merges(48, 32) == 2);
 }
 
 TEST_CASE("channels work side by side") {
@@ -200,7 +207,7 @@ TEST_CASE("each stage counts what it did, and for how long") {
   CHECK(counted["dma.direct_accesses"] == 1);
   CHECK(counted["dma.broadcast_transactions"] == 2);
   // The put is issued twice over, since it is merged.
-  CHECK(counted["dma.engine_busy"] == 3 * 3 + (10 + 2 + 1 + 2) * 5);
+  CHECK(counted["dma.engine_busy"] == 4 * 3 + (10 + 2 + 1 + 2) * 5);
   CHECK(counted["dma.link_busy"] == (11 + 2 * 2) * 6);
   CHECK(counted["dma.bus_busy"] == (11 + 2 * 4) * 8);
   CHECK(counted["dma.port_busy"] == 10 * 16 + 2 * 16 * 16 + 4);

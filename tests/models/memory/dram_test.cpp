@@ -219,12 +219,17 @@ TEST_CASE("idle pins take a queued write, and its row closes tWR after it") {
   CHECK(dram.read(kRow, kNs) == (11 + 8 + 4 + 15 + 12 + 11 + 14) * kNs);
 }
 
-TEST_CASE("a partial write reads first, and a second one into the same transaction waits for it") {
+TEST_CASE("a partial write reads first, and a second one into the same granule waits for it") {
   Dram dram = round_dram({"memory.write_queue=8"});
   CHECK(dram.write(0, 8, 0) == (25 + 7 + 4) * kNs);
   CHECK(dram.write(8, 8, 0) == (25 + 7 + 8 + 4 + 6 + 14 + 7 + 4) * kNs);
   CHECK(dram.statistics().read_bytes == 256);
   CHECK(dram.statistics().write_bytes == 256);
+
+  // The other granule's read follows on the pins, and its write queues behind the first.
+  Dram other = round_dram({"memory.write_queue=8"});
+  other.write(0, 8, 0);
+  CHECK(other.write(64, 8, 0) == (25 + 7 + 4 + 7 + 4 + 4) * kNs);
 }
 
 TEST_CASE("a refresh closes every row and blocks for tRFC") {
