@@ -42,14 +42,14 @@ dma:
   startup: 210
   reply: 150
   request_cycles: 12
-  issue_cycles: 6.2
+  issue_cycles: 6.1
   small_block_cycles: 0
-  merge_cycles: 26
+  merge_cycles: 25
   grant: 4
-  outstanding: 42
+  outstanding: 41
   buses: 4
   buses_per_link: 2
-  requests_per_bus: 1
+  requests_per_bus: 3
   port_cycles: 16.6
   bus_cycles: 13.1
   link_cycles: 11.6
@@ -67,12 +67,12 @@ memory:
   banks: 8
   bank_groups: 1
   row: 16 KiB
-  bank_stripe: 512 B
+  bank_stripe: 16 KiB
   bank_hash: true
-  window: 8
+  window: 7
   write_granule: 64 B
-  merge: 10
-  write_queue: 32
+  merge: 9
+  write_queue: 16
   turnaround: 1.875 ns
   timing:
     cl: 13.09 ns

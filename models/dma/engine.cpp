@@ -243,8 +243,9 @@ Ticks DmaEngine::serve_direct() {
     free_ += hold(direct_parts_.back(), issue_time_);
     address += bytes;
   }
-  // A CPE's access reaches the engine as a request does. `memory.direct_latency` already has that time.
-  if (!access.from_mpe) free_ += request_time_;
+  // A CPE's address, and then a store's data, reach the engine as a request does. `memory.direct_latency`
+  // already has that time.
+  if (!access.from_mpe) free_ += access.write ? 2 * request_time_ : request_time_;
   if (couriers_ != nullptr && !direct_parts_.empty()) {
     post(access, direct_parts_);
     return kNever;

@@ -20,16 +20,14 @@ constexpr Bytes kBuffer = 128;  ///< after the words
 /// Partial-write costs in swCandle's strided rows come out only if its arrays begin far into a transaction.
 constexpr Bytes kCopySourceOffset = 112;
 constexpr Bytes kCopyTargetOffset = 112;
-/// What malloc gives for a large block.
-constexpr Bytes kReluOffset = 16;
 
 class ProbeWriter {
  public:
   ProbeWriter(const Config& config, int arguments)
       : code(config, 0, arguments), config_(config), channel_(code) {}
 
-  /// This CPE's number, counting down the columns.
-  Expr cpe() { return code.column() * config_.mesh.rows + code.row(); }
+  /// This CPE's number as athread gives it, counting along the rows.
+  Expr cpe() { return code.row() * config_.mesh.columns + code.column(); }
   /// This CPE's slice of an argument.
   Expr slice(int argument, Bytes bytes) { return code.argument(argument) + cpe() * bytes; }
 
@@ -112,13 +110,15 @@ Program request_probe(const Config& config, const RequestProbe& probe) {
   const int cpes = probe.cpes == 0 ? config.cpes_per_group() : probe.cpes;
   const DmaShape& request = probe.request;
   ProbeWriter w(config, 1);
-  w.code.when(less(w.cpe(), cpes), [&] {
+  // In swCaffe's plot, 16 CPEs reach what one data bus carries, so they are taken column by column.
+  w.code.when(less(w.code.column() * config.mesh.rows + w.code.row(), cpes), [&] {
     w.code.loop(probe.repeats, [&](Expr) {
       w.transfer(probe.put ? DmaDescriptor::kPut : DmaDescriptor::kGet, w.slice(0, probe.between_cpes),
                  request);
     });
   });
-  const Bytes bytes = cpes * probe.between_cpes + (request.blocks - 1) * request.stride + request.block;
+  const Bytes bytes =
+      config.cpes_per_group() * probe.between_cpes + (request.blocks - 1) * request.stride + request.block;
   return w.finish("requests", request.blocks * request.block,
                   {{.name = "data", .bytes = bytes, .home = probe.home}});
 }
@@ -166,11 +166,9 @@ Program relu_probe(const Config& config, std::int64_t elements) {
   const Expr start = w.slice(0, slice);
   w.code.loop(slice / kChunk, [&](Expr chunk) { relu_chunk(w, start + chunk * kChunk, kChunk / kElement); });
   if (rest != 0) relu_chunk(w, start + (slice - rest), rest / kElement);
-  return w.finish("relu", kChunk,
-                  {{.name = "tensor",
-                    .bytes = slice * config.cpes_per_group(),
-                    .home = Array::kInterleaved,
-                    .misalignment = kReluOffset}});
+  return w.finish(
+      "relu", kChunk,
+      {{.name = "tensor", .bytes = slice * config.cpes_per_group(), .home = Array::kInterleaved}});
 }
 
 Program ldm_gemm_probe(const Config& config, std::int64_t m, std::int64_t k, std::int64_t n,
