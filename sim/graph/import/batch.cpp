@@ -28,6 +28,11 @@ bool suggests_next_axis(const Node& obstacle, const Shape& input) {
   return takes_steps || find_operator(op)->macs != nullptr;
 }
 
+/// As weights and masks are.
+bool is_later_operand(const Node& node, ValueId id) {
+  return std::find(node.inputs.begin(), node.inputs.end(), id) != node.inputs.end() && node.inputs[0] != id;
+}
+
 Shape without_ones(Shape shape) {
   std::erase(shape, 1);
   return shape;
@@ -49,7 +54,10 @@ class BatchSetter {
     find_named_batch();
     if (seed_.input != kAbsent) {
       names_.insert(model_.batch_names.begin(), model_.batch_names.end());
-      names_.insert(size_of(seed_).name());
+      const std::string name = size_of(seed_).name();
+      names_.insert(name);
+      if (written_size(name) == 0 || (bound_.contains(name) && bound_.at(name) == 0))
+        throw InputError(model_.name, "the batch size " + quoted_text(name) + " is 0");
     }
     find_open_names();
     // A name is enough unless other sizes may be the same batch.
@@ -161,8 +169,8 @@ class BatchSetter {
     return model_.default_dims.contains(name) ? model_.default_dims.at(name) : 1;
   }
 
-  /// Other inputs hold the samples too where they can: on a fixed size beside a fixed one, or else on a name
-  /// that is free to change.
+  /// Other inputs hold the samples too where they can. For --batch, that is on a fixed size beside a fixed
+  /// one, or else on a name that is free to change.
   Samples follow(const Graph& graph, InputAxis from, bool reads_constants = false) const {
     SampleSearch search{from.input, from.axis, {}, reads_constants};
     const Size& first = size_of(from);
@@ -171,8 +179,8 @@ class BatchSetter {
       const std::string name = size_of(at).name();
       const bool is_free = name == first.name() || names_.contains(name) || open_.contains(name) ||
                            (bound_.contains(name) && bound_.at(name) == batch_);
-      const bool is_given = batch_ && graph.values[at.input].read;
-      if (name.empty() ? size_of(at).names.empty() && first.names.empty() && !is_given : is_free)
+      const bool is_given = graph.values[at.input].read != nullptr;
+      if (!batch_ || (name.empty() ? size_of(at).names.empty() && first.names.empty() && !is_given : is_free))
         search.others[at.input].push_back(at.axis);
     });
     return follow_samples(graph, search);
@@ -187,7 +195,7 @@ class BatchSetter {
       if (!samples.axes.empty() && samples.axes[at.input].axis == at.axis && !name.empty())
         names_.insert(name);
     });
-    if (batch_ && seed_.input == kAbsent && *batch_ != 1) {
+    if (batch_ && seed_.input == kAbsent && *batch_ != refused_size_) {
       throw InputError(model_.name,
                        "--batch: " + (refusal_.empty() ? "no input has a batch axis" : refusal_));
     }
@@ -209,6 +217,7 @@ class BatchSetter {
       const Shape& shape = graph.shape(input);
       if (!used.contains(input) || element_count(shape) == 0 || shape.empty()) continue;
       if (++tried > kMostInputsTried) break;
+      bool is_parameter = shape.size() == 1;
       for (InputAxis at{input, 0}; at.axis < std::min<int>(2, std::ssize(shape)); ++at.axis) {
         Samples samples = follow(graph, at);
         if (samples.obstacle == nullptr) {
@@ -216,9 +225,14 @@ class BatchSetter {
           seed_ = at;
           return samples;
         }
-        if (refusal_.empty()) refusal_ = obstacle_text(graph, at, samples) + remedy(at);
+        if (refusal_.empty()) {
+          refusal_ = obstacle_text(graph, at, samples) + remedy(at);
+          refused_size_ = shape[at.axis];
+        }
+        is_parameter = is_parameter || is_later_operand(*samples.obstacle, input);
         if (!suggests_next_axis(*samples.obstacle, shape)) break;
       }
+      if (!is_parameter) break;
     }
     return {};
   }
@@ -256,10 +270,10 @@ class BatchSetter {
     }
     const Dims dims = sizes();
     Workload workload = std::move(built(dims));
+    workload.batch = batch_.value_or(1);
     if (seed_.input != kAbsent) workload.batch = workload.graph.shape(seed_.input)[seed_.axis];
     for (const std::string& name : model_.batch_names)
       workload.batch = std::max(workload.batch, dims.at(name));
-    if (workload.batch == 0) throw InputError(model_.name, "the batch size is 0");
     return workload;
   }
 
@@ -281,12 +295,18 @@ class BatchSetter {
 
   std::int64_t stated_count() const { return built_->graph.shape(seed_.input)[seed_.axis]; }
 
-  Workload recounted(Workload& stated, std::int64_t count) const {
+  Workload recounted(Workload& stated, std::int64_t count) {
     if (stated.graph.shape(seed_.input)[seed_.axis] == count) return std::move(stated);
     const Samples samples = follow(stated.graph, seed_, true);
     if (samples.obstacle != nullptr) {
       throw InputError(model_.name,
                        "--batch: " + obstacle_text(stated.graph, seed_, samples) + remedy(seed_));
+    }
+    for (const ValueId input : stated.graph.inputs) {
+      const Value& value = stated.graph.values[input];
+      if (samples.axes[input].shared() && value.shape.size() > 1 && value.shape[0] == samples.count)
+        notices_.push_back("--batch leaves " + quoted_text(value.name) +
+                           " as it is, so all samples share it");
     }
     return {with_sample_count(stated.graph, samples, count), count, stated.notices};
   }
@@ -294,7 +314,7 @@ class BatchSetter {
   /// A named batch is bound as any size is, unless constants hold the graph to the size it was written for.
   Workload named_batch(std::int64_t count) {
     const std::int64_t written_count = written_size(size_of(seed_).name());
-    if (written_count == count) return std::move(built(sizes(count)));
+    if (written_count == count || written_count == 0) return std::move(built(sizes(count)));
     Workload written;
     try {
       written = std::move(built(sizes(written_count)));
@@ -363,7 +383,8 @@ class BatchSetter {
   std::int64_t open_size_ = 1;
   std::optional<Workload> built_;
   Dims built_dims_;
-  std::string refusal_;  ///< why the first axis that was tried is not the batch
+  std::string refusal_;            ///< why the first axis that was tried is not the batch
+  std::int64_t refused_size_ = 1;  ///< of that axis; a --batch that only restates it is no mistake
   std::vector<std::string> notices_;
 };
 

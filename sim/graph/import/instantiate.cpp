@@ -9,6 +9,7 @@
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "sim/graph/import/model_check.h"
+#include "sim/graph/import/sequences.h"
 #include "sim/graph/limits.h"
 #include "sim/graph/registry.h"
 
@@ -69,6 +70,7 @@ class Instantiation {
  private:
   static ValueId present(ValueId id, const std::string& place) {
     if (id == kAbsent) throw InputError(place, "a tensor that it needs is left out");
+    if (is_sequence(id)) throw InputError(place, "a sequence stands where only a tensor is supported");
     return id;
   }
 
@@ -100,11 +102,21 @@ class Instantiation {
         name = result != scope.result_names.end() ? result->second : builder_.fresh_name(scope.prefix + name);
       }
     }
-    type_numbers(spec);
-    if (node.bodies.empty()) operators_.insert(spec.op);
-    Values results = node.bodies.empty() ? builder_.add(spec) : add_compound(node, spec, scope);
+    if (spec.name.empty() && (node.on_sequences || !node.bodies.empty()))
+      spec.name = spec.outputs.empty() ? spec.op : spec.outputs[0];
+    Values results = node.bodies.empty() ? add_plain(node, spec) : add_compound(node, spec, scope);
     results.resize(spec.outputs.size(), kAbsent);
     for (std::size_t i = 0; i < results.size(); ++i) scope.values[node.spec.outputs[i]] = results[i];
+  }
+
+  Values add_plain(const ModelNode& node, NodeSpec& spec) {
+    if (node.on_sequences) return {sequences_.add(spec)};
+    if (const auto sequence = std::ranges::find_if(spec.inputs, is_sequence); sequence != spec.inputs.end())
+      return {spec.op == "Identity" ? *sequence
+                                    : present(*sequence, spec.place + ": a " + spec.op + " node")};
+    type_numbers(spec);
+    operators_.insert(spec.op);
+    return builder_.add(spec);
   }
 
   /// Whole numbers without a stated type take that of the integers or booleans beside them, or are indices.
@@ -130,7 +142,6 @@ class Instantiation {
   }
 
   Values add_compound(const ModelNode& node, NodeSpec& spec, const Scope& scope) {
-    if (spec.name.empty()) spec.name = spec.outputs.empty() ? spec.op : spec.outputs[0];
     const std::string place = fmt::format("{}: node {} ({})", spec.place, quoted_text(spec.name), spec.op);
     const auto body = [&](const char* key) -> const Model& {
       if (!node.bodies.contains(key))
@@ -199,24 +210,17 @@ class Instantiation {
       const Values results =
           add_body(body, state, {}, {&scope, fmt::format("{}/{}/", spec.name, turn)}, place);
       std::copy_n(results.begin(), carried + 1, state.begin() + 1);
-      for (std::size_t i = 0; i < stacks.size(); ++i) stacks[i].push_back(results[1 + carried + i]);
+      for (std::size_t i = 0; i < stacks.size(); ++i)
+        stacks[i].push_back(present(results[1 + carried + i], place));
     }
     Values results(state.begin() + 2, state.end());
-    for (std::size_t i = 0; i < stacks.size(); ++i)
-      results.push_back(stack(stacks[i], spec, carried + i, place));
-    return results;
-  }
-
-  ValueId stack(Values parts, const NodeSpec& loop, std::size_t output, const std::string& place) {
-    if (loop.outputs[output].empty()) return kAbsent;
-    if (parts.empty())
-      throw InputError(place, "it makes no turn, so the shape of its scan outputs is unknown");
-    for (ValueId& part : parts) {
-      const std::string name = builder_.fresh_name(loop.name + "/Unsqueeze");
-      part = builder_.add({"Unsqueeze", {part}, {name}, {{"axes", Ints{0}}}, "", loop.place})[0];
+    for (std::size_t i = 0; i < stacks.size(); ++i) {
+      const std::string& name = spec.outputs[carried + i];
+      if (stacks[i].empty() && !name.empty())
+        throw InputError(place, "it makes no turn, so the shape of its scan outputs is unknown");
+      results.push_back(name.empty() ? kAbsent : stack_values(builder_, stacks[i], 0, name, spec.place));
     }
-    return builder_.add(
-        {"Concat", parts, {loop.outputs[output]}, {{"axis", std::int64_t{0}}}, "", loop.place})[0];
+    return results;
   }
 
   double known_number(ValueId id, const char* what, const std::string& place) {
@@ -240,6 +244,7 @@ class Instantiation {
   const Dims& dims_;
   const GivenTensors& given_;
   GraphBuilder builder_;
+  Sequences sequences_{builder_};
   std::map<ValueId, const ModelTensor*> untyped_;
   std::map<const ModelTensor*, ValueId> body_weights_;
   std::int64_t steps_ = 0;

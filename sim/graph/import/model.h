@@ -35,6 +35,7 @@ struct ModelNode {
   std::map<std::string, std::vector<Size>> sized_attributes;  ///< lists that name dimensions
   /// Those of If and Loop by attribute, or the kFunctionBody of a call. A body's inputs have no shapes.
   std::map<std::string, std::shared_ptr<const Model>> bodies;
+  bool on_sequences = false;  ///< it is one of ONNX's sequence operators
 };
 
 struct ModelOutput {

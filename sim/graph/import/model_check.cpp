@@ -59,7 +59,7 @@ void find_unsupported(const Model& model, std::map<std::string, Unsupported>& fe
   for (const ModelNode& node : model.nodes) {
     if (node.bodies.contains(kFunctionBody))
       find_unsupported(*node.bodies.at(kFunctionBody), features, others);
-    if (!node.bodies.empty()) continue;
+    if (!node.bodies.empty() || node.on_sequences) continue;
     for (const std::string& feature : unsupported_features(node.spec)) {
       Unsupported& use = features[feature];
       if (use.count++ == 0) use.first = &node.spec;

@@ -9,6 +9,7 @@
 #include "models/base/text.h"
 #include "sim/graph/import/onnx_file.h"
 #include "sim/graph/import/quantised_types.h"
+#include "sim/graph/import/sequences.h"
 #include "sim/graph/registry.h"
 
 namespace swsim {
@@ -164,6 +165,7 @@ class OnnxTranslator {
       spec.op = entry.domain + "." + spec.op;
     }
     if (entry.domain == "com.microsoft.nchwc") return model_.unsupported.push_back(kNchwcRefusal);
+    entry.node.on_sequences = is_sequence_operator(spec.op);
     quantised_types_.visit(entry.node);
     if (spec.op == "Cast" || spec.op == "CastLike") translate_cast(entry.node);
     if (spec.op == "Reshape") recover_target(entry.node);

@@ -61,16 +61,19 @@ void evaluate_constant_of_shape(const Evaluation& e) {
 
 void prepare_range(Draft& d) {
   const DataType type = d.type(0);
+  DataType precision = type;
   const auto take = [&](int slot, const char* what) {
     d.expect_single(slot);
-    return d.take_known(slot, what)->data[0];
+    const auto contents = d.take_known(slot, what);
+    precision = contents->type;
+    return contents->data[0];
   };
   const double start = take(0, "start");
   const double limit = take(1, "limit");
   const double delta = take(2, "delta");
   // The count is rounded as the graph's own arithmetic would be: 0.3f / 0.1f is 3.
   double steps = (limit - start) / delta;
-  if (type == DataType::kF32) steps = static_cast<float>(steps);
+  if (precision == DataType::kF32) steps = static_cast<float>(steps);
   if (!(std::abs(steps) <= static_cast<double>(kMaxElements))) {
     d.fail(
         fmt::format("the range from {} to {} by {} is past the limit of 2^40 elements", start, limit, delta));

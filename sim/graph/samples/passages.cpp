@@ -23,10 +23,10 @@ std::vector<Passage> reshaped_passages(const Shape& x, const Shape& y, SampleAxi
   return passages;
 }
 
-/// Exporters write `x[arange(batch), i]` and masks in this way.
-std::optional<Passage> own_gather(const Graph& graph, const Node& node, SampleAxis entry, std::int64_t count,
-                                  const ValueSource& constants) {
-  const bool tuples = node.op == "GatherND";
+/// Exporters write `x[arange(batch), i]` and masks as gathers, and assignments to slices as scatters.
+std::optional<Passage> own_indexing(const Graph& graph, const Node& node, SampleAxis entry,
+                                    std::int64_t count, const ValueSource& constants) {
+  const bool tuples = node.op.ends_with("ND");
   const Value& indices = graph.values[node.inputs[1]];
   const bool computed = indices.role != Value::Role::kConstant;
   if ((computed && constants) || std::ssize(indices.shape) < (tuples ? 2 : 1) || indices.shape[0] != count ||
@@ -41,9 +41,11 @@ std::optional<Passage> own_gather(const Graph& graph, const Node& node, SampleAx
     const auto given = constants(node.inputs[1]);
     if (own_indices(graph, node, entry, *given, count).data != given->data) return {};
   }
+  if (node.op == "ScatterND")
+    return Passage{.inputs = {entry, {computed ? 0 : kNoAxis}, {0}}, .outputs = {entry}, .indexes_own = true};
   return Passage{.inputs = {entry, {computed ? 0 : kNoAxis}},
                  .outputs = {{tuples ? 0 : entry.axis}},
-                 .gathers_own = true};
+                 .indexes_own = true};
 }
 
 }  // namespace
@@ -59,8 +61,9 @@ std::vector<Passage> find_passages(const Graph& graph, const Node& node, int slo
     for (const int axis : lane.inputs) passage.inputs.push_back({axis, axis == kNoAxis ? 1 : entry.inner});
     for (const int axis : lane.outputs) passage.outputs.push_back({axis, axis == kNoAxis ? 1 : entry.inner});
   }
-  if (slot == 0 && (node.op == "Gather" || node.op == "GatherND")) {
-    if (auto passage = own_gather(graph, node, entry, count, constants)) passages.push_back(*passage);
+  const bool gathers = slot == 0 && (node.op == "Gather" || node.op == "GatherND");
+  if (gathers || (node.op == "ScatterND" && slot != 1 && entry == SampleAxis{0})) {
+    if (auto passage = own_indexing(graph, node, entry, count, constants)) passages.push_back(*passage);
   }
   return passages;
 }
@@ -82,7 +85,7 @@ bool is_alike_for_all(const Graph& graph, ValueId id, SampleAxis along, std::int
 
 Tensor own_indices(const Graph& graph, const Node& node, SampleAxis entry, const Tensor& indices,
                    std::int64_t count) {
-  const bool tuples = node.op == "GatherND";
+  const bool tuples = node.op.ends_with("ND");
   const auto size = static_cast<double>(graph.shape(node.inputs[0])[entry.axis]);
   Shape shape = indices.shape;
   shape[0] = count;

@@ -24,8 +24,8 @@ struct Passage {
   std::vector<SampleAxis> inputs;
   std::vector<SampleAxis> outputs;
   bool broadcasts = false;
-  /// The node gathers along the samples, with indices by which each reads only itself.
-  bool gathers_own = false;
+  /// The node gathers or scatters along the samples, with indices by which each reaches only itself.
+  bool indexes_own = false;
 
   bool operator==(const Passage&) const = default;
 };
@@ -39,7 +39,7 @@ std::vector<Passage> find_passages(const Graph& graph, const Node& node, int slo
 bool is_alike_for_all(const Graph& graph, ValueId id, SampleAxis along, std::int64_t count,
                       const ValueSource& constants);
 
-/// For a passage that gathers its own: the first sample's indices, moved to each of `count` samples.
+/// For a passage that indexes its own: the first sample's indices, moved to each of `count` samples.
 Tensor own_indices(const Graph& graph, const Node& node, SampleAxis entry, const Tensor& indices,
                    std::int64_t count);
 

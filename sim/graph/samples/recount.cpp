@@ -39,7 +39,7 @@ class Recounter {
 
  private:
   void add(Node node, const Passage& passage) {
-    if (passage.gathers_own) node.inputs[1] = moved_indices(node, passage.inputs[0]);
+    if (passage.indexes_own) node.inputs[1] = moved_indices(node, passage.inputs[0]);
     for (std::size_t slot = 0; slot < passage.inputs.size(); ++slot) {
       ValueId& input = node.inputs[slot];
       const SampleAxis along = passage.inputs[slot];

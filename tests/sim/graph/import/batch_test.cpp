@@ -64,6 +64,11 @@ std::vector<BatchCase> batch_cases() {
        {5, 4, 4},
        1,
        1},
+      {chain("[1, 2, 3]", {"Einsum [x, x] y, equation: 'bid,bjd->ibj'"}), {2, 4, 2}, 0, 1},
+      // x[:, 1] = u
+      {chain("[2, 3]", {"Expand [u] e, shape: [2]", "ScatterND [x, i, e] y"},
+             "constants: {u: 5, i: {value: [[0, 1], [1, 1]], type: int}}"),
+       {4, 3}},
       // Each sample indexes itself in the flattened batch.
       {chain("[2, 3]", {"Reshape [x] f, shape: [6]", "Gather [f, i] y"},
              "constants: {i: {value: [[2, 0], [5, 3]], type: int}}"),
@@ -101,9 +106,23 @@ TEST_CASE("the option --batch is refused where samples would meet, and the node 
                chain("[3, 2]", {"Transpose [x] t", "MatMul [x, t] y"}),
                chain("[3, 2]", {"Add [x, position] y"}, "weights: {position: [3, 2]}"),
                chain("[2, 3]", {"Gather [x, i] y"}, "constants: {i: {value: [1, 0], type: int}}"),
+               chain("[2, 3], later: [2, 3]", {"Softmax [x] y, axis: 0", "Relu [later] z"}),
                chain("[batch, 1, 3]", {"RNN [x, w, r] y"}, kRecurrentWeights));
   INFO(text);
   CHECK_THAT(refusal([&] { at_batch(text, 4); }), contains("node 'y'") && contains("--batch"));
+}
+
+TEST_CASE("samples that meet keep their number") {
+  const std::string text = chain("[2, 3]", {"Softmax [x] y, axis: 0"});
+  CHECK(at_batch(text, {}).batch == 1);
+  CHECK(at_batch(text, 2).batch == 2);
+  CHECK_THAT(refusal([&] { at_batch(text, 1); }), contains("node 'y'"));
+}
+
+TEST_CASE("an input that might have been batched is named if it is not") {
+  const Workload pairs = at_batch(chain("[1, 3], image: [1, 3]", {"Gemm [x, image] y, transB: 1"}), 4);
+  CHECK(output_shape(pairs) == Shape{4, 1});
+  CHECK_THAT(pairs.notices.at(0), contains("'image'"));
 }
 
 TEST_CASE("a size that is called the batch may be summed over, with a notice") {
@@ -120,6 +139,7 @@ TEST_CASE("inputs that serve as weights keep their shape") {
   CHECK(graph.shape(graph.find("w")) == Shape{3, 3});
   CHECK(graph.shape(graph.find("b")) == Shape{3});
   CHECK(graph.shape(graph.find("z")) == Shape{4, 3});
+  CHECK(output_shape(at_batch(chain("[3, 5], data: [2, 3]", {"MatMul [data, x] y"}), 4)) == Shape{4, 5});
 }
 
 TEST_CASE("the batch of a sequence is not its length") {

@@ -117,5 +117,26 @@ TEST_CASE("a Loop is unrolled until its count or its condition ends it") {
   CHECK_THAT(refusal([&] { loop("~ ~ x", "y", "0"); }), contains("limit"));
 }
 
+TEST_CASE("a loop may collect its results in a sequence") {
+  const std::string body = body_of("body", "input {name: 'turn'} input {name: 'go'} input {name: 'list'} " +
+                                               onnx_node("SequenceAt", "parts turn", "part") +
+                                               onnx_node("SequenceInsert", "list part zero", "longer") +
+                                               "output {name: 'go'} output {name: 'longer'}");
+  const std::string head =
+      "initializer {name: 'x' dims: 3 data_type: 1 float_data: [1, 2, 3]} " + onnx_integer("zero", "0") +
+      onnx_node("SplitToSequence", "x", "parts", "attribute {name: 'keepdims' i: 0}") +
+      onnx_node("SequenceLength", "parts", "count") + onnx_node("SequenceEmpty", "", "empty") +
+      onnx_node("Loop", "count ~ empty", "all", body);
+  const std::string stacking = "attribute {name: 'axis' i: 0} attribute {name: 'new_axis' i: 1}";
+  CHECK(outputs_of(onnx_bytes(head + onnx_node("ConcatFromSequence", "all", "y", stacking))) ==
+        std::vector{3.0, 2.0, 1.0});
+  const auto cause = [&](const std::string& node) {
+    return refusal([&] { outputs_of(onnx_bytes(head + node)); });
+  };
+  CHECK_THAT(cause(onnx_node("SequenceAt", "all count", "y")), contains("position [3]"));
+  CHECK_THAT(cause(onnx_node("Relu", "all", "y")), contains("only a tensor"));
+  CHECK_THAT(cause(onnx_node("Identity", "all", "y")), contains("only a tensor"));
+}
+
 }  // namespace
 }  // namespace swsim::test
