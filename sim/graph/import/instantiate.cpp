@@ -23,6 +23,8 @@ struct Scope {
   std::unordered_map<std::string, ValueId> values;
   std::map<std::string, std::string> result_names;  ///< what the caller calls a body's outputs
 
+  std::string inner_name(const std::string& name) const { return prefix + name; }
+
   ValueId find(const std::string& name, const std::string& place) const {
     if (name.empty()) return kAbsent;
     if (const auto found = values.find(name); found != values.end()) return found->second;
@@ -95,11 +97,12 @@ class Instantiation {
     for (const auto& [key, sizes] : node.sized_attributes)
       spec.attributes[key] = bind_sizes(sizes, dims_, spec.place);
     if (!scope.prefix.empty()) {
-      if (!spec.name.empty()) spec.name = scope.prefix + spec.name;
+      if (!spec.name.empty()) spec.name = scope.inner_name(spec.name);
       for (std::string& name : spec.outputs) {
         if (name.empty()) continue;
         const auto result = scope.result_names.find(name);
-        name = result != scope.result_names.end() ? result->second : builder_.fresh_name(scope.prefix + name);
+        name =
+            result != scope.result_names.end() ? result->second : builder_.fresh_name(scope.inner_name(name));
       }
     }
     if (spec.name.empty() && (node.on_sequences || !node.bodies.empty()))
@@ -172,7 +175,7 @@ class Instantiation {
       // Every turn of a loop has the same weights.
       const auto [weight, is_new] = body_weights_.emplace(&tensor, kAbsent);
       if (is_new)
-        weight->second = add_tensor(tensor, builder_.fresh_name(scope.prefix + tensor.name), nullptr);
+        weight->second = add_tensor(tensor, builder_.fresh_name(scope.inner_name(tensor.name)), nullptr);
       scope.values[tensor.name] = weight->second;
     }
     if (arguments.size() > taken || names.size() > body.outputs.size()) {
