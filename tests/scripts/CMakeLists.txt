@@ -1,1 +1,2 @@
 swsim_command_test(layers_test.py)
+swsim_command_test(calibration_test.py)

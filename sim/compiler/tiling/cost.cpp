@@ -17,15 +17,15 @@ constexpr int kSiteInstructions = 25;
 // CPEs and core groups do not run in step, which no closed form captures. These allow for it. They were
 // chosen against the simulator, on about 500 kernels of the built-in networks, and never affect simulated
 // time.
-constexpr double kColdStart = 1.1;     ///< every CPE's first gets come at once
-constexpr double kEndsExposed = 0.8;   ///< of the first gets and the last put, where CPEs run free
+constexpr double kEndsExposed = 0.9;   ///< of the first gets and the last put, where CPEs run free
 constexpr double kSlowestCpe = 1.35;   ///< at a barrier, against the mean wait for a request
 constexpr double kNestStalls = 1.2;    ///< remainders and loop changes, against the estimate for a nest
-constexpr double kUnevenness = 0.03;   ///< see side_by_side
+constexpr double kUnevenness = 0.1;    ///< see side_by_side
 constexpr double kOtherStripe = 0.8;   ///< row visits for a block on another controller than the one before
 constexpr double kOtherRow = 0.65;     ///< the same, if its request spans more rows than the banks keep open
+constexpr double kFarGets = 0.1;       ///< of both, for a get: other CPEs read the same rows
 constexpr double kFetchExposed = 0.7;  ///< of first fetches; the others pass while DMA runs
-constexpr double kSingleBuffered = 0.2;  ///< more unevenness, where a CPE waits for its own requests
+constexpr double kSingleBuffered = 0.4;  ///< more unevenness, where a CPE waits for its own requests
 
 /// One iteration of a product's loop, during which DMA fetches the next one's operands.
 struct Chunk {
@@ -85,7 +85,7 @@ class Estimator {
     const double tiles = static_cast<double>(t_.loops[0].iterations);
     Estimate estimate{0, tiles * (tile.compute + kLoopCycles) + kKernelCycles,
                       tiles * (tile.dma + both(tile)) + time(once_)};
-    const double ends = kColdStart * time(first_) + time(tile.puts) + 2 * latency_;
+    const double ends = time(first_) + time(tile.puts) + 2 * latency_;
     const double work = tiles * (tile.cycles + kLoopCycles);
     if (k_.products.empty()) {
       const double each =
@@ -188,7 +188,7 @@ class Estimator {
     Demand demand{.requests = static_cast<double>(size.request_count), .cpes = cpes};
     demand.traffic.add(config_, {site.store, size.block, size.blocks, size.stride, size.alignment},
                        cpes * demand.requests);
-    demand.traffic.row_visits += cpes * demand.requests * far_visits(size);
+    demand.traffic.row_visits += cpes * demand.requests * far_visits(size) * (site.store ? 1 : kFarGets);
     demand.per_column = demand.traffic.transactions /
                         (columns > 0 ? columns : std::clamp<double>(teams_, 1, config_.mesh.columns));
     instructions_ += kSiteInstructions;

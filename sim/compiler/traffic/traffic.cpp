@@ -8,31 +8,34 @@ namespace {
 
 // These, and the norm below, make up for what the formulas assume. They were chosen against the simulator,
 // not silicon.
-/// With this many CPEs for each bank of a controller, half of all turns find another row open.
-constexpr double kCpesForHalf = 12;
+/// With this many requests at work for each bank, half of all turns find another row open.
+constexpr double kRequestsForHalf = 0.6;
+/// Requests for adjacent tiles that find the same row open.
+constexpr double kRowSharers = 5;
 /// The share of a bank's recovery that idles the pins without reordering, and how fast the window hides it.
-constexpr double kExposedShare = 0.55;
-constexpr double kWindowGain = 5;
+constexpr double kExposedShare = 0.73;
+constexpr double kWindowGain = 7.3;
 /// Queued writes reach their rows in bursts, and meet in a bank more often than reads.
 constexpr double kWriteCrowding = 1.25;
 /// The stripes of interleaved memory that an engine works on at a time, if no two of its CPEs share one.
-constexpr double kStripesAtOnce = 4.5;
+constexpr double kStripesAtOnce = 3.9;
 
 /// How many `unit`-aligned pieces a block touches, averaged over the starts that its alignment allows.
 double pieces_touched(Bytes block, Bytes alignment, Bytes unit) {
   return 1 + static_cast<double>((block - 1) & -alignment) / static_cast<double>(unit);
 }
 
-/// How many of a put block's transactions cover part of a granule, and so are read first.
-double merges_per_block(const Config& config, Bytes block, Bytes alignment, double transactions) {
+/// How many `unit`s of a put block hold a granule that it writes only in part.
+double merges_per_block(const Config& config, Bytes block, Bytes alignment, Bytes unit) {
   const Bytes granule = std::min(config.memory.write_granule, config.dma.transaction);
+  const double units = pieces_touched(block, alignment, unit);
   // The share of starts, and of ends, that miss a granule's edge.
   const double ragged = alignment >= granule ? 0 : 1 - static_cast<double>(alignment) / granule;
   const double ragged_end = (block & (std::min(alignment, granule) - 1)) != 0 ? 1 : ragged;
   const double both = std::min(ragged, ragged_end);
-  const double in_one_transaction = std::max(0.0, 2 - transactions);
+  const double in_one_unit = std::max(0.0, 2 - units);
   const double at_least = (block & (granule - 1)) != 0 ? 1 : 0;
-  return std::clamp(ragged + ragged_end - both * in_one_transaction, at_least, transactions);
+  return std::clamp(ragged + ragged_end - both * in_one_unit, at_least, units);
 }
 
 double burst_cycles(const Config& config) {
@@ -54,7 +57,7 @@ double controller_cycles(const Config& config, const Traffic& traffic, double mi
   const double recovery = after_read + (after_write - after_read) * writes / traffic.transactions;
   const double stall = kExposedShare * recovery * recovery / (recovery + kWindowGain * memory.window * burst);
   // A core group's gets and puts come in long runs, so it is the merges that turn the pins round.
-  const double turnarounds = merges * std::min(1.0, 2.0 / memory.write_queue);
+  const double turnarounds = merges * std::pow(std::min(1.0, 2.0 / memory.write_queue), 2);
   const double cycles = accesses * burst + merges * memory.merge + traffic.row_visits * misses * stall +
                         turnarounds * (memory.turnaround + t.wtr + t.cl) * config.clock;
   return cycles / memory.channels / (1 - t.rfc / t.refi);
@@ -97,8 +100,12 @@ void Traffic::add(const Config& config, const Transfer& transfer, double request
   const double blocks = static_cast<double>(transfer.blocks) * requests;
   const double per_block = pieces_touched(transfer.block, alignment, dma.transaction);
   const double count = blocks * per_block;
-  const double merges =
-      transfer.put ? blocks * merges_per_block(config, transfer.block, alignment, per_block) : 0;
+  const auto merged = [&](Bytes unit) {
+    return transfer.put ? blocks * merges_per_block(config, transfer.block, std::min(alignment, unit), unit)
+                        : 0;
+  };
+  const double merges = merged(dma.transaction);
+  const double granules = merged(std::min(config.memory.write_granule, dma.transaction));
   const double issue =
       std::max(dma.issue_cycles, transfer.block < dma.transaction ? dma.small_block_cycles : 0);
 
@@ -106,7 +113,7 @@ void Traffic::add(const Config& config, const Transfer& transfer, double request
   ldm_bytes += blocks * transfer.block;
   dram_bytes += (count + merges) * dma.transaction;
   if (transfer.put) written_bytes += count * dma.transaction;
-  engine_cycles += (count - merges) * issue + merges * std::max(dma.merge_cycles, 2 * issue) +
+  engine_cycles += (count - merges) * issue + std::max(granules * dma.merge_cycles, merges * 2 * issue) +
                    requests * dma.request_cycles;
   // A turn's transactions are taken to share a row: the gaps between blocks usually belong to other CPEs.
   // A merge visits its row twice, to read and later to write.
@@ -143,21 +150,23 @@ double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int
   const double group = group_cycles(config, traffic, std::max(1, active_cpes_per_group), crowd.columns);
   const double port = traffic.transactions * config.memory.remote_cycles * remote_groups / controllers;
   const MemoryConfig& memory = config.memory;
-  // Adjacent tiles share rows.
-  const double streams = active_groups * std::max(1, active_cpes_per_group) / (crowd.adjacent ? 2.0 : 1.0);
-  const double misses = streams / (streams + kCpesForHalf * memory.channels * memory.ranks * memory.banks);
+  const int at_work = std::clamp(active_cpes_per_group, 1, config.dma.buses * config.dma.requests_per_bus);
+  const double streams = active_groups * at_work / (crowd.adjacent ? kRowSharers : 1);
+  const double banks = controllers * memory.channels * memory.ranks * memory.banks;
+  const double misses = streams / (streams + kRequestsForHalf * banks);
   const double dram = controller_cycles(config, traffic, misses) * active_groups / controllers;
 
   // Stripes choose controllers at random and only so many are at work, so a controller sometimes has none:
   // the utilisation of n customers on m servers is n / (n + m - 1). A lone engine does not notice.
   const double stripes = active_groups * kStripesAtOnce *
                          std::sqrt(traffic.unshared > 0 ? traffic.unshared / traffic.transactions : 1);
-  const double idle = active_groups > 1 ? misses * (controllers - 1) / stripes : 0;
+  const double idle = active_groups > 1 ? (controllers - 1) / stripes : 0;
   return in_series(group, in_series(port, dram) * (1 + idle));
 }
 
 double dma_latency(const Config& config) {
-  return config.dma.startup + config.dma.request_cycles + memory_round_trip(config) + config.dma.reply;
+  return config.dma.startup + std::ceil(config.dma.request_cycles + memory_round_trip(config)) +
+         config.dma.reply;
 }
 
 }  // namespace swsim

@@ -121,7 +121,7 @@ TEST_CASE("the released step grows by its padding") {
   CHECK(cycles(32) - cycles(28) == Approx(100 * 2).margin(8));
 }
 
-TEST_CASE("a released step takes 18 cycles and its extract, as swDNN's own does") {
+TEST_CASE("a released step takes 18 cycles and its extract") {
   // The outputs' time and the tile's ends cancel. Endless bandwidth keeps the operands' time out of it.
   const auto cycles = [](int steps, int extract) {
     const std::vector<std::string> settings = {"mesh.rows=1",
