@@ -118,8 +118,9 @@ class Footprint {
   }
 
   static void append_known_lanes(const Registers& registers, Reg reg, std::vector<LaneValue>& lanes) {
-    for (std::uint8_t lane = 1; lane < registers.lanes(); ++lane) {
-      if (registers.knows(reg, lane)) lanes.push_back({registers.vector(reg)[lane], reg, lane});
+    for (int lane = 1; lane < registers.lanes(); ++lane) {
+      if (registers.knows(reg, lane))
+        lanes.push_back({registers.vector(reg)[lane], reg, static_cast<std::uint8_t>(lane)});
     }
   }
 
