@@ -151,6 +151,15 @@ Expr Code::argument(int index) {
   return leaf(Opcode::ldl, parameters_ + Kernel::argument_offset(index), kAnyAddress);
 }
 
+Expr Code::argument(Expr index) {
+  if (index.is_number()) return argument(static_cast<int>(index.lowest()));
+  if (index.highest() >= arguments_)
+    throw std::logic_error("a kernel reads more arguments than it has room for");
+  const Expr address = index * (Kernel::argument_offset(1) - Kernel::argument_offset(0)) +
+                       (parameters_ + Kernel::argument_offset(0));
+  return operation(Opcode::ldl, address, {}, {}, 0, kAnyAddress);
+}
+
 Expr Code::contents(Reg reg, std::int64_t lowest, std::int64_t highest) {
   return changing(kHeld, reg, lowest, highest);
 }

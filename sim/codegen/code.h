@@ -75,6 +75,7 @@ class Code {
   Expr row();
   Expr column();
   Expr argument(int index);
+  Expr argument(Expr index);
   /// What a register contains: a held one, or a free one that the next statement reads. What follows from it
   /// is computed anew wherever it is used.
   Expr contents(Reg reg, std::int64_t lowest, std::int64_t highest);

@@ -5,30 +5,18 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "models/base/error.h"
 #include "models/trace/emitter.h"
-#include "sim/compiler/emit/kernel.h"
 #include "sim/compiler/explain.h"
 #include "sim/compiler/gather/indexed.h"
-#include "sim/compiler/kernel/build.h"
+#include "sim/compiler/parts.h"
 
 namespace swsim::compiler {
 namespace {
 
-/// One group's share of a launch.
-struct Part {
-  Kernel kernel;
-  TileChoice tile;
-  Estimate estimate;
-  std::vector<std::string> reasons;
-  TiledKernel tiled;  ///< unless it is a gather or a scatter
-};
-
-/// With less, loops wait for their own results, which costs more than misses outside them do.
-constexpr int kLeastUnroll = 2;
-
-Bytes code_bytes(const Kernel& kernel) {
-  return kInstructionBytes * std::ranges::count_if(kernel.code, is_real, &Instruction::op);
+bool uses_buses(const Part& part) {
+  const Structure& k = part.tiled.structure;
+  return std::ranges::any_of(k.loops,
+                             [](const Loop& loop) { return std::ranges::count(loop.deals, true) > 0; });
 }
 
 class LaunchWriter {
@@ -38,15 +26,27 @@ class LaunchWriter {
       : graph_(graph),
         flow_(*flow),
         config_(config),
-        tiler_(tiler),
         fuser_(fuser),
         partition_(fuser.partition()),
         schedule_(schedule),
-        arrays_(graph, flow, values, compiled_.program),
-        explainer_(graph, *flow, config) {}
+        arrays_(graph, flow, values, config, compiled_.program),
+        explainer_(graph, *flow, config),
+        writer_(graph, *flow, config, tiler, partition_, arrays_) {}
 
   Compiled run(Fusion level) {
-    for (const std::vector<GroupId>& batch : partition_.launches()) write_launch(batch);
+    Batch launch;
+    for (const Batch& next : writer_.settle(partition_.launches())) {
+      Batch both = launch;
+      both.insert(both.end(), next.begin(), next.end());
+      if (!launch.empty() && may_share(launch, next, level) && fits_one_launch(both)) {
+        joiners_.insert(next[0].first);
+        launch = both;
+        continue;
+      }
+      if (!launch.empty()) write_launch(launch);
+      launch = next;
+    }
+    if (!launch.empty()) write_launch(launch);
     compiled_.boundaries = explainer_.boundaries(fuser_, arrays_, level);
     for (const auto& pair : flow_.graph.folded) compiled_.folded.push_back(graph_.nodes[pair.first].name);
     arrays_.give_host_work_to(compiled_);
@@ -54,10 +54,46 @@ class LaunchWriter {
   }
 
  private:
-  void write_launch(const std::vector<GroupId>& batch) {
+  using Batch = PartWriter::Batch;
+
+  Members members_of(const Batch& batch) const {
     Members members;
-    for (const GroupId id : batch)
-      members.insert(members.end(), partition_[id].members.begin(), partition_[id].members.end());
+    for (const auto& entry : batch) {
+      const Members& own = partition_[entry.first].members;
+      members.insert(members.end(), own.begin(), own.end());
+    }
+    return members;
+  }
+
+  /// Kernels that do not need each other need no join between them. Only `primitive` makes use of that.
+  bool may_share(const Batch& launch, const Batch& next, Fusion level) const {
+    for (const Batch* batch : {&launch, &next}) {
+      const auto runs_alone = [&](PrimitiveId id) {
+        return flow_[id].is_indexed() || arrays_.yields_indices(id);
+      };
+      if (std::ranges::any_of(members_of(*batch), runs_alone)) return false;
+    }
+    for (const auto& entry : next) {
+      for (const GroupId needed : partition_.producers(entry.first)) {
+        if (std::ranges::count(launch, needed, &Batch::value_type::first) > 0) return false;
+      }
+    }
+    if (const Group& group = partition_[next[0].first]; !group.scheduled_at.empty()) return group.joins;
+    // The code of two is never warm, so the launch must cost more than fetching it.
+    const double fetch =
+        cold_fetch_cycles(static_cast<double>(config_.cpe.icache) / kInstructionBytes / 2, config_);
+    return level == Fusion::kPrimitive && partition_[launch.back().first].scheduled_at.empty() &&
+           static_cast<double>(config_.mpe.launch + config_.mpe.join) > fetch;
+  }
+
+  bool fits_one_launch(const Batch& batch) {
+    constexpr Bytes kBarriers = 4 * kInstructionBytes;
+    const auto parts = writer_.parts(batch);
+    return parts && code_bytes(*parts) + kBarriers * std::ssize(batch) <= config_.cpe.icache;
+  }
+
+  void write_launch(const Batch& batch) {
+    const Members members = members_of(batch);
     KernelReport report = explainer_.report(members);
     Launch launch{.name = graph_.nodes[flow_[members[0]].node].name};
     Kernel kernel{.name = fmt::format("{}", fmt::join(report.ops, "_"))};
@@ -67,8 +103,13 @@ class LaunchWriter {
     Emitter code(config_);
     Estimate total;
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      const Group& group = partition_[batch[i]];
+      const Group& group = partition_[batch[i].first];
       const Part& part = parts[i];
+      // No CPE may send on a bus while another still expects the last part's items.
+      if (i > 0 && uses_buses(part)) {
+        if (config_.mesh.columns > 1) code.barrier(Bus::kRow, 1);
+        if (config_.mesh.rows > 1) code.barrier(Bus::kColumn, 1);
+      }
       code.append(part.kernel.code);
       kernel.parameters = part.kernel.parameters;
       kernel.ldm_bytes = std::max(kernel.ldm_bytes, part.kernel.ldm_bytes);
@@ -81,6 +122,10 @@ class LaunchWriter {
       report.reasons.insert(report.reasons.end(), part.reasons.begin(), part.reasons.end());
       if (i == 0) report.tile = part.tile;
       compiled_.schedule.push_back(schedule_.entry_for(flow_, group.members, part.tile));
+      if (!joiners_.contains(batch[i].first)) continue;
+      compiled_.schedule.back().tile[kJoinsKey] = 1;
+      report.reasons.push_back(fmt::format("{} shares this launch, as it needs nothing else in it",
+                                           graph_.nodes[flow_[group.members[0]].node].name));
     }
     for (const PrimitiveId member : members)
       kernel.computes_indices = kernel.computes_indices || arrays_.yields_indices(member);
@@ -118,72 +163,29 @@ class LaunchWriter {
     return {plan->emit(), {}, plan->estimate, {plan->reason}};
   }
 
-  /// Unrolls less and less until the parts fit the instruction cache together.
-  std::vector<Part> tiled_parts(const std::vector<GroupId>& batch, Launch& launch) {
-    std::vector<Structure> structures;
-    int arguments = 0;
-    for (const GroupId id : batch) {
-      std::string refusal;
-      auto structure = build_structure(flow_, partition_[id].members, config_.cpe.vector_lanes, refusal);
-      if (!structure) throw std::logic_error("a kernel that was priced cannot be built: " + refusal);
-      arguments += static_cast<int>(structure->sites.size());
-      structures.push_back(std::move(*structure));
-    }
-    std::vector<Part> parts;
-    for (int unroll = kMostUnroll; unroll >= kLeastUnroll; unroll /= 2) {
-      parts.clear();
-      Bytes bytes = 0;
-      int first_argument = 0;
-      for (std::size_t i = 0; i < batch.size(); ++i) {
-        parts.push_back(tiled_part(partition_[batch[i]], structures[i], first_argument, arguments, unroll));
-        first_argument += static_cast<int>(structures[i].sites.size());
-        bytes += code_bytes(parts.back().kernel);
-      }
-      if (bytes <= config_.cpe.icache) break;
-    }
-    for (const Part& part : parts) {
+  std::vector<Part> tiled_parts(const Batch& batch, Launch& launch) {
+    auto parts = writer_.parts(batch);
+    if (!parts) throw std::logic_error("a kernel that was written no longer fits");
+    for (const Part& part : *parts) {
       for (int site = 0; site < part.tiled.structure.sites.size(); ++site) {
-        const Site& where = part.tiled.structure.sites[site];
-        launch.arguments.push_back(where.packed ? arrays_.packed(part.tiled, site)
-                                                : arrays_.tensor(where.primitive));
+        const std::vector<Argument> arguments = arrays_.site(part.tiled, site);
+        launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());
       }
     }
-    return parts;
-  }
-
-  Part tiled_part(const Group& group, const Structure& structure, int first_argument, int arguments,
-                  int unroll) {
-    // The search only estimates the LDM that constants and spills take. Where that falls short, it tries
-    // again.
-    for (Bytes spare = 0;; spare = 2 * spare + 256) {
-      const Planned& planned = tiler_.plan(structure, group.tile, spare);
-      if (!planned.plan) {
-        const Node& node = graph_.nodes[flow_[group.members[0]].node];
-        throw Infeasible(
-            group.tile.empty() ? node.place : group.scheduled_at,
-            fmt::format("{} '{}' does not fit this chip: {}", node.op, node.name, planned.refusal));
-      }
-      const TiledKernel tiled = tiler_.apply(structure, *planned.plan, unroll);
-      const auto [emitted, is_new] = emitted_.try_emplace({&planned, first_argument, arguments, unroll});
-      std::optional<Kernel>& kernel = emitted->second;
-      if (is_new) kernel = emit_kernel(tiled, config_, first_argument, arguments);
-      if (!kernel) continue;
-      const Estimate estimate = estimate_kernel(tiled.structure, tiled.tiling, tiled.stages, config_);
-      return {*kernel, describe(structure, *planned.plan), estimate, explain_tiling(tiled, estimate), tiled};
-    }
+    return std::move(*parts);
   }
 
   const Graph& graph_;
   const Dataflow& flow_;
   const Config& config_;
-  Tiler& tiler_;
   Fuser& fuser_;
   const Partition& partition_;
   const Schedule& schedule_;
   Compiled compiled_;
   Arrays arrays_;
   Explainer explainer_;
-  std::map<std::tuple<const Planned*, int, int, int>, std::optional<Kernel>> emitted_;
+  PartWriter writer_;
+  std::set<GroupId> joiners_;
 };
 
 }  // namespace

@@ -306,6 +306,8 @@ std::string compare_text(const std::vector<RunResult>& runs) {
   table.row("Cycles", [](R r) { return count_text(r.total.cycles); });
   add_speedup_rows(table, base);
   table.row("GFLOPS", [](R r) { return fmt::format("{:.1f}", r.gflops()); });
+  if (!base.extras.empty() && base.extras[0].first == "tokens_per_second")
+    table.row("Tokens a second", [](R r) { return extra_text(r.extras.at(0).second); });
   table.row("DRAM read", [](R r) { return bytes_text(r.total.dram_read_bytes); });
   table.row("DRAM written", [](R r) { return bytes_text(r.total.dram_write_bytes); });
   table.row("Bottleneck", [](R r) { return std::string(bottleneck(r.request.config, r.total)); });

@@ -49,7 +49,21 @@ class RunnableGraph final : public Runnable {
       }
       return compile_swdnn(loaded_.graph, node, values_, config);
     }
-    return swsim::compile(loaded_.graph, values_, config, options);
+    const Stopwatch stopwatch = [&](const Program& program) {
+      Cycles cycles = 0;
+      for (const LaunchResult& launch : simulate(config, program)) cycles += launch.cycles;
+      return cycles;
+    };
+    return swsim::compile(loaded_.graph, values_, config, options, stopwatch);
+  }
+
+  std::vector<Tensor> run(Machine& machine) override {
+    std::vector<Tensor> outputs = Runnable::run(machine);
+    if (loaded_.tokens > 0) {
+      machine.report("tokens_per_second", static_cast<double>(loaded_.tokens) * machine.config().clock /
+                                              static_cast<double>(machine.cycles()));
+    }
+    return outputs;
   }
 
   std::vector<Tensor> reference(const Config&) override { return evaluate_reference(loaded_.graph, values_); }

@@ -16,20 +16,26 @@ bool has_channels(const Primitive& primitive) {
   return !primitive.constant && primitive.shape.size() > 2;
 }
 
+bool keeps_channels(const PrimitiveGraph& graph, const Primitive& reshape) {
+  const Shape& from = graph[reshape.inputs[0]].shape;
+  return from.size() > 2 && std::equal(from.begin(), from.begin() + kChannelAxis + 1, reshape.shape.begin());
+}
+
 /// Tensors that a chain of operators connects to a convolution or a window without moving the channels.
-std::vector<bool> find_images(const PrimitiveGraph& graph) {
+std::vector<bool> find_images(const PrimitiveGraph& graph, bool through_reshapes) {
   const int count = static_cast<int>(graph.primitives.size());
   boost::disjoint_sets_with_storage<> sets(count);
   for (PrimitiveId id = 0; id < count; ++id) {
     const Primitive& primitive = graph[id];
-    if (!has_channels(primitive) || primitive.is<Reshape>()) continue;
+    if (!has_channels(primitive)) continue;
+    if (primitive.is<Reshape>() && !(through_reshapes && keeps_channels(graph, primitive))) continue;
     if (primitive.is<Contraction>() && !is_convolution(primitive)) continue;
     const auto* view = primitive.as<View>();
     if (view != nullptr && view->axes[kChannelAxis].input_axis != kChannelAxis) continue;
     for (const PrimitiveId input : primitive.inputs) {
-      if (has_channels(graph[input]) && graph[input].shape.size() == primitive.shape.size()) {
-        sets.union_set(id, input);
-      }
+      const bool same_rank = graph[input].shape.size() == primitive.shape.size();
+      const bool alias = through_reshapes && (view != nullptr || primitive.is<Reshape>());
+      if (has_channels(graph[input]) && (same_rank || alias)) sets.union_set(id, input);
     }
   }
   std::vector<bool> image_set(count);
@@ -46,13 +52,21 @@ std::vector<bool> find_images(const PrimitiveGraph& graph) {
 
 class Blocking {
  public:
-  Blocking(const PrimitiveGraph& graph, int lanes)
-      : graph_(graph), lanes_(lanes), blocked_(find_images(graph)) {
+  Blocking(const PrimitiveGraph& graph, int lanes, bool through_reshapes)
+      : graph_(graph),
+        lanes_(lanes),
+        through_reshapes_(through_reshapes),
+        blocked_(find_images(graph, through_reshapes)) {
+    std::vector<bool> grouped(blocked_.size());
     for (PrimitiveId id = 0; id < blocked_.size(); ++id) {
       const Primitive& primitive = graph[id];
       const bool alias = primitive.is<View>() || primitive.is<Reshape>();
       stored_.push_back(alias && !primitive.constant ? stored_[primitive.inputs[0]] : id);
-      if (alias || !has_channels(primitive) || lanes == 1 || primitive.shape[kChannelAxis] % lanes != 0 ||
+      // What follows a group norm stays plain if its groups would split blocks, so that the two can fuse.
+      grouped[id] = through_reshapes && has_channels(primitive) &&
+                    (primitive.is<Map>() ? grouped[primitive.inputs[0]] : joins_odd_groups(primitive));
+      if (alias || grouped[id] || !has_channels(primitive) || lanes == 1 ||
+          primitive.shape[kChannelAxis] % lanes != 0 ||
           element_count(primitive.shape) == primitive.shape[0] * primitive.shape[kChannelAxis]) {
         blocked_[id] = false;
       }
@@ -79,7 +93,10 @@ class Blocking {
       if (layout) layouts_[id] = *layout;
       if (!layout) unblock(input);
     } else if (primitive.is<Reshape>()) {
-      unblock(input);
+      const auto layout = layout_of_reshape(layouts_[input], graph_[input].shape, primitive.shape);
+      const bool stays = layout && through_reshapes_ && primitive.shape.size() > 2;
+      if (stays) layouts_[id] = *layout;
+      if (!stays) unblock(input);
     } else if (const auto* product = primitive.as<Contraction>()) {
       unblock(primitive.inputs[1]);
       if (!whole_blocks(primitive, *product, id)) unblock(id);
@@ -104,6 +121,13 @@ class Blocking {
     }
   }
 
+  bool joins_odd_groups(const Primitive& primitive) const {
+    if (!primitive.is<Reshape>()) return false;
+    const Shape& from = graph_[primitive.inputs[0]].shape;
+    return from.size() > 2 && from[0] == primitive.shape[0] && from[1] * from[2] == primitive.shape[1] &&
+           from[2] > 1 && from[2] % lanes_ != 0;
+  }
+
   bool whole_blocks(const Primitive& primitive, const Contraction& product, PrimitiveId tensor) const {
     return is_convolution(primitive) && graph_[tensor].shape[kChannelAxis] % (product.groups * lanes_) == 0;
   }
@@ -115,6 +139,7 @@ class Blocking {
 
   const PrimitiveGraph& graph_;
   int lanes_;
+  bool through_reshapes_;
   std::vector<bool> blocked_;
   std::vector<PrimitiveId> stored_;  ///< the tensor behind each view
   std::vector<Layout> layouts_;
@@ -123,8 +148,8 @@ class Blocking {
 
 }  // namespace
 
-std::vector<bool> choose_blocked(const PrimitiveGraph& graph, int lanes) {
-  return Blocking(graph, lanes).run();
+std::vector<bool> choose_blocked(const PrimitiveGraph& graph, int lanes, bool through_reshapes) {
+  return Blocking(graph, lanes, through_reshapes).run();
 }
 
 }  // namespace swsim::compiler

@@ -13,6 +13,6 @@ inline constexpr int kChannelAxis = 1;
 /// runs, and a vector holds neighbouring channels of one pixel whatever the window's stride. They are the
 /// tensors around convolutions and pools, unless a reader or writer needs row-major order. The choice is the
 /// same at every fusion level.
-std::vector<bool> choose_blocked(const PrimitiveGraph& graph, int lanes);
+std::vector<bool> choose_blocked(const PrimitiveGraph& graph, int lanes, bool through_reshapes = true);
 
 }  // namespace swsim::compiler

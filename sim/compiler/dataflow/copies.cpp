@@ -22,8 +22,11 @@ std::optional<View> unit_axis_view(const Shape& from, const Shape& to) {
 
 class CopyInserter {
  public:
-  explicit CopyInserter(const PrimitiveGraph& lowered)
-      : lowered_(lowered), renamed_(lowered.primitives.size()), is_value_(lowered.primitives.size()) {
+  CopyInserter(const PrimitiveGraph& lowered, bool free_crops)
+      : lowered_(lowered),
+        free_crops_(free_crops),
+        renamed_(lowered.primitives.size()),
+        is_value_(lowered.primitives.size()) {
     for (const PrimitiveId id : lowered.of_value) {
       if (id >= 0) is_value_[id] = true;
     }
@@ -35,7 +38,8 @@ class CopyInserter {
       for (PrimitiveId& input : primitive.inputs) input = renamed_[input];
       if (!primitive.constant) prepare_inputs(primitive);
       renamed_[id] = add(primitive);
-      if (is_value_[id]) renamed_[id] = contiguous(renamed_[id], primitive.node);
+      if (is_value_[id] && !(free_crops_ && crops_own_result(lowered_[id])))
+        renamed_[id] = contiguous(renamed_[id], primitive.node);
     }
     result_.folded = lowered_.folded;
     for (const PrimitiveId id : lowered_.of_value) result_.of_value.push_back(id < 0 ? id : renamed_[id]);
@@ -43,6 +47,18 @@ class CopyInserter {
   }
 
  private:
+  bool crops_own_result(const Primitive& crop) const {
+    const auto* view = crop.as<View>();
+    if (view == nullptr || crop.constant || view->start.size() != crop.shape.size()) return false;
+    for (int axis = 0; axis < crop.shape.size(); ++axis) {
+      if (crop.shape[axis] > 1 && (view->axes[axis].input_axis != axis || view->axes[axis].step != 1))
+        return false;
+    }
+    const Primitive& whole = lowered_[crop.inputs[0]];
+    if (!whole.is<Reshape>() || 2 * element_count(crop.shape) < element_count(whole.shape)) return false;
+    return lowered_[whole.inputs[0]].node == crop.node;
+  }
+
   void prepare_inputs(Primitive& primitive) {
     std::vector<PrimitiveId>& inputs = primitive.inputs;
     if (primitive.is<Reshape>()) {
@@ -99,6 +115,7 @@ class CopyInserter {
   }
 
   const PrimitiveGraph& lowered_;
+  bool free_crops_;
   PrimitiveGraph result_;
   std::vector<PrimitiveId> renamed_;
   std::vector<bool> is_value_;
@@ -107,8 +124,8 @@ class CopyInserter {
 
 }  // namespace
 
-PrimitiveGraph with_explicit_copies(const PrimitiveGraph& lowered) {
-  return CopyInserter(lowered).run();
+PrimitiveGraph with_explicit_copies(const PrimitiveGraph& lowered, bool free_crops) {
+  return CopyInserter(lowered, free_crops).run();
 }
 
 }  // namespace swsim::compiler

@@ -19,7 +19,8 @@ class Placer {
  public:
   Placer(Dataflow& flow, const Graph& graph, const Config& config, const DataflowOptions& options)
       : flow_(flow), config_(config), options_(options), users_(flow.size()), settled_(flow.size()) {
-    const std::vector<bool> blocked = choose_blocked(flow.graph, config.cpe.vector_lanes);
+    const std::vector<bool> blocked =
+        choose_blocked(flow.graph, options.blocks ? config.cpe.vector_lanes : 1, options.regroups);
     for (PrimitiveId id = 0; id < flow.size(); ++id) {
       const int axis = blocked[id] ? kChannelAxis : Layout::kPlain;
       flow.places.push_back({id, dense_layout(flow[id].shape, axis, config.cpe.vector_lanes)});
@@ -30,6 +31,7 @@ class Placer {
   }
 
   void run() {
+    for (PrimitiveId id = 0; id < flow_.size() && options_.regroups; ++id) pad_rows(id);
     for (PrimitiveId id = flow_.size() - 1; id >= 0; --id) {
       if (flow_[id].is<Concat>() && !flow_[id].constant) place_parts(id);
     }
@@ -48,7 +50,30 @@ class Placer {
     if (const PrimitiveId id = flow_.graph.of_value[value]; id >= 0) marked.insert(flow_.viewed(id));
   }
 
+  /// Rows that fall a little short of whole transactions are padded, or each would straddle one more.
+  void pad_rows(PrimitiveId id) {
+    constexpr int kLeastRowPerSlack = 16;
+    const Primitive& primitive = flow_[id];
+    Place& place = flow_.places[id];
+    if (primitive.constant || flow_.is_view(id) || primitive.is_indexed() || primitive.shape.empty() ||
+        place.layout.blocked != Layout::kPlain) {
+      return;
+    }
+    Shape padded = primitive.shape;
+    padded.back() =
+        round_up(padded.back(), std::max<Bytes>(1, config_.dma.transaction / bytes_of(flow_.element(id))));
+    const std::int64_t slack = padded.back() - primitive.shape.back();
+    const Layout layout = dense_layout(padded, Layout::kPlain, place.layout.lanes);
+    if (slack > 0 && slack * kLeastRowPerSlack <= primitive.shape.back() && suits_users(id, layout))
+      place = {id, layout, slack};
+  }
+
   void place_parts(PrimitiveId id) {
+    const auto is_new = [&](PrimitiveId part) {
+      return flow_.is_computed(flow_.viewed(flow_[part].inputs[0]));
+    };
+    // The host puts what it is given where it belongs, so that a cache is appended to in place.
+    const bool appends = options_.regroups && std::ranges::any_of(flow_[id].inputs, is_new);
     const int axis = std::get<Concat>(flow_[id].kind).axis;
     const Place whole = flow_.places[id];
     std::int64_t start = 0;
@@ -58,7 +83,7 @@ class Placer {
       start += flow_[part].shape[axis];
       flow_.places[part] = place;
       settled_[part] = true;
-      const PrimitiveId source = stored_tensor(flow_[part].inputs[0], place.layout);
+      const PrimitiveId source = stored_tensor(flow_[part].inputs[0], place.layout, appends);
       if (source >= 0 && flow_.element(source) != flow_.element(id)) continue;
       if (source < 0 || !may_fold(part) || cuts_.contains(source) || !suits_users(source, place.layout))
         continue;
@@ -70,7 +95,7 @@ class Placer {
 
   /// The tensor that could be written in `layout` in place of `id`, or -1. Axes of size 1 may have been added
   /// to it, in which case `layout` loses them.
-  PrimitiveId stored_tensor(PrimitiveId id, Layout& layout) const {
+  PrimitiveId stored_tensor(PrimitiveId id, Layout& layout, bool by_host) const {
     while (flow_.is_view(id)) {
       const auto* view = flow_[id].as<View>();
       const Shape& from = flow_[flow_[id].inputs[0]].shape;
@@ -85,7 +110,8 @@ class Placer {
       id = flow_[id].inputs[0];
     }
     const bool written = flow_.is_computed(id) ? !flow_[id].is_indexed() : flow_[id].is<Concat>();
-    const bool movable = written && !flow_[id].constant && !settled_[id];
+    const bool given = flow_[id].constant || flow_[id].is<Source>();
+    const bool movable = (given ? by_host : written) && !settled_[id];
     return movable && flow_.places[id].layout.blocked == layout.blocked ? id : -1;
   }
 
@@ -188,9 +214,31 @@ Element Dataflow::element(PrimitiveId id) const {
   return type == DataType::kInt || dtype == DataType::kF64 ? Element::kF64 : Element::kF32;
 }
 
+Bytes Dataflow::bytes(PrimitiveId owner) const {
+  Shape shape = graph[owner].shape;
+  if (places[owner].slack > 0) shape.back() += places[owner].slack;
+  return element_count(shape) * bytes_of(element(owner));
+}
+
+bool has_awkward_blocks(const Dataflow& flow, const Config& config) {
+  constexpr double kLeastShare = 0.7;
+  double balance = 0;
+  for (PrimitiveId id = 0; id < flow.size(); ++id) {
+    const Layout& layout = flow.places[id].layout;
+    if (layout.blocked == Layout::kPlain || flow.is_view(id)) continue;
+    const std::int64_t blocks = flow[id].shape[layout.blocked] / layout.lanes;
+    const bool awkward = blocks < kLeastShare * round_up(blocks, config.mesh.columns);
+    balance += static_cast<double>(element_count(flow[id].shape)) * (awkward ? 1 : -1);
+  }
+  return balance > 0;
+}
+
 Dataflow make_dataflow(const Graph& graph, const PrimitiveGraph& lowered, const Config& config,
                        const DataflowOptions& options) {
-  Dataflow flow{.graph = with_explicit_copies(lowered), .dtype = graph.dtype};
+  Dataflow flow{.graph = with_explicit_copies(lowered, options.regroups),
+                .dtype = graph.dtype,
+                .regroups = options.regroups,
+                .ldm = config.cpe.ldm};
   flow.is_folded_copy.resize(flow.size());
   Placer(flow, graph, config, options).run();
   connect(flow);

@@ -14,6 +14,8 @@ namespace swsim::compiler {
 struct Place {
   PrimitiveId owner = -1;  ///< whose array it lies in
   Layout layout;
+  std::int64_t slack =
+      0;  ///< of an owner: unused elements after each row, so that the next starts a transaction
 };
 
 struct DataflowOptions {
@@ -22,12 +24,17 @@ struct DataflowOptions {
   bool fold_copies = false;
   std::vector<ValueId> cuts;
   std::set<int> kept_nodes;  ///< whose copies stay in any case
+  /// Without it, no kernel spans a reshape and no layout has gaps, as schedules of format 1 assume.
+  bool regroups = true;
+  bool blocks = true;  ///< images keep a vector's worth of channels together
 };
 
 struct Dataflow {
   /// A Map of kCopy follows each view that a node must write out, and precedes each input of a Concat.
   PrimitiveGraph graph;
   DataType dtype = DataType::kF32;
+  bool regroups = true;
+  Bytes ldm = 0;
   std::vector<Place> places;
   /// The computed primitives that a tensor's elements come from, through views and concatenations.
   std::vector<std::vector<PrimitiveId>> producers;
@@ -47,7 +54,12 @@ struct Dataflow {
   PrimitiveId viewed(PrimitiveId id) const;
   /// Integers are kept as FP64, which holds any index exactly.
   Element element(PrimitiveId id) const;
+  /// Of the array that an owner takes.
+  Bytes bytes(PrimitiveId owner) const;
 };
+
+/// Whether most of what is blocked has so few blocks that they leave many mesh columns idle.
+bool has_awkward_blocks(const Dataflow& flow, const Config& config);
 
 Dataflow make_dataflow(const Graph& graph, const PrimitiveGraph& lowered, const Config& config,
                        const DataflowOptions& options);

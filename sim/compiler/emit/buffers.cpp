@@ -49,12 +49,26 @@ Buffers::Buffers(const TiledKernel& kernel, const Config& config, Bytes start)
     const Bytes bytes = (t_.products[id].passes - 1) * bytes_of(Element::kI32);
     distances_.push_back(uneven ? take(bytes) + bytes : 0);
   }
-  for (const SiteTiling& site : t_.sites) sites_.push_back(take(site.bytes * site.slots));
+  for (const SiteTiling& site : t_.sites)
+    sites_.push_back(take(site.becomes == kNone ? site.bytes * site.slots : 0));
+  for (int id = 0; id < sites_.size(); ++id) {
+    if (t_.sites[id].becomes != kNone) sites_[id] = sites_[t_.sites[id].becomes];
+  }
   for (const Bytes bytes : t_.term_bytes) terms_.push_back(take(bytes));
   for (const Bytes bytes : t_.scope_bytes) scopes_.push_back(take(bytes));
+  for (int id = 0; id < k_.products.size(); ++id) {
+    for (const Product::Branch& branch : k_.products[id].branches) {
+      if (t_.products[id].one_right_buffer)
+        scopes_[branch.right] = scopes_[k_.products[id].branches[0].right];
+    }
+  }
   for (const Stage& stage : k_.stages) {
     for (const DimId dim : masked_dims(k_, t_, stage))
       iota_length_ = std::max(iota_length_, round_up(t_.dims[dim].extent, lanes_));
+  }
+  for (const Term& term : k_.terms) {
+    if (term.kind == Term::Kind::kPosition)
+      iota_length_ = std::max(iota_length_, round_up(t_.dims[term.dims[0]].extent, lanes_));
   }
   iota_ = take(iota_length_ * kDouble);
   // The upper part of an unaligned vector has the address just past it, which must be LDM's too.
@@ -79,24 +93,35 @@ Expr Buffers::slot(int site, const Counters& at) const {
   return parity % 2 * t_.sites[site].bytes;
 }
 
-Access Buffers::site(int id, const Counters& at) const {
+Access Buffers::site(int id, const Counters& at, int unrolled_piece) const {
   const Site& site = k_.sites[id];
   const SiteTiling& size = t_.sites[id];
   Access access{sites_[id] + size.ldm_start, slot(id, at), 0, site.type};
   for (const DimId dim : site.dims) {
     Access::Stride stride{dim};
     const bool blocked =
-        !site.packed && site.layout.blocked != Layout::kPlain && site.axes[site.layout.blocked] == dim;
+        !site.packed && site.layout.blocked != Layout::kPlain && site.dims[site.layout.blocked] == dim;
     for (const Piece& piece : size.pieces) {
-      if (site.axes[piece.axis] == dim) (blocked && !piece.lanes ? stride.block : stride.step) = piece.ldm;
+      if (site.dims[piece.axis] == dim) (blocked && !piece.lanes ? stride.block : stride.step) = piece.ldm;
     }
     access.strides.push_back(stride);
+    if (!contains(k_.unrolled, dim)) continue;
+    const std::int64_t index = k_.index_in_piece(dim, unrolled_piece);
+    access.base +=
+        blocked ? index / lanes_ * stride.block + index % lanes_ * stride.step : index * stride.step;
   }
   return access;
 }
 
 Access Buffers::term(TermId id, Code& code) const {
   const Term& term = k_.terms[id];
+  if (term.kind == Term::Kind::kPrevious) {
+    Access access = this->term(term.index, code);
+    for (Access::Stride& stride : access.strides) {
+      if (stride.dim == k_.dims[term.dims.back()].follows) stride.dim = term.dims.back();
+    }
+    return access;
+  }
   Access access{terms_[id], code.number(0)};
   if (term.kind != Term::Kind::kProduct) {
     access.padded = innermost_of_term(k_, term);
@@ -116,6 +141,9 @@ Access Buffers::term(TermId id, Code& code) const {
       access.strides.push_back({*dim, inner});
     step *= round_up(rows->count, rows->tile);
   }
+  const Dims& batch = k_.products[term.index].batch;
+  for (auto dim = batch.rbegin(); dim != batch.rend(); step *= t_.dims[*dim++].extent)
+    access.strides.push_back({*dim, step});
   return access;
 }
 

@@ -17,7 +17,7 @@ class Buffers {
   Bytes site_base(int site) const { return sites_[site]; }
   Bytes term_base(TermId term) const { return terms_[term]; }
   Bytes scope_base(int scope) const { return scopes_[scope]; }
-  /// The numbers 0, 1, 2... as FP64, for masks; `iota_length` of them.
+  /// The numbers 0, 1, 2... as FP64, for masks and positions; `iota_length` of them.
   Bytes iota() const { return iota_; }
   std::int64_t iota_length() const { return iota_length_; }
   /// Just past a product's table of distances, or 0 if it has none.
@@ -26,7 +26,8 @@ class Buffers {
   /// Bytes from a site's first slot to the one that an iteration uses.
   Expr slot(int site, const Counters& at) const;
 
-  Access site(int site, const Counters& at) const;
+  /// A tile may be used in several pieces.
+  Access site(int site, const Counters& at, int piece = 0) const;
   Access term(TermId term, Code& code) const;
   /// A scope's buffer as the scope writes it, and as the window or product outside reads it.
   Access written(int scope, const Positions& positions, const Counters& at) const;

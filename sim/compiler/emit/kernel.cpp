@@ -4,6 +4,8 @@
 
 #include "sim/codegen/dma.h"
 #include "sim/compiler/emit/mesh_product.h"
+#include "sim/compiler/emit/period.h"
+#include "sim/compiler/emit/site_memory.h"
 #include "sim/compiler/emit/stage.h"
 
 namespace swsim::compiler {
@@ -17,18 +19,21 @@ class KernelEmitter {
         code_(emission.code),
         k_(emission.kernel.structure),
         t_(emission.kernel.tiling),
-        first_argument_(first_argument) {
-    for (std::size_t site = 0; site < k_.sites.size(); ++site) channels_.emplace_back(code_);
+        arguments_({first_argument}) {
+    for (int site = 0; site < k_.sites.size(); ++site) {
+      channels_.emplace_back(code_);
+      arguments_.push_back(arguments_.back() + arrays_of(emission.kernel, site, emission.config));
+    }
   }
 
   void run() {
     code_.when(e_.positions.has_work(e_.now), [&] {
       for (int site = 0; site < k_.sites.size(); ++site) {
-        if (!k_.sites[site].store && !t_.sites[site].late) transfer(site, e_.now);
+        if (!k_.sites[site].store && !t_.sites[site].late) transfer(site, restarted(e_.now, 0));
       }
       prepare_buffers();
     });
-    loop(0, [&] { code_.when(e_.positions.has_work(e_.now), [&] { scope(0); }); });
+    outermost_loop([&] { code_.when(e_.positions.has_work(e_.now), [&] { scope(0); }); });
     for (const Stage::Write& output : k_.outputs) channels_[output.index].wait();
   }
 
@@ -53,20 +58,49 @@ class KernelEmitter {
   }
   void fill_scope(int id) { fill(e_.buffers.scope_base(id), t_.scope_bytes[id], k_.scopes[id].outside); }
 
-  void loop(int id, const Code::Body& body) {
-    code_.loop(t_.loops[id].iterations, [&](Expr counter) {
-      e_.now[id] = counter;
-      body();
+  /// Where a mask makes the iterations unlike, only whole periods of them are promised to be alike.
+  void outermost_loop(const Code::Body& body) {
+    const std::int64_t iterations = t_.loops[0].iterations;
+    const std::int64_t period = k_.skips() ? period_of_work(e_.kernel, e_.positions, code_) : 1;
+    code_.loop(ceil_div(iterations, period), [&](Expr periods) {
+      code_.loop(code_.number(period), [&](Expr within) {
+        e_.now[0] = periods * period + within;
+        body();
+      });
     });
+    e_.now[0] = code_.number(0);
+  }
+
+  void loop(int id, const Code::Body& body) {
+    const Positions::Range range = e_.positions.range(id, e_.now);
+    const auto iteration = [&](Expr counter) {
+      e_.now[id] = counter + range.first;
+      body();
+    };
+    if (k_.skipping(id) == nullptr) {
+      code_.loop(t_.loops[id].iterations, iteration);
+    } else {
+      code_.loop(clamp(range.last - range.first + 1, 1, t_.loops[id].iterations), iteration);
+    }
     e_.now[id] = code_.number(0);
+  }
+
+  Expr at_end(int loop, bool last) const {
+    const Positions::Range range = e_.positions.range(loop, e_.now);
+    return equal(e_.now[loop], last ? range.last : range.first);
   }
 
   /// Whether each loop from `inner` out to `outer`, but not `outer`, is in its first or its last iteration.
   Expr all_at_end(int inner, int outer, bool last) const {
     Expr result = code_.number(1);
-    for (; inner != outer; inner = k_.loops[inner].parent)
-      result = result && equal(e_.now[inner], last ? t_.loops[inner].iterations - 1 : 0);
+    for (; inner != outer; inner = k_.loops[inner].parent) result = result && at_end(inner, last);
     return result;
+  }
+
+  /// With the loops inside `loop` in their first iterations.
+  Counters restarted(Counters at, int loop) const {
+    for (int inner = loop + 1; inner < at.size(); ++inner) at[inner] = e_.positions.range(inner, at).first;
+    return at;
   }
 
   void scope(int id) {
@@ -74,6 +108,11 @@ class KernelEmitter {
     const int home = scope.kind == Scope::Kind::kWindow ? scope.loop : t_.scope_home[id];
     code_.when(all_at_end(scope.loop, home, false), [&] {
       if (has_halo(id, &DimTiling::pads) && has_halo(id, &DimTiling::shifts)) fill_scope(id);
+      for (TermId term = 0; term < k_.terms.size(); ++term) {
+        if (k_.terms[term].kind != Term::Kind::kCarried || k_.terms[term].scope != id) continue;
+        code_.when(at_end(scope.loop, false),
+                   [&] { fill(e_.buffers.term_base(term), t_.term_bytes[term], k_.terms[term].value); });
+      }
       for (int site = 0; site < k_.sites.size(); ++site) {
         if (k_.sites[site].scope != id || k_.sites[site].store || t_.sites[site].slots == 1) continue;
         channels_[site].wait();
@@ -92,7 +131,8 @@ class KernelEmitter {
     const Stage& stage = k_.stages[id];
     Few<int> outputs;
     for (const Stage::Write& write : stage.writes) {
-      if (write.to == Stage::Write::To::kSite) outputs.push_back(write.index);
+      if (write.to == Stage::Write::To::kSite && !contains(outputs, write.index))
+        outputs.push_back(write.index);
     }
     for (const int site : stage.sites) {
       if (t_.sites[site].slots == 1) channels_[site].wait();
@@ -124,20 +164,21 @@ class KernelEmitter {
 
   void product(int id) {
     const Product& product = k_.products[id];
-    const std::int64_t chunks = t_.loops[product.loop].iterations;
     for (const Product::Branch& branch : product.branches) {
-      if (chunks > 1) fill(e_.buffers.term_base(branch.term), t_.term_bytes[branch.term], 0);
+      if (t_.loops[product.loop].iterations > 1)
+        fill(e_.buffers.term_base(branch.term), t_.term_bytes[branch.term], 0);
     }
     loop(product.loop, [&] {
       // A loop inside would wait for the epilogue's operands along with its own.
       const bool nested = std::any_of(k_.loops.begin(), k_.loops.end(),
                                       [&](const Loop& l) { return l.parent == product.loop; });
       if (nested) scope(product.left);
-      code_.when(equal(e_.now[product.loop], chunks - 1), [&] { fetch_late(id); });
+      code_.when(at_end(product.loop, true), [&] { fetch_late(id); });
       if (!nested) scope(product.left);
-      for (const Product::Branch& branch : product.branches) scope(branch.right);
-      for (const Product::Branch& branch : product.branches)
+      for (const Product::Branch& branch : product.branches) {
+        scope(branch.right);
         emit_mesh_product(code_, mesh_product(id, branch), e_.config);
+      }
     });
   }
 
@@ -155,6 +196,12 @@ class KernelEmitter {
                      .distances = e_.buffers.distances_end(id),
                      .rounds = e_.positions.rounds(product, e_.now),
                      .accumulates = t_.loops[product.loop].iterations > 1};
+    const Access right = e_.buffers.read(branch.right, code_);
+    for (const DimId dim : product.batch) {
+      if (t_.dims[dim].extent == 1) continue;
+      mesh.rows.push_back(
+          {t_.dims[dim].extent, 1, left.stride(dim).step, result.stride(dim).step, right.stride(dim).step});
+    }
     for (const ProductTiling::Rows& rows : size.rows) {
       const DimId dim = rows.dims.back();
       mesh.rows.push_back(
@@ -199,7 +246,9 @@ class KernelEmitter {
 
   void fetch_late(int product) {
     for (int site = 0; site < k_.sites.size(); ++site) {
-      if (k_.sites[site].product_before == product && t_.sites[site].late) transfer(site, e_.now);
+      if (k_.sites[site].product_before != product || !t_.sites[site].late) continue;
+      if (t_.sites[site].becomes != kNone) channels_[t_.sites[site].becomes].wait();
+      transfer(site, e_.now);
     }
   }
 
@@ -213,53 +262,31 @@ class KernelEmitter {
 
   void advance(int site, int loop, Counters next) {
     next[loop] = next[loop] + 1;
-    const Expr inside = loop == 0 ? e_.positions.has_work(next) : less(next[loop], t_.loops[loop].iterations);
-    if (loop == 0) return code_.when(inside, [&] { transfer(site, next); });
-    code_.when(
-        inside, [&] { transfer(site, next); },
-        [&] {
-          next[loop] = code_.number(0);
-          advance(site, k_.loops[loop].parent, next);
-        });
+    const auto fetch = [&] { transfer(site, restarted(next, loop)); };
+    if (loop == 0) return code_.when(e_.positions.has_work(next), fetch);
+    code_.when(less(next[loop], e_.positions.range(loop, next).last + 1), fetch,
+               [&] { advance(site, k_.loops[loop].parent, next); });
   }
 
   void transfer(int id, const Counters& at) {
     const Site& site = k_.sites[id];
     const SiteTiling& size = t_.sites[id];
-    codegen::DmaShape shape{size.block, size.blocks, size.stride};
-    for (const Piece& piece : size.requests) shape.repeats.push_back({piece.count, piece.memory, piece.ldm});
+    const SiteMemory memory(e_.kernel, id, e_.config);
+    codegen::DmaShape shape{size.block, size.blocks, memory.in_array(size.stride)};
+    for (const Piece& piece : size.requests)
+      shape.repeats.push_back({piece.count, memory.in_array(piece.memory), piece.ldm});
     code_.when(e_.positions.moves(site, at), [&] {
       const Expr ldm = e_.buffers.slot(id, at) + e_.buffers.site_base(id);
-      channels_[id].start(site.store ? DmaDescriptor::kPut : DmaDescriptor::kGet, ldm, address(id, at),
-                          shape);
+      channels_[id].start(site.store ? DmaDescriptor::kPut : DmaDescriptor::kGet, ldm,
+                          memory.address(arguments_[id], e_.positions, at), shape);
     });
-  }
-
-  Expr address(int id, const Counters& at) const {
-    const Site& site = k_.sites[id];
-    Expr address = code_.argument(first_argument_ + id) + t_.sites[id].memory_start;
-    if (site.packed) {
-      const Dims indices = k_.indices_of(site.dims);
-      Bytes step = t_.sites[id].stride;
-      for (auto dim = indices.rbegin(); dim != indices.rend(); step *= t_.dims[*dim++].count) {
-        address = address + clamp(e_.positions.index(*dim, at), 0, t_.dims[*dim].count - 1) * step;
-      }
-      return address;
-    }
-    for (int axis = 0; axis < site.axes.size(); ++axis) {
-      // A blocked axis starts on a whole block, and its stride is a multiple of the lanes.
-      const int lanes = axis == site.layout.blocked ? site.layout.lanes : 1;
-      address = address + e_.positions.origin(site.axes[axis], at) *
-                              (site.layout.strides[axis] / lanes * bytes_of(site.type));
-    }
-    return address;
   }
 
   Emission& e_;
   Code& code_;
   const Structure& k_;
   const Tiling& t_;
-  int first_argument_;
+  std::vector<int> arguments_;  ///< each site's first
   std::vector<codegen::Channel> channels_;
 };
 

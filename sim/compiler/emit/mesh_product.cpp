@@ -137,17 +137,18 @@ class ProductEmitter {
     const Expr across = index % vector_tiles() * (tile_.vectors * vector_);
     Expr left = code_.number(product_.left + left_bias_);
     Expr result = across + (product_.result + result_bias_);
+    Expr right = across + (product_.right + right_bias_);
     index = index / vector_tiles();
     for (auto rows = product_.rows.rbegin(); rows != product_.rows.rend(); ++rows) {
       left = left + index % rows->tiles * (rows->tile * rows->left);
       result = result + index % rows->tiles * (rows->tile * rows->result);
+      right = right + index % rows->tiles * rows->right;
       index = index / rows->tiles;
     }
     code_.holding(tile_.scalars() * tile_.vectors, [&](std::span<const Reg> sums) {
       sums_ = sums;
       move_sums(result, true);
-      code_.loop(product_.rounds,
-                 [&](Expr round) { by_role(round, left, across + (product_.right + right_bias_)); });
+      code_.loop(product_.rounds, [&](Expr round) { by_role(round, left, right); });
       move_sums(result, false);
     });
   }

@@ -16,6 +16,7 @@ struct MeshProduct {
     int tile = 1;  ///< elements in a register tile
     Bytes left = 0;
     Bytes result = 0;
+    Bytes right = 0;  ///< between separate products
   };
   RegisterTile tile;
   std::vector<Rows> rows;

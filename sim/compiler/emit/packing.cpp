@@ -23,15 +23,15 @@ class TilePacker {
         indices_(kernel.structure.indices_of(site_.dims)) {}
 
   void operator()(const Tensor& tensor, std::span<std::byte> array) const {
-    const Shape strides = dense_layout(tensor.shape).strides;
+    const Shape& strides = site_.source.strides;
     std::vector<std::int64_t> index(dims_.size());
     for (Bytes tile = 0; tile * shape_.stride < array.size(); ++tile) {
       std::int64_t rest = tile;
       for (auto dim = indices_.rbegin(); dim != indices_.rend(); rest /= sizes_[*dim++].count)
         index[*dim] = rest % sizes_[*dim].count;
-      const double* from = tensor.data.data();
+      const double* from = tensor.data.data() + site_.source.offset;
       for (int axis = 0; axis < strides.size(); ++axis)
-        from += origin(site_.axes[axis], index) * strides[axis];
+        from += origin(site_.dims[axis], index) * strides[axis];
       const DimId shared = site_.zero_overlap;
       const std::int64_t overlap =
           shared == kNone ? 0 : index[shared] * sizes_[shared].extent - origin(shared, index);
@@ -57,7 +57,7 @@ class TilePacker {
   void copy(int level, const double* from, std::byte* to, const Shape& strides, std::int64_t overlap) const {
     if (level < 0) return write_element(*from, site_.type, to);
     const Piece& piece = shape_.pieces[level];
-    for (std::int64_t i = site_.axes[piece.axis] == site_.zero_overlap ? overlap : 0; i < piece.count; ++i) {
+    for (std::int64_t i = site_.dims[piece.axis] == site_.zero_overlap ? overlap : 0; i < piece.count; ++i) {
       copy(level - 1, from + i * strides[piece.axis], to + i * piece.ldm, strides, overlap);
     }
   }

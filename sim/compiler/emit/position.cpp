@@ -4,21 +4,32 @@
 
 namespace swsim::compiler {
 
-Expr Positions::mesh_position(Level level) const {
-  return level == Level::kRow ? code_.row() : code_.column();
+/// Neighbouring teams are in different core groups, then columns, so that a few tiles use all the data buses.
+Positions::Positions(Code& code, const TiledKernel& kernel, const Config& config)
+    : code_(code),
+      k_(kernel.structure),
+      t_(kernel.tiling),
+      config_(config),
+      row_(code.row()),
+      column_(code.column()),
+      team_(k_.loops[0].deals_out(Level::kRow) ? code.number(0) : row_) {
+  if (!k_.loops[0].deals_out(Level::kColumn)) team_ = team_ * config.mesh.columns + column_;
+  team_ = team_ * config.core_groups + code.group();
 }
 
-/// Neighbouring teams are in different core groups, then columns, so that a few tiles use all the data buses.
-Expr Positions::team() const {
-  Expr team = code_.number(0);
-  if (!k_.loops[0].deals_out(Level::kRow)) team = mesh_position(Level::kRow);
-  if (!k_.loops[0].deals_out(Level::kColumn))
-    team = team * config_.mesh.columns + mesh_position(Level::kColumn);
-  return team * config_.core_groups + code_.group();
+Positions Positions::of_team(std::int64_t team) const {
+  Positions first = *this;
+  first.row_ = first.column_ = code_.number(0);
+  first.team_ = code_.number(team);
+  return first;
+}
+
+Expr Positions::mesh_position(Level level) const {
+  return level == Level::kRow ? row_ : column_;
 }
 
 Expr Positions::work_index(int loop, const Counters& at) const {
-  return loop == 0 ? at[0] * t_.loops[0].positions[0] + team() : at[loop];
+  return loop == 0 ? at[0] / t_.loops[0].steps * t_.loops[0].positions[0] + team_ : at[loop];
 }
 
 Expr Positions::has_work(const Counters& at) const {
@@ -33,8 +44,51 @@ Expr Positions::digit(int loop, Level level, const Counters& at) const {
   std::int64_t faster = 1;
   for (int other = 0; other < 3; ++other)
     faster *= (loop == 0 ? other > index : other < index) ? size.blocks[other] : 1;
-  const Expr work = loop == 0 && !size.varies[index] ? team() : work_index(loop, at);
-  return work / faster % size.blocks[index];
+  const Expr work = loop == 0 && !size.varies[index] ? team_ : work_index(loop, at);
+  const Expr block = work / faster % size.blocks[index];
+  return loop == 0 && level == Level::kRow && k_.skips() ? folded(block) : block;
+}
+
+/// Under a causal mask the rows' work grows from first to last, so each team takes its blocks from both ends
+/// in turn.
+Expr Positions::folded(Expr block) const {
+  const LoopTiling& size = t_.loops[0];
+  const std::int64_t last = size.blocks[static_cast<int>(Level::kRow)] - 1;
+  const std::int64_t teams =
+      std::max<std::int64_t>(1, size.positions[0] / size.blocks[static_cast<int>(Level::kColumn)]);
+  const Expr from_end = block / (2 * teams) * teams + block % teams;
+  return clamp(select(block / teams % 2, code_.number(last) - from_end, from_end), 0, last);
+}
+
+Positions::Range Positions::range(int loop, const Counters& at) const {
+  const Product* product = k_.skipping(loop);
+  if (product == nullptr || !product->band)
+    return {code_.number(0), code_.number(t_.loops[loop].iterations - 1)};
+  // All mesh rows run the same chunks. Their tiles follow each other, unless they start again with another
+  // head.
+  const Product::Band& band = *product->band;
+  Positions top = *this;
+  Positions bottom = *this;
+  top.row_ = code_.number(0);
+  bottom.row_ = code_.number(config_.mesh.rows - 1);
+  Expr first = top.origin(band.row, at);
+  Expr last = bottom.origin(band.row, at) + (t_.dims[band.row].extent - 1);
+  if (k_.dims[band.row].level == Level::kRow) {
+    std::int64_t period = 1;
+    for (const DimId dim : k_.loops[0].at(Level::kRow)) period *= dim >= band.row ? t_.dims[dim].count : 1;
+    if (period < t_.loops[0].tiles[static_cast<int>(Level::kRow)] && period % config_.mesh.rows != 0) {
+      const Expr follow =
+          less(top.flat_index(0, Level::kRow, Level::kRow, at) % period + config_.mesh.rows, period + 1);
+      first = select(follow, first, code_.number(0));
+      last = select(follow, last, code_.number(k_.full_size(band.row) - 1));
+    }
+  }
+  const std::int64_t width =
+      t_.dims[product->depth].extent * t_.loops[loop].positions[static_cast<int>(Level::kColumn)];
+  const auto chunk_of = [&](Expr column) {
+    return clamp(column, 0, k_.dims[product->depth].size - 1) / width;
+  };
+  return {chunk_of(first + band.low), chunk_of(last + band.high)};
 }
 
 Expr Positions::flat_index(int loop, Level level, Level position, const Counters& at) const {
@@ -46,6 +100,8 @@ Expr Positions::index(DimId id, const Counters& at) const {
   const DimId base = k_.base_of(id);
   const Dim& dim = k_.dims[base];
   if (t_.dims[base].count == 1) return code_.number(0);
+  if (base == k_.sequence)
+    return k_.backwards ? code_.number(dim.size - 1) - at[0] % dim.size : at[0] % dim.size;
   std::int64_t faster = 1;
   std::int64_t slower = 1;
   for (const DimId other : k_.loops[dim.loop].at(dim.level)) {
@@ -74,6 +130,15 @@ Expr Positions::shift(DimId id, const Counters& at) const {
   const Expr shift = origin(id, at) - nominal_origin(id, at);
   return k_.dims[id].kind == Dim::Kind::kHalo ? clamp(shift, t_.dims[id].least_shift, t_.dims[id].most_shift)
                                               : shift;
+}
+
+Expr Positions::own_shift(DimId id, const Counters& at) const {
+  const Dim& dim = k_.dims[id];
+  if (dim.kind != Dim::Kind::kTiled || dim.level == Level::kTime) return shift(id, at);
+  const LoopTiling& loop = t_.loops[dim.loop];
+  const int level = static_cast<int>(dim.level);
+  const Expr takes_part = less(mesh_position(dim.level), std::min(loop.positions[level], loop.tiles[level]));
+  return select(takes_part, shift(id, at), code_.number(-t_.dims[id].extent));
 }
 
 Expr Positions::moves(const Site& site, const Counters& at) const {

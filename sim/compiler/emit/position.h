@@ -16,8 +16,10 @@ using Counters = std::vector<Expr>;
 
 class Positions {
  public:
-  Positions(Code& code, const TiledKernel& kernel, const Config& config)
-      : code_(code), k_(kernel.structure), t_(kernel.tiling), config_(config) {}
+  Positions(Code& code, const TiledKernel& kernel, const Config& config);
+
+  /// As the first CPE of a team sees them. With numbers for counters, every answer is then a number.
+  Positions of_team(std::int64_t team) const;
 
   /// The tile index along a tiled or twin dimension. It is too large on a CPE that has no tile.
   Expr index(DimId dim, const Counters& at) const;
@@ -25,6 +27,14 @@ class Positions {
   Expr origin(DimId dim, const Counters& at) const;
   /// How far the tile starts after where it would if the tensor had no edges.
   Expr shift(DimId dim, const Counters& at) const;
+  /// The same, but before the whole tile on a mesh row or column that its loop leaves idle.
+  Expr own_shift(DimId dim, const Counters& at) const;
+  /// The iterations of a loop that run, which a mask may make fewer than all.
+  struct Range {
+    Expr first;
+    Expr last;
+  };
+  Range range(int loop, const Counters& at) const;
   /// Whether the outermost loop has a tile for this CPE's team.
   Expr has_work(const Counters& at) const;
   /// Whether this CPE has to move the site's tile.
@@ -34,7 +44,7 @@ class Positions {
 
  private:
   Expr mesh_position(Level level) const;
-  Expr team() const;
+  Expr folded(Expr block) const;
   Expr work_index(int loop, const Counters& at) const;
   Expr digit(int loop, Level level, const Counters& at) const;
   Expr flat_index(int loop, Level level, Level position, const Counters& at) const;
@@ -44,6 +54,9 @@ class Positions {
   const Structure& k_;
   const Tiling& t_;
   const Config& config_;
+  Expr row_;
+  Expr column_;
+  Expr team_;
 };
 
 }  // namespace swsim::compiler

@@ -49,7 +49,9 @@ class StageEmitter {
     const Term& term = k_.terms[id];
     if (!is_read(term, stage_, id)) return;
     if (term.kind == Term::Kind::kLoad) {
-      read_[id] = add(e_.buffers.site(term.index, e_.now));
+      read_[id] = add(e_.buffers.site(term.index, e_.now, term.piece));
+    } else if (term.kind == Term::Kind::kPosition) {
+      read_[id] = add_counting(term.dims[0], e_.positions.origin(term.dims[0], e_.now));
     } else if (term.kind == Term::Kind::kPadded) {
       read_[id] = add(e_.buffers.read(term.index, e_.code));
       nest_.vector_outermost = true;
@@ -59,36 +61,45 @@ class StageEmitter {
   }
 
   Access target(const Stage::Write& write) const {
-    if (write.to == Stage::Write::To::kSite) return e_.buffers.site(write.index, e_.now);
+    if (write.to == Stage::Write::To::kSite) return e_.buffers.site(write.index, e_.now, write.piece);
     if (write.to == Stage::Write::To::kTerm) return e_.buffers.term(write.index, e_.code);
     return e_.buffers.written(write.index, e_.positions, e_.now);
   }
 
-  /// An element is a neighbour's if its index plus the tile's shift, which is never positive, is negative.
-  void add_mask(DimId dim) {
+  /// Two accesses, whose sum counts up from `start` along a dimension.
+  int add_counting(DimId dim, Expr start) {
     const Bytes word = e_.code.new_word();
-    const Reg shift = e_.code.evaluate(e_.positions.shift(dim, e_.now));
-    e_.code.out().op(Opcode::fcvtld, shift, shift);
-    e_.code.out().store(Opcode::fstd, shift, kZero, word);
-    masks_.push_back(add({.base = e_.buffers.iota(), .shift = e_.code.number(0), .strides = {{dim, 8}}}));
-    add({.base = word, .shift = e_.code.number(0)});
+    const Reg value = e_.code.evaluate(start);
+    e_.code.out().op(Opcode::fcvtld, value, value);
+    e_.code.out().store(Opcode::fstd, value, kZero, word);
+    add({.base = e_.buffers.iota(), .shift = e_.code.number(0), .strides = {{dim, 8}}});
+    return add({.base = word, .shift = e_.code.number(0)}) - 1;
   }
+
+  static Var counted(Cursor& at, int first_access) {
+    return at.block().op(Opcode::vaddd, at.load(first_access), at.load(first_access + 1));
+  }
+
+  /// An element is a neighbour's if its index plus the tile's shift, which is never positive, is negative.
+  void add_mask(DimId dim) { masks_.push_back(add_counting(dim, e_.positions.own_shift(dim, e_.now))); }
 
   Var body(Cursor& at) {
     values_.clear();
     Block& block = at.block();
+    Var combined = kNoVar;
     for (int i = 0; i < stage_.writes.size(); ++i) {
-      const TermId id = stage_.writes[i].value;
-      Var value = compute(at, id, {});
-      for (const int mask : masks_) {
-        const Var index = block.op(Opcode::vaddd, at.load(mask), at.load(mask + 1));
-        value = block.op(Opcode::vsellt, index, block.constant(identity_of(nest_.combine)), value);
+      Var value = compute(at, stage_.writes[i].value, {});
+      for (const int mask : i == 0 ? masks_ : std::vector<int>{})
+        value =
+            block.op(Opcode::vsellt, counted(at, mask), block.constant(identity_of(nest_.combine)), value);
+      if (stage_.reduction != kNone && i == 0) {
+        combined = value;
+        continue;
       }
-      if (stage_.reduction != kNone) return value;
       const bool narrow = nest_.accesses[written_[i]].type == Element::kF32;
       at.store(written_[i], narrow ? block.to_single(value) : value);
     }
-    return kNoVar;
+    return combined;
   }
 
   using Taps = Few<std::pair<DimId, std::int64_t>>;
@@ -97,6 +108,7 @@ class StageEmitter {
     const Term& term = k_.terms[id];
     if (term.kind == Term::Kind::kScalar) return at.block().constant(term.value);
     if (const auto read = read_.find(id); read != read_.end()) {
+      if (term.kind == Term::Kind::kPosition) return counted(at, read->second);
       Bytes offset = 0;
       for (const auto& [dim, tap] : taps) offset += nest_.accesses[read->second].stride(dim).step * tap;
       const Var value = at.load(read->second, offset);
@@ -133,7 +145,7 @@ class StageEmitter {
   Nest nest_;
   std::map<TermId, int> read_;
   std::vector<int> written_;
-  std::vector<int> masks_;  ///< each is followed by its shift
+  std::vector<int> masks_;
   std::map<TermId, Var> values_;
 };
 

@@ -13,13 +13,42 @@ namespace swsim::compiler {
 namespace {
 
 /// The model's error is larger than this, so a smaller predicted gain is not worth the risk of a loss.
-constexpr double kLeastGain = 0.02;
+constexpr double kLeastGain = 0.01;
+/// Unless it is this share of the shorter kernel, which beside a long one changes its tiles little.
+constexpr double kLeastShareOfShorter = 0.25;
+/// A merge that is predicted to lose less than this is as likely to gain.
+constexpr double kDoubtfulLoss = 0.03;
 /// A node with more primitives, such as an unrolled LSTM, is not even tried as one kernel.
 constexpr std::size_t kMostMembers = 200;
 /// Of the other readers of a tensor, so many on either side are tried as siblings.
 constexpr std::ptrdiff_t kSiblingReach = 3;
 
 }  // namespace
+
+Fuser::Fuser(const Graph& graph, const Dataflow& flow, const Config& config, Tiler& tiler)
+    : graph_(graph), flow_(flow), config_(config), tiler_(tiler), partition_(flow) {
+  std::vector<bool> in_step(flow.size());
+  for (PrimitiveId id = 0; id < flow.size(); ++id) {
+    if (!flow.is_computed(id)) continue;
+    in_step[id] = flow[id].is<State>();
+    for (const PrimitiveId input : flow[id].inputs) {
+      const PrimitiveId source = flow.viewed(input);
+      if (!in_step[source]) continue;
+      in_step[id] = !flow[id].is<Recurrence>();
+      const GroupId first = std::min(partition_.group_of(source), partition_.group_of(id));
+      const GroupId second = std::max(partition_.group_of(source), partition_.group_of(id));
+      if (first != second) partition_.merge(first, second);
+    }
+  }
+}
+
+std::set<int> Fuser::unfit_recurrences() {
+  std::set<int> nodes;
+  for (const GroupId id : live_groups()) {
+    if (flow_[id].is<State>() && !price(partition_[id].members).cycles) nodes.insert(flow_[id].node);
+  }
+  return nodes;
+}
 
 Price Fuser::price(const Members& members, const TileChoice& pinned) {
   if (const auto known = prices_.find(members); known != prices_.end() && pinned.empty())
@@ -62,16 +91,26 @@ double Fuser::predicted_cycles() {
   return cycles;
 }
 
+std::vector<double> Fuser::kernel_cycles() {
+  std::vector<double> cycles;
+  for (const GroupId id : live_groups())
+    cycles.push_back(cycles_of(id) - static_cast<double>(config_.mpe.launch + config_.mpe.join));
+  return cycles;
+}
+
 void Fuser::fuse_within_nodes() {
   std::map<int, Members> by_node;
-  for (const GroupId id : live_groups()) by_node[flow_[id].node].push_back(id);
+  for (PrimitiveId id = 0; id < flow_.size(); ++id) {
+    if (flow_.is_computed(id)) by_node[flow_[id].node].push_back(id);
+  }
   for (const auto& entry : by_node) {
     const Members& members = entry.second;
     const auto reduces =
         std::count_if(members.begin(), members.end(), [&](PrimitiveId id) { return !flow_[id].is<Map>(); });
     const Price whole = price(members);
     // Several stages of one sum are separate because one kernel would leave most CPEs idle.
-    if (!whole.cycles || reduces > 1) {
+    const bool always_whole = whole.cycles && (reduces <= 1 || pins_winograd(graph_.nodes[entry.first]));
+    if (!always_whole) {
       const auto same_node = [&](GroupId a, GroupId b) {
         return flow_[a].node == flow_[b].node ? "" : "another node";
       };
@@ -79,8 +118,8 @@ void Fuser::fuse_within_nodes() {
     }
     double apart = 0;
     for (const GroupId id : members)
-      apart += partition_[id].members.empty() || (whole.cycles && reduces <= 1) ? 0 : cycles_of(id);
-    if (whole.cycles && (reduces <= 1 || *whole.cycles <= apart * (1 + kLeastGain))) {
+      apart += partition_[id].members.empty() || always_whole ? 0 : cycles_of(id);
+    if (whole.cycles && (always_whole || *whole.cycles <= apart * (1 + kLeastGain))) {
       const GroupId first = partition_.group_of(members[0]);
       for (const PrimitiveId member : members) {
         if (partition_.group_of(member) != first) partition_.merge(first, partition_.group_of(member));
@@ -97,6 +136,16 @@ void Fuser::fuse_across_nodes(Fusion level) {
   merge_greedily(
       live_groups(),
       [&](GroupId a, GroupId b) { return is_element_wise(a) ? epilogues(a, b) : "not a chain"; }, false);
+  if (level == Fusion::kPrimitive) {
+    // So do those that move halves about, as RoPE does. A repeat belongs to its reader, for in a producer it
+    // would still be written out.
+    const Rule light = [&](GroupId a, GroupId b) {
+      return only_maps(a) && only_maps(b) && !only_repeats(b) ? "" : "not a chain";
+    };
+    merge_greedily(live_groups(), light, false);
+    merge_greedily(
+        live_groups(), [&](GroupId a, GroupId) { return only_repeats(a) ? "" : "not a repeat"; }, false);
+  }
   merge_greedily(live_groups(), epilogues, false);
   if (level == Fusion::kOperator) return;
   for (PrimitiveId id = 0; id < flow_.size(); ++id) {
@@ -105,6 +154,16 @@ void Fuser::fuse_across_nodes(Fusion level) {
       if (!flow_[input].constant) sharers_[flow_.viewed(input)].push_back(id);
     }
   }
+  merge_any_pair();
+}
+
+void Fuser::fuse_in_doubt() {
+  takes_risks_ = true;
+  merge_any_pair();
+  takes_risks_ = false;
+}
+
+void Fuser::merge_any_pair() {
   merge_greedily(
       live_groups(),
       [&](GroupId a, GroupId b) {
@@ -165,7 +224,10 @@ Fuser::Verdict Fuser::judge(GroupId first, GroupId second, const Rule& rule) {
   const Price together = price(partition_.joined(first, second));
   if (!together.cycles) return {0, together.refusal};
   const double gain = apart - *together.cycles;
-  if (gain > kLeastGain * apart) return {gain};
+  if (takes_risks_ && gain > -kDoubtfulLoss * apart) return {gain};
+  if (gain >
+      std::min(kLeastGain * apart, kLeastShareOfShorter * std::min(cycles_of(first), cycles_of(second))))
+    return {gain};
   return {gain, fmt::format("fusing would {}: {:.0f} cycles predicted, {:.0f} apart",
                             gain > 0 ? "gain too little to be sure" : "lose", *together.cycles, apart)};
 }
@@ -209,6 +271,18 @@ bool Fuser::is_element_wise(GroupId id) const {
   const Members& members = partition_[id].members;
   return std::all_of(members.begin(), members.end(),
                      [&](PrimitiveId member) { return flow_[member].is<Map>() && !flow_.is_copy(member); });
+}
+
+bool Fuser::only_maps(GroupId id) const {
+  return std::ranges::all_of(partition_[id].members,
+                             [&](PrimitiveId member) { return flow_[member].is<Map>(); });
+}
+
+bool Fuser::only_repeats(GroupId id) const {
+  const Members& members = partition_[id].members;
+  if (members.size() != 1 || !flow_.is_copy(members[0])) return false;
+  const PrimitiveId source = flow_.viewed(flow_[members[0]].inputs[0]);
+  return element_count(flow_[members[0]].shape) > element_count(flow_[source].shape);
 }
 
 std::string Fuser::operator_rule(GroupId producer, GroupId consumer) const {

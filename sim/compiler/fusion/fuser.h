@@ -18,13 +18,17 @@ struct Price {
 
 class Fuser {
  public:
-  Fuser(const Graph& graph, const Dataflow& flow, const Config& config, Tiler& tiler)
-      : graph_(graph), flow_(flow), config_(config), tiler_(tiler), partition_(flow) {}
+  /// Starts with a group for each primitive, except that a recurrence's steps are one.
+  Fuser(const Graph& graph, const Dataflow& flow, const Config& config, Tiler& tiler);
 
+  /// The nodes with a recurrence that fits no kernel.
+  std::set<int> unfit_recurrences();
   /// Makes each node one kernel, or as few as it can be. Throws Infeasible if a part of one does not fit.
   void fuse_within_nodes();
   /// Merges groups across nodes, always the pair that gains most, for as long as any gains.
   void fuse_across_nodes(Fusion level);
+  /// Goes on to merge the pairs of which the cost model cannot tell whether they gain.
+  void fuse_in_doubt();
 
   /// Why two groups, of which the second reads the first, are still apart at this level.
   std::string why_apart(GroupId producer, GroupId consumer, Fusion level);
@@ -32,6 +36,8 @@ class Fuser {
   Price price(const Members& members, const TileChoice& pinned = {});
   /// Of the whole graph, as it is divided now.
   double predicted_cycles();
+  /// The same for each kernel, without launch and join.
+  std::vector<double> kernel_cycles();
   Partition& partition() { return partition_; }
 
  private:
@@ -42,11 +48,14 @@ class Fuser {
     std::string refusal;
   };
 
+  void merge_any_pair();
   void merge_greedily(const std::vector<GroupId>& groups, const Rule& rule, bool siblings);
   Verdict judge(GroupId first, GroupId second, const Rule& rule);
   std::vector<GroupId> siblings_of(GroupId id);
   std::string operator_rule(GroupId producer, GroupId consumer) const;
   bool is_element_wise(GroupId id) const;
+  bool only_maps(GroupId id) const;
+  bool only_repeats(GroupId id) const;
   double cycles_of(GroupId id);
   std::string name_of(GroupId id) const;
   std::vector<GroupId> live_groups() const;
@@ -56,6 +65,7 @@ class Fuser {
   const Config& config_;
   Tiler& tiler_;
   Partition partition_;
+  bool takes_risks_ = false;
   std::map<Members, Price> prices_;
   std::map<PrimitiveId, std::vector<PrimitiveId>> sharers_;  ///< the computed readers of each stored tensor
 };

@@ -18,6 +18,7 @@ struct Group {
   TileChoice tile;           ///< what a schedule pins
   std::string scheduled_at;  ///< the place of the schedule entry that fixes it, if any
   std::vector<std::string> reasons;
+  bool joins = false;  ///< the schedule has it share the launch before
 };
 
 class Partition {

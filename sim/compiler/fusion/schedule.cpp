@@ -52,6 +52,17 @@ bool Schedule::separates(int a, int b) const {
                       [&](std::size_t entry) { return entries_of_node_.at(b).contains(entry); });
 }
 
+std::optional<bool> Schedule::persistent(int node) const {
+  std::optional<bool> wanted;
+  if (!entries_of_node_.contains(node)) return wanted;
+  for (const std::size_t entry : entries_of_node_.at(node)) {
+    if (entries_[entry].tile.contains(kPersistentKey)) return true;
+    const auto is_part = [&](const Name& name) { return name.node == node && !name.whole; };
+    if (!entries_[entry].tile.empty() || std::ranges::any_of(names_[entry], is_part)) wanted = false;
+  }
+  return wanted;
+}
+
 void Schedule::name_parts(const Dataflow& flow, const Partition& partition) {
   std::map<int, int> primitives;
   std::map<int, int> pieces;
@@ -89,12 +100,15 @@ void Schedule::impose(const Dataflow& flow, Fuser& fuser) {
   Partition& partition = fuser.partition();
   name_parts(flow, partition);
   for (std::size_t i = 0; i < entries_.size(); ++i) {
-    const ScheduledGroup& entry = entries_[i];
+    ScheduledGroup entry = entries_[i];
+    const auto joins = entry.tile.extract(kJoinsKey);
     const std::set<GroupId> groups = groups_of(i, partition);
     if (groups.empty() && !entry.tile.empty())
       throw InputError(entry.place, "these nodes need no kernel, so they have no tile");
-    for (const GroupId group : groups)
+    for (const GroupId group : groups) {
       partition[group].scheduled_at = entry.place.empty() ? "schedule" : entry.place;
+      partition[group].joins = joins && joins.mapped() != 0;
+    }
     // A node alone keeps the kernels that it needs.
     if (groups.empty() || (entry.nodes.size() == 1 && entry.tile.empty())) continue;
     const GroupId first = *groups.begin();

@@ -10,6 +10,9 @@
 
 namespace swsim::compiler {
 
+/// In a schedule's tile: the kernel shares the launch before it.
+inline constexpr const char* kJoinsKey = "joins";
+
 /// A schedule names nodes. Where a node takes several kernels, or a part of it is folded away, "NODE#N" names
 /// the kernel that starts with the node's Nth primitive.
 class Schedule {
@@ -21,6 +24,9 @@ class Schedule {
   std::set<int> whole_nodes() const;
   /// Whether the schedule has one of the two nodes in a kernel without the other.
   bool separates(int a, int b) const;
+
+  /// Whether the schedule wants all of a recurrent node's steps in one kernel, if it says.
+  std::optional<bool> persistent(int node) const;
 
   /// Names the groups as they stand, which is one for each node or part. Then merges and fixes the scheduled
   /// ones, or throws InputError with the reason why it cannot.

@@ -10,8 +10,8 @@ namespace {
 constexpr int kMaxNestRegisters = 20;
 
 bool is_cheap(const Term& term) {
-  static const std::set<MapOp> cheap = {MapOp::kAdd, MapOp::kSub,  MapOp::kMul, MapOp::kNeg,
-                                        MapOp::kAbs, MapOp::kRelu, MapOp::kMin, MapOp::kMax};
+  static const std::set<MapOp> cheap = {MapOp::kAdd,  MapOp::kSub, MapOp::kMul, MapOp::kNeg,  MapOp::kAbs,
+                                        MapOp::kRelu, MapOp::kMin, MapOp::kMax, MapOp::kLess, MapOp::kSelect};
   return term.kind == Term::Kind::kMap && cheap.contains(term.op);
 }
 
@@ -46,11 +46,13 @@ class Stager {
       return {{index, scope.dims, kNone, id, {{scope.result, Stage::Write::To::kTerm, id}}}};
     }
     if (scope.kind != Scope::Kind::kOutput) {
+      if (sum_of_result(index) != kNone) return {};
       return {{index, scope.dims, kNone, kNone, {{scope.result, Stage::Write::To::kScope, index}}}};
     }
     std::vector<Stage> stages;
     for (const Stage::Write& write : k_.outputs) {
-      const Dims& dims = k_.sites[write.index].dims;
+      Dims dims = k_.sites[write.index].dims;
+      for (const DimId dim : k_.unrolled) erase(dims, dim);
       auto stage = std::find_if(stages.begin(), stages.end(), [&](const Stage& other) {
         return std::is_permutation(dims.begin(), dims.end(), other.dims.begin(), other.dims.end());
       });
@@ -58,6 +60,15 @@ class Stager {
       stage->writes.push_back(write);
     }
     return stages;
+  }
+
+  /// A running sum of a left operand, whose nest then also hands that on; or kNone.
+  TermId sum_of_result(int scope) const {
+    const auto found = std::ranges::find_if(k_.terms, [&](const Term& term) {
+      return term.by_chunk && term.scope == scope && term.inputs[0] == k_.scopes[scope].result &&
+             term.dims.size() + 1 == k_.scopes[scope].dims.size();
+    });
+    return found == k_.terms.end() ? kNone : static_cast<TermId>(found - k_.terms.begin());
   }
 
   /// A term goes to LDM if a nest would otherwise repeat it along a dimension that it lacks, or if several
@@ -78,13 +89,15 @@ class Stager {
       Term& term = k_.terms[id];
       if (term.scope != scope) continue;
       if (is_inline(term)) {
-        term.buffered = uses[id].repeated || (uses[id].nests.size() > 1 && !is_cheap(term));
+        term.buffered |= uses[id].repeated || (uses[id].nests.size() > 1 && !is_cheap(term));
       } else {
-        term.buffered = !term.reduced.empty() || term.kind == Term::Kind::kProduct;
+        term.buffered =
+            !term.reduced.empty() || term.kind == Term::Kind::kProduct || term.kind == Term::Kind::kCarried;
       }
+      const bool own_nest = term.buffered || term.kind == Term::Kind::kUpdate;
       for (const TermId input : term.inputs) {
-        if (term.buffered) uses[input].nests.insert(id);
-        if (!term.buffered) uses[input].nests.insert(uses[id].nests.begin(), uses[id].nests.end());
+        if (own_nest) uses[input].nests.insert(id);
+        if (!own_nest) uses[input].nests.insert(uses[id].nests.begin(), uses[id].nests.end());
         uses[input].repeated |= k_.terms[input].dims.size() < term.dims.size();
       }
     }
@@ -99,12 +112,18 @@ class Stager {
       steps.push_back({Step::Kind::kStream, id});
     } else if (term.kind == Term::Kind::kProduct) {
       if (k_.products[term.index].branches[0].term == id) steps.push_back({Step::Kind::kProduct, term.index});
+    } else if (term.kind == Term::Kind::kUpdate) {
+      add_stage(
+          {term.scope, term.dims, kNone, kNone, {{term.inputs[0], Stage::Write::To::kTerm, term.index}}});
     } else if (term.buffered && is_inline(term)) {
       add_stage({term.scope, term.dims, kNone, kNone, {{id, Stage::Write::To::kTerm, id}}});
-    } else if (term.buffered) {
+    } else if (!term.reduced.empty() && !is_inline(term)) {
       Dims dims = term.dims;
       if (term.kind == Term::Kind::kReduce) dims.insert(dims.end(), term.reduced.begin(), term.reduced.end());
-      add_stage({term.scope, dims, kNone, id, {{term.inputs[0], Stage::Write::To::kTerm, id}}});
+      Stage stage{term.scope, dims, kNone, id, {{term.inputs[0], Stage::Write::To::kTerm, id}}};
+      if (id == sum_of_result(term.scope))
+        stage.writes.push_back({term.inputs[0], Stage::Write::To::kScope, term.scope});
+      add_stage(std::move(stage));
     }
   }
 
@@ -116,12 +135,16 @@ class Stager {
       lane_dims.erase(std::find(lane_dims.begin(), lane_dims.end(), k_.terms[stage.reduction].reduced[0]));
     }
     stage.vector = vector_dim(k_, stage.scope, lane_dims);
+    if (const Stage::Write& write = stage.writes[0];
+        write.to == Stage::Write::To::kTerm && k_.terms[write.index].kind == Term::Kind::kProduct) {
+      stage.vector = k_.products[k_.terms[write.index].index].columns;
+    }
     std::set<TermId> terms;
     for (const Stage::Write& write : stage.writes) collect(stage, write.value, terms);
     stage.terms.assign(terms.begin(), terms.end());
     for (const TermId id : stage.terms) {
       if (k_.terms[id].kind != Term::Kind::kLoad) continue;
-      stage.sites.push_back(k_.terms[id].index);
+      if (!contains(stage.sites, k_.terms[id].index)) stage.sites.push_back(k_.terms[id].index);
       Site& site = k_.sites[k_.terms[id].index];
       if (site.last_stage == kNone) {
         site.vector = contains(site.dims, stage.vector) ? stage.vector : kNone;
@@ -164,8 +187,9 @@ bool is_stored_single(const Structure& k, TermId id) {
 
 bool is_read(const Term& term, const Stage& stage, TermId id) {
   const Stage::Write& write = stage.writes[0];
-  if (write.to == Stage::Write::To::kTerm && write.index == id) return false;
-  return term.buffered || term.kind == Term::Kind::kLoad || term.kind == Term::Kind::kPadded;
+  if (write.to == Stage::Write::To::kTerm && write.index == id && write.value == id) return false;
+  return term.buffered || term.kind == Term::Kind::kLoad || term.kind == Term::Kind::kPadded ||
+         term.kind == Term::Kind::kPosition || term.kind == Term::Kind::kPrevious;
 }
 
 DimId vector_dim(const Structure& structure, int scope, const Dims& dims) {
@@ -173,7 +197,7 @@ DimId vector_dim(const Structure& structure, int scope, const Dims& dims) {
   DimId best = kNone;
   for (const DimId dim : dims) {
     const Dim& candidate = structure.dims[dim];
-    if (candidate.extent == Dim::Extent::kOne || candidate.extent == Dim::Extent::kWhole) continue;
+    if (candidate.extent != Dim::Extent::kAny) continue;
     if (best == kNone || candidate.size >= structure.dims[best].size) best = dim;
   }
   return best;

@@ -10,6 +10,7 @@
 
 #include <array>
 #include <boost/container/small_vector.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,7 @@ using Dims = Few<DimId>;
 inline constexpr int kNone = -1;
 
 bool contains(const Dims& dims, DimId dim);
+void erase(Dims& dims, DimId dim);
 
 /// What runs through a dimension's tiles: successive iterations (in the outermost loop, also core groups and
 /// whichever mesh axes are free), mesh rows, or mesh columns.
@@ -51,6 +53,7 @@ struct Dim {
   DimId parent = kNone;
   DimId tap = kNone;
   WindowAxis window;
+  DimId follows = kNone;  ///< it is cut into the same tiles as this one
 };
 
 /// Loop 0 runs over the output's tiles. The others run over the chunks of a sum.
@@ -69,16 +72,18 @@ struct Loop {
 struct Site {
   PrimitiveId primitive = kNone;
   int scope = 0;
-  Dims axes;  ///< the dimension of each axis, or kNone
-  Layout layout;
+  Dims dims;
+  Layout layout;  ///< with an axis for each of `dims`
   Element type = Element::kF32;
   bool store = false;
   bool packed = false;         ///< the host lays it out tile by tile
   DimId zero_overlap = kNone;  ///< packed: the host zeroes what the tile shares with its neighbour
   int last_stage = kNone;      ///< after which its buffer is free
   int product_before = kNone;  ///< the last contraction that its scope runs before it is read
-  Dims dims;                   ///< `axes` without kNone
   DimId vector = kNone;        ///< packed: innermost in the tile
+  Layout source;               ///< packed: as `layout`, in the row-major tensor that the host packs
+  DimId row = kNone;  ///< it covers rows of the tensor, after each of which `slack` elements are unused
+  std::int64_t slack = 0;
 };
 
 /// A value in a scope: one tile of a primitive.
@@ -87,12 +92,16 @@ struct Term {
     kScalar,
     kLoad,  ///< `index` is the site
     kMap,
-    kPadded,   ///< the padded input of a window; `index` is the scope that makes it
-    kTaps,     ///< combines its input over `reduced`, unrolled
-    kReduce,   ///< combines its input over `reduced`, which are all in LDM
-    kStream,   ///< the same, chunk by chunk; `index` is the scope
-    kScan,     ///< along `reduced`
-    kProduct,  ///< `index` is the Product
+    kPadded,    ///< the padded input of a window; `index` is the scope that makes it
+    kTaps,      ///< combines its input over `reduced`, unrolled
+    kReduce,    ///< combines its input over `reduced`, which are all in LDM
+    kStream,    ///< the same, chunk by chunk; `index` is the scope
+    kScan,      ///< along `reduced`
+    kProduct,   ///< `index` is the Product
+    kPosition,  ///< each element's index along its one dimension
+    kCarried,   ///< lasts through the chunks of its scope's loop, and starts as `value`
+    kUpdate,    ///< overwrites the term `index` with its input
+    kPrevious,  ///< what the term `index` was one step of the sequence ago
   };
   Kind kind = Kind::kScalar;
   int scope = 0;
@@ -107,6 +116,8 @@ struct Term {
   bool buffered = false;     ///< kept in LDM, not computed in registers where it is used
   bool rounds = false;       ///< to FP32, before anything uses it
   bool is_quotient = false;  ///< a product with a reciprocal, which stands for a division
+  int piece = 0;             ///< of a kLoad's site, as in Stage::Write
+  bool by_chunk = false;     ///< a kReduce over just the chunk at hand
 };
 
 /// One loop nest over LDM.
@@ -116,11 +127,12 @@ struct Stage {
     TermId value = kNone;
     To to = To::kTerm;
     int index = kNone;
+    int piece = 0;  ///< of a site: the indices along the unrolled dimensions, as digits
   };
   int scope = 0;
   Dims dims;
   DimId vector = kNone;
-  TermId reduction = kNone;  ///< the kReduce, kStream or kScan that it feeds
+  TermId reduction = kNone;  ///< the kReduce, kStream or kScan that its first write feeds
   Few<Write> writes;
   std::vector<TermId> terms;  ///< all that it reads or computes, in order
   Few<int> sites;             ///< that it loads from
@@ -155,12 +167,21 @@ struct Product {
   int loop = 0;
   int left = kNone;  ///< a scope
   Few<Branch> branches;
-  Dims rows;   ///< the output's dimensions that the right operand does not have
-  Dims batch;  ///< those that it has, besides `columns`
+  Dims rows;           ///< the output's dimensions that the right operand does not have
+  Dims batch;          ///< those that only choose among separate products
+  Dims outer_columns;  ///< where a reshape has split the output channels, the parts besides `columns`
   DimId columns = kNone;
   DimId depth = kNone;  ///< the summed channels
   DimId twin = kNone;
   Dims taps;
+
+  /// Outside it a mask makes the left operand zero, so chunks that lie wholly there are left out.
+  struct Band {
+    DimId row = kNone;
+    std::int64_t low = 0;  ///< of the index along `depth` minus that along `row`
+    std::int64_t high = 0;
+  };
+  std::optional<Band> band;
 };
 
 /// The choices that precede tile sizes.
@@ -168,6 +189,7 @@ struct Variant {
   int vector = kNone;  ///< the dimension that the output scope's lanes run along
   int spread = 0;      ///< reduced dimensions lie in one CPE (0), along a mesh row (1) or over the mesh (2)
   int buffers = 2;     ///< for each DMA tile that nothing else hides
+  bool fans_out = false;  ///< mesh rows stay idle, so that every core group gets some of a few tiles
 };
 
 struct Structure {
@@ -180,7 +202,19 @@ struct Structure {
   std::vector<Stage> stages;
   Few<Stage::Write> outputs;
   Variant variant;
+  /// Dimensions of the outputs for each index of which the kernel has terms of its own.
+  Dims unrolled;
+  /// The steps of a recurrence, which each team of CPEs takes in order.
+  DimId sequence = kNone;
+  bool backwards = false;
 
+  /// With all of a convolution's groups.
+  std::int64_t full_size(DimId dim) const;
+  /// The product whose chunks a loop runs through, if it leaves some out.
+  const Product* skipping(int loop) const;
+  bool skips() const;
+  /// The index along an unrolled dimension in a piece.
+  std::int64_t index_in_piece(DimId dim, int piece) const;
   /// The tiled dimension whose tile index places `dim`, apart from taps; kNone if there is none.
   DimId base_of(DimId dim) const;
   /// Whether `dim` is a halo of the window that reads this scope's result, not of one further out.

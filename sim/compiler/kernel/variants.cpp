@@ -15,7 +15,8 @@ std::vector<Dims> spreadable(const Structure& k) {
     if (term.kind != Term::Kind::kReduce && term.kind != Term::Kind::kStream) continue;
     Dims dims;
     for (const DimId dim : term.reduced) {
-      if (k.dims[dim].kind == Dim::Kind::kTiled && k.dims[dim].loop != kNone) dims.push_back(dim);
+      const bool is_tap = std::ranges::count(k.dims, dim, &Dim::tap) > 0;
+      if (k.dims[dim].kind == Dim::Kind::kTiled && k.dims[dim].loop != kNone && !is_tap) dims.push_back(dim);
     }
     if (!dims.empty()) lists.push_back(dims);
   }
@@ -34,8 +35,17 @@ class Dealer {
       for (const DimId dim : product.batch) forbid(dim, Level::kColumn), forbid(dim, Level::kRow);
       for (const DimId dim : product.taps) forbid(dim, Level::kColumn), forbid(dim, Level::kRow);
     }
+    forbid(k_.sequence, Level::kColumn), forbid(k_.sequence, Level::kRow);
+    for (const Product& product : k_.products) {
+      for (const DimId dim : product.outer_columns) {
+        forbid(dim, Level::kRow);
+        const DimId columns = k_.base_of(product.columns);
+        if (columns == kNone || k_.dims[dim].loop != k_.dims[columns].loop) forbid(dim, Level::kColumn);
+      }
+    }
     for (const Product& product : k_.products) {
       if (!put(product.columns, Level::kColumn) || !put(product.depth, Level::kColumn)) return false;
+      for (const DimId dim : product.outer_columns) put(dim, Level::kColumn);
     }
     for (const Dims& reduced : spreadable(k_)) spread_out(reduced, spread);
     const bool rows_taken =
@@ -77,7 +87,7 @@ class Dealer {
   void fill_loops() {
     for (DimId id = 0; id < k_.dims.size(); ++id) {
       const Dim& dim = k_.dims[id];
-      if (dim.kind != Dim::Kind::kTiled || dim.loop == kNone) continue;
+      if (dim.kind != Dim::Kind::kTiled || dim.loop == kNone || id == k_.sequence) continue;
       k_.loops[dim.loop].dims[static_cast<int>(dim.level)].push_back(id);
       if (dim.level == Level::kTime) continue;
       // CPEs that work together on inner loops must agree on the outermost one's tile.
@@ -110,14 +120,13 @@ DimId seen_from(const Structure& k, const Scope& scope, DimId dim) {
 }
 
 DimId innermost_in_memory(const Site& site) {
-  if (site.layout.blocked != Layout::kPlain) return site.axes[site.layout.blocked];
+  if (site.layout.blocked != Layout::kPlain) return site.dims[site.layout.blocked];
   int best = kNone;
-  for (int axis = 0; axis < site.axes.size(); ++axis) {
-    if (site.axes[axis] == kNone || site.layout.strides[axis] == 0) continue;
+  for (int axis = 0; axis < site.dims.size(); ++axis) {
     if (best == kNone || std::abs(site.layout.strides[axis]) < std::abs(site.layout.strides[best]))
       best = axis;
   }
-  return best == kNone ? kNone : site.axes[best];
+  return best == kNone ? kNone : site.dims[best];
 }
 
 /// What the lanes of a scope could run along, best first: a product's output channels, or what lies side by
@@ -126,23 +135,28 @@ Dims vector_candidates(const Structure& k, const Scope& scope, int lanes) {
   Dims found;
   const auto offer = [&](DimId inner) {
     const DimId dim = seen_from(k, scope, inner);
-    if (dim != kNone && !contains(found, dim) && k.dims[dim].extent != Dim::Extent::kOne)
+    if (dim != kNone && !contains(found, dim) && k.dims[dim].extent == Dim::Extent::kAny)
       found.push_back(dim);
   };
   for (const Product& product : k.products) {
     if (&k.scopes[product.scope] == &scope || k.scopes[product.scope].kind == Scope::Kind::kWindow)
       offer(product.columns);
+    if (&k.scopes[product.left] == &scope && k.dims[product.depth].follows != kNone) offer(product.depth);
   }
   if (!found.empty()) return found;
   for (const Site& site : k.sites) {
-    const bool full = site.dims.size() >= scope.dims.size();
-    const bool inside = &k.scopes[site.scope] == &scope || scope.kind == Scope::Kind::kOutput;
+    const Scope& own = k.scopes[site.scope];
+    const bool windowed = own.kind == Scope::Kind::kWindow && &k.scopes[own.parent] == &scope;
+    const bool full = site.dims.size() >= (windowed ? own : scope).dims.size();
+    const bool inside = &own == &scope || windowed || scope.kind == Scope::Kind::kOutput;
     if (!site.packed && full && inside) offer(innermost_in_memory(site));
   }
-  const auto longer = [&](DimId a, DimId b) { return k.dims[a].size < k.dims[b].size; };
+  const auto length = [&](DimId dim) {
+    return k.dims[dim].extent == Dim::Extent::kAny ? k.dims[dim].size : 0;
+  };
   if (std::all_of(found.begin(), found.end(), [&](DimId dim) { return k.dims[dim].size < lanes; }) &&
       !scope.dims.empty()) {
-    offer(*std::max_element(scope.dims.begin(), scope.dims.end(), longer));
+    offer(*std::ranges::max_element(scope.dims, {}, length));
   }
   return found;
 }

@@ -15,6 +15,7 @@ Term repeat_each(Term x, int axis, std::int64_t times) {
 }
 
 Term conv(const Call& call) {
+  if (pins_winograd(call.node)) return winograd(call);
   const Term y =
       convolve(call[0], call[1], spatial_window(call.node), call.node.integer("group"), call.shape());
   return call.has(2) ? y + along_channels(call[2], y.rank()) : y;

@@ -84,6 +84,10 @@ struct Evaluator {
   Elements operator()(const Source& source) const { return source.table().data; }
   Elements operator()(const Scalar& scalar) const { return {scalar.value}; }
   Elements operator()(const Reshape&) const { return inputs[0]->data; }
+  Elements operator()(const Recurrence&) const { return inputs[1]->data; }
+  Elements operator()(const State&) const {
+    throw std::logic_error("only the chip runs a rolled recurrence");
+  }
 
   Elements operator()(const Map& map) const {
     std::vector<Shape> strides;
@@ -211,6 +215,7 @@ struct Evaluator {
           w_at += output[axis] * w_strides[axis] + tap[axis] * w_strides[rank + axis];
         }
         const double weight = inputs.size() > 1 ? inputs[1]->data[w_at] : 1;
+        if (window.sparse && weight == 0) continue;
         result = combined(window.combine, result, (inside ? x.data[x_at] : window.outside) * weight);
       } while (advance(tap, taps));
       advance(output, shape);

@@ -10,13 +10,15 @@ namespace swsim::lowering {
 namespace {
 
 void add_sources(const Graph& graph, Draft& draft, std::vector<PrimitiveId>& of_value) {
+  const std::map<ValueId, Band> bands = find_bands(graph);
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     const Value& value = graph.values[id];
     if (value.role == Value::Role::kComputed || element_count(value.shape) == 0) continue;
     const bool constant = value.role == Value::Role::kConstant;
     of_value[id] = draft.size();
+    const Source source{id, {}, bands.contains(id) ? std::optional(bands.at(id)) : std::nullopt};
     draft.entries.push_back(
-        {{Source{id}, {}, value.shape, value.type, constant}, constant ? value.scalar : std::nullopt});
+        {{source, {}, value.shape, value.type, constant}, constant ? value.scalar : std::nullopt});
   }
 }
 
@@ -158,7 +160,7 @@ std::int64_t widest_reach(const PrimitiveGraph& graph) {
 
 PrimitiveGraph lower(const Graph& graph, const LoweringOptions& options) {
   using lowering::holders_of;
-  lowering::Draft draft{.widest_reach = options.widest_reach};
+  lowering::Draft draft{.options = options};
   std::vector<PrimitiveId> of_value(graph.values.size(), -1);
   lowering::add_sources(graph, draft, of_value);
   for (int index = 0; index < graph.nodes.size(); ++index) {

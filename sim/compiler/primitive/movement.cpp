@@ -43,6 +43,7 @@ Term padded(const Call& call) {
   const Axes& pads = call.node.integers("pads");
   if (mode == "constant")
     return constant_pad(x, Axes(pads.begin(), pads.begin() + x.rank()), call.shape(), call[1]);
+  std::vector<Resampling> axes;
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     const std::int64_t last = x.shape()[axis] - 1;
     if (call.shape()[axis] == last + 1) continue;
@@ -54,7 +55,14 @@ Term padded(const Call& call) {
                                  : std::clamp<std::int64_t>(index, 0, last);
       if (mode == "wrap") indices[output] = (output + last * pads[axis]) % (last + 1);
     }
-    x = take(x, axis, indices);
+    axes.push_back({axis});
+    for (const std::int64_t index : indices) axes.back().outputs.push_back({{index}});
+  }
+  if (const auto y = resample_by_windows(x, axes)) return *y;
+  for (const Resampling& along : axes) {
+    Axes indices;
+    for (const auto& taps : along.outputs) indices.push_back(taps[0].index);
+    x = take(x, along.axis, indices);
   }
   return x;
 }
@@ -88,6 +96,8 @@ Term triangle(const Call& call) {
     }
     return mask;
   });
+  if (matrix[0] > 1 && matrix[1] > 1)
+    std::get<Source>(kept.draft()[kept.id()].kind).band = upper ? Band{{k - 1}, {0, 1}} : Band{{k}, {1, 0}};
   return select(kept, call[0], 0.0);
 }
 

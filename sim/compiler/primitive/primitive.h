@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -15,10 +16,18 @@ namespace swsim {
 
 using PrimitiveId = int;
 
+/// A matrix whose elements depend only on column minus row, as causal and sliding-window masks do. An element
+/// is `values[n]` if that difference is above n of the `limits`.
+struct Band {
+  std::vector<std::int64_t> limits;
+  std::vector<double> values;
+};
+
 /// A graph input or constant, or a table that lowering made (then `value` is kAbsent).
 struct Source {
   ValueId value = kAbsent;
   std::function<Tensor()> table;
+  std::optional<Band> band;  ///< of its last two axes, if it is one and repeats along the others
 };
 
 /// One number known at compile time, in every element. Its shape is all ones.
@@ -72,11 +81,11 @@ struct WindowAxis {
 
 /// Pooling, depthwise convolution and constant padding: y[o] = combine over t of x[window(o, t)] * w[o, t].
 /// The optional second input w has twice the rank: the output's axes, each whole or 1, then the taps.
-/// It varies only along output axes that have no window.
 struct Window {
   Combine combine = Combine::kSum;
   std::vector<WindowAxis> axes;  ///< one for each axis
   double outside = 0;            ///< what x reads as beyond its edges
+  bool sparse = false;           ///< a weight of zero leaves its tap out, even if x is not finite there
 };
 
 /// Convolutions and matrix products: y[o] = sum over t of x[window(o, t)] * w[o, t], with x zero outside.
@@ -107,8 +116,18 @@ struct Scatter {
   std::optional<Combine> combine;
 };
 
+/// A recurrence's state as each step along axis 0 finds it. The input is what the first step finds.
+struct State {};
+
+/// Closes a recurrence. Its inputs are pairs of a State and of what each step makes of it. Its own value is
+/// the second input's.
+struct Recurrence {
+  bool backwards = false;
+};
+
 struct Primitive {
-  std::variant<Source, Scalar, Map, View, Reshape, Reduce, Scan, Window, Contraction, Concat, Gather, Scatter>
+  std::variant<Source, Scalar, Map, View, Reshape, Reduce, Scan, Window, Contraction, Concat, Gather, Scatter,
+               State, Recurrence>
       kind;
   std::vector<PrimitiveId> inputs;  ///< all earlier than this one
   Shape shape;                      ///< no axis is empty
@@ -152,7 +171,17 @@ struct LoweringOptions {
   /// The most input elements that one output of a scan or a window should span; 0 for no limit. Past it a
   /// scan takes two levels, a pool goes axis by axis, and a depthwise convolution is a contraction.
   std::int64_t widest_reach = 0;
+  /// Recurrent nodes to write as one Recurrence, rather than step by step.
+  std::set<int> rolled;
+  /// Whether Resize and Pad may be windows. Otherwise they are gathers.
+  bool sparse_windows = true;
 };
+
+/// Whether a node can be among `LoweringOptions::rolled`.
+bool can_roll(const Graph& graph, const Node& node);
+
+/// Whether a Conv asks for Winograd's algorithm.
+bool pins_winograd(const Node& node);
 
 /// The most input elements that one output of any scan or window spans.
 std::int64_t widest_reach(const PrimitiveGraph& graph);

@@ -1,5 +1,6 @@
-// RNN, GRU and LSTM, unrolled over time. The inputs of all steps are projected at once. In a step each gate
-// is its own contraction of the same state, so that the gates can fuse as siblings with the maps after them.
+// RNN, GRU and LSTM, step by step or as one Recurrence. The inputs of all steps are projected at once. In a
+// step each gate is its own contraction of the same state, so that the gates can fuse as siblings with the
+// maps after them.
 #include <optional>
 
 #include "models/base/error.h"
@@ -21,7 +22,10 @@ enum RecurrentInput {
   kLengths
 };
 
-/// Each is [batch, hidden], or absent while it is zero.
+/// In place of one step's time.
+constexpr std::int64_t kEveryStep = -1;
+
+/// Each is [batch, hidden], or absent while it is zero. For every step at once it is [steps, batch, hidden].
 struct RecurrentState {
   std::optional<Term> hidden;
   std::optional<Term> cell;
@@ -52,6 +56,28 @@ class Direction {
     return {gates_ == 3 ? gru_step(time, state.hidden) : activate(0, gate_input(time, 0, state.hidden))};
   }
 
+  /// The state after each step.
+  RecurrentState every_step(bool backwards) const {
+    Draft& draft = projected_.draft();
+    const Shape shape{projected_.shape()[0], projected_.shape()[1], hidden_};
+    const auto found = [&](const std::optional<Term>& first) {
+      const Term start = first ? with_rank(*first, 3) : emit(draft, Scalar{0}, {}, {1, 1, 1}, draft.type);
+      const Term state = emit(draft, State{}, {start}, shape, draft.type);
+      draft[state.id()].constant = false;
+      return state;
+    };
+    const auto closed = [&](const std::vector<Term>& pairs) {
+      return emit(draft, Recurrence{backwards}, pairs, shape, draft.type);
+    };
+    const Term hidden = found(first_state().hidden);
+    if (gates_ != 4) return {closed({hidden, step(kEveryStep, {hidden}).hidden.value_or(hidden)})};
+    const Term cell = found(first_state().cell);
+    const RecurrentState next = step(kEveryStep, {hidden, cell});
+    const Term next_hidden = next.hidden.value_or(hidden);
+    const Term next_cell = next.cell.value_or(cell);
+    return {closed({hidden, next_hidden, cell, next_cell}), closed({cell, next_cell, hidden, next_hidden})};
+  }
+
  private:
   /// This direction's share of an input.
   Term own(int input) const {
@@ -72,8 +98,8 @@ class Direction {
   }
 
   Term gate_input(std::int64_t time, int gate, const std::optional<Term>& hidden) const {
-    const Term now = slice(slice(projected_, 0, time, 1), 2, gate * hidden_, hidden_);
-    const Term input = reshape(now, {now.shape()[1], hidden_});
+    const Term all = slice(projected_, 2, gate * hidden_, hidden_);
+    const Term input = time == kEveryStep ? all : reshape(slice(all, 0, time, 1), {all.shape()[1], hidden_});
     return hidden ? matrix_product(*hidden, weights_[gate]) + input : input;
   }
 
@@ -125,7 +151,30 @@ std::optional<Term> where_reached(const Call& call, std::int64_t time, const std
   return select(less(static_cast<double>(time), lengths), *fresh, old.value_or(0.0));
 }
 
+bool runs_backwards(const Node& node, int direction) {
+  return direction == 1 || node.text("direction") == "reverse";
+}
+
+Term rolled(const Call& call) {
+  std::vector<Term> sequences;
+  std::vector<Term> last_hidden;
+  std::vector<Term> last_cell;
+  for (int index = 0; index < call[kInputWeights].shape()[0]; ++index) {
+    const bool backwards = runs_backwards(call.node, index);
+    const RecurrentState states = Direction(call, index).every_step(backwards);
+    const std::int64_t last = backwards ? 0 : call[kSequence].shape()[0] - 1;
+    if (states.hidden) sequences.push_back(transpose(*states.hidden, {0, View::kNone, 1, 2}));
+    if (states.hidden) last_hidden.push_back(slice(*states.hidden, 0, last, 1));
+    if (states.cell) last_cell.push_back(slice(*states.cell, 0, last, 1));
+  }
+  call.define(1, concat(last_hidden, 0));
+  if (!last_cell.empty()) call.define(2, concat(last_cell, 0));
+  return concat(sequences, 1);
+}
+
 Term recurrent(const Call& call) {
+  if (const Draft& draft = call[kSequence].draft(); draft.options.rolled.contains(draft.node))
+    return rolled(call);
   const std::int64_t steps = call[kSequence].shape()[0];
   const int directions = static_cast<int>(call[kInputWeights].shape()[0]);
   if (steps > kMostSteps) {
@@ -137,7 +186,7 @@ Term recurrent(const Call& call) {
   std::vector<Term> last_cell;
   for (int index = 0; index < directions; ++index) {
     const Direction direction(call, index);
-    const bool backwards = index == 1 || call.node.text("direction") == "reverse";
+    const bool backwards = runs_backwards(call.node, index);
     RecurrentState state = direction.first_state();
     for (std::int64_t step = 0; step < steps; ++step) {
       const std::int64_t time = backwards ? steps - 1 - step : step;
@@ -162,3 +211,14 @@ Rules recurrent_rules() {
 }
 
 }  // namespace swsim::lowering
+
+namespace swsim {
+
+bool can_roll(const Graph& graph, const Node& node) {
+  if (node.op != "LSTM" && node.op != "GRU" && node.op != "RNN") return false;
+  const bool has_lengths =
+      lowering::kLengths < node.inputs.size() && node.inputs[lowering::kLengths] != kAbsent;
+  return !has_lengths && graph.shape(node.inputs[0])[0] > 1 && node.integer("hidden_size") > 1;
+}
+
+}  // namespace swsim

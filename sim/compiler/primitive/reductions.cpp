@@ -170,7 +170,7 @@ Term batch_norm(const Call& call) {
 
 Term scan(Combine combine, Term x, int axis, bool exclusive) {
   const std::int64_t length = x.shape()[axis];
-  const std::int64_t longest = x.draft().widest_reach;
+  const std::int64_t longest = x.draft().options.widest_reach;
   const std::int64_t parts = longest == 0 ? 1 : (length + longest - 1) / longest;
   const std::int64_t part = (length + parts - 1) / parts;
   Shape padded = x.shape();

@@ -1,4 +1,4 @@
-// Resize, one axis after another, and GridSample.
+// Resize, as windows where they are narrow enough or else by a gather for each axis; and GridSample.
 #include <algorithm>
 #include <cmath>
 
@@ -35,59 +35,97 @@ double tap_weight(bool cubic, double a, double distance) {
                       : a * (distance - 1) * (distance - 2) * (distance - 2);
 }
 
-/// One gather fetches every tap of every output, and their weighted sum follows.
-Term filter(Term x, int axis, const Node& node) {
+/// How often each element is repeated along an axis, or 0 if more than that happens.
+std::int64_t repeats_of(const Node& node, std::int64_t axis, std::int64_t size) {
   const std::vector<double>& coordinates = node.reals("coordinates." + std::to_string(axis));
-  const double stretch = node.real("stretch." + std::to_string(axis));
-  const bool cubic = node.text("mode") == "cubic";
-  const auto half = static_cast<std::int64_t>(std::ceil((cubic ? 2 : 1) * stretch));
-  const std::int64_t count = std::ssize(coordinates);
-  Axes indices(2 * half * count);
-  std::vector<double> weights(indices.size());
-  for (std::int64_t output = 0; output < count; ++output) {
-    double sum = 0;
-    for (std::int64_t at = output; at < indices.size(); at += count) {
-      const std::int64_t index =
-          static_cast<std::int64_t>(std::floor(coordinates[output])) + 1 - half + at / count;
-      indices[at] = std::clamp<std::int64_t>(index, 0, x.shape()[axis] - 1);
-      if (indices[at] != index && node.integer("exclude_outside") != 0) continue;
-      sum += weights[at] =
-          tap_weight(cubic, node.real("cubic_coeff_a"), std::abs(index - coordinates[output]) / stretch);
+  const std::int64_t times = std::ssize(coordinates) / size;
+  if (node.has("stretch." + std::to_string(axis)) || std::ssize(coordinates) != times * size) return 0;
+  for (std::int64_t i = 0; i < coordinates.size(); ++i) {
+    const std::int64_t repeated = i / times;
+    if (coordinates[i] != static_cast<double>(repeated)) return 0;
+  }
+  return times;
+}
+
+/// Each output has as many taps as the others.
+Resampling taps_of(const Node& node, int axis, std::int64_t size) {
+  const std::string stretched = "stretch." + std::to_string(axis);
+  Resampling result{axis};
+  for (const double coordinate : node.reals("coordinates." + std::to_string(axis))) {
+    const auto below = static_cast<std::int64_t>(std::floor(coordinate));
+    auto& taps = result.outputs.emplace_back();
+    if (!node.has(stretched)) {
+      taps = {{below, 1 - (coordinate - below)}, {std::min(below + 1, size - 1), coordinate - below}};
+      continue;
     }
-    for (std::int64_t at = output; at < indices.size(); at += count) weights[at] /= sum;
+    const double stretch = node.real(stretched);
+    const bool cubic = node.text("mode") == "cubic";
+    const auto half = static_cast<std::int64_t>(std::ceil((cubic ? 2 : 1) * stretch));
+    double sum = 0;
+    for (std::int64_t index = below + 1 - half; index <= below + half; ++index) {
+      taps.push_back({std::clamp<std::int64_t>(index, 0, size - 1), 0});
+      if (taps.back().index != index && node.integer("exclude_outside") != 0) continue;
+      sum += taps.back().weight =
+          tap_weight(cubic, node.real("cubic_coeff_a"), std::abs(index - coordinate) / stretch);
+    }
+    for (Resampling::Tap& tap : taps) tap.weight /= sum;
+  }
+  return result;
+}
+
+/// One gather fetches every tap of every output, and their weighted sum follows.
+Term filter(Term x, const Resampling& along) {
+  const int axis = along.axis;
+  Axes indices;
+  std::vector<double> weights;
+  for (std::size_t tap = 0; tap < along.outputs[0].size(); ++tap) {
+    for (const auto& taps : along.outputs) {
+      indices.push_back(taps[tap].index);
+      weights.push_back(taps[tap].weight);
+    }
   }
   Shape result = x.shape();
-  result[axis] = count;
+  result[axis] = std::ssize(along.outputs);
   Shape taps = result;
-  taps.insert(taps.begin() + axis, 2 * half);
+  taps.insert(taps.begin() + axis, std::ssize(along.outputs[0]));
   Shape weight_shape(taps.size(), 1);
   std::copy_n(taps.begin() + axis, 2, weight_shape.begin() + axis);
   const Term weight = table(x.draft(), weight_shape, x.draft().type, [weights] { return weights; });
   return reshape(reduce(Combine::kSum, reshape(take(x, axis, indices), taps) * weight, {axis}), result);
 }
 
-Term resize(const Call& call) {
+std::optional<Term> resize_by_windows(const Call& call) {
+  std::vector<Resampling> axes;
+  bool only_repeats = true;
+  for (const std::int64_t axis : call.node.integers("axes")) {
+    const std::int64_t size = call[0].shape()[axis];
+    axes.insert(axes.begin(), taps_of(call.node, static_cast<int>(axis), size));
+    only_repeats = only_repeats && repeats_of(call.node, axis, size) > 0;
+  }
+  return only_repeats ? std::nullopt : resample_by_windows(call[0], axes);
+}
+
+Term resize_by_gathers(const Call& call) {
   Term x = call[0];
   Axes repeats(x.rank(), 1);
   const Axes& axes = call.node.integers("axes");
   // The innermost axis is the dearest to gather along, so it goes first, before the others have grown.
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    const std::vector<double>& coordinates = call.node.reals("coordinates." + std::to_string(*axis));
-    const std::int64_t times = std::ssize(coordinates) / x.shape()[*axis];
-    bool repeats_each = std::ssize(coordinates) == times * x.shape()[*axis];
-    for (std::int64_t i = 0; repeats_each && i < coordinates.size(); ++i) {
-      const std::int64_t repeated = i / times;
-      repeats_each = coordinates[i] == static_cast<double>(repeated);
-    }
-    if (call.node.has("stretch." + std::to_string(*axis))) {
-      x = filter(x, static_cast<int>(*axis), call.node);
-    } else if (repeats_each) {
+    const std::int64_t size = x.shape()[*axis];
+    if (const std::int64_t times = repeats_of(call.node, *axis, size); times > 0) {
       repeats[*axis] = times;
+    } else if (call.node.has("stretch." + std::to_string(*axis))) {
+      x = filter(x, taps_of(call.node, static_cast<int>(*axis), size));
     } else {
-      x = resample(x, static_cast<int>(*axis), coordinates);
+      x = resample(x, static_cast<int>(*axis), call.node.reals("coordinates." + std::to_string(*axis)));
     }
   }
-  x = repeat(x, repeats, true);
+  return repeat(x, repeats, true);
+}
+
+Term resize(const Call& call) {
+  const std::optional<Term> windowed = resize_by_windows(call);
+  const Term x = windowed ? *windowed : resize_by_gathers(call);
   if (!call.node.has("pads")) return x;
   const Axes& pads = call.node.integers("pads");
   return pad(x, Axes(pads.begin(), pads.begin() + x.rank()), call.shape(),

@@ -68,6 +68,12 @@ Term matrix_product(Term a, Term b);
 /// The same, where a vector is a row on the left and a column on the right.
 Term matrix_or_vector_product(Term a, Term b);
 
+/// F(2 x 2, 3 x 3). Throws InputError for any other kind of Conv.
+Term winograd(const Call& call);
+
+/// The large constants that element-wise nodes read and that are bands.
+std::map<ValueId, Band> find_bands(const Graph& graph);
+
 /// Folds constant scales and shifts into the weights before them. `kept` primitives keep their values, and
 /// `of_value` follows the changes. Returns pairs of a node that lost a primitive and the node that took it.
 std::vector<std::pair<int, int>> fold_scales(Draft& draft, const std::vector<PrimitiveId>& kept,

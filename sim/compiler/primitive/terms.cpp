@@ -179,7 +179,7 @@ std::int64_t reach_of(const std::vector<WindowAxis>& axes) {
 }
 
 bool is_too_wide(const Draft& draft, const std::vector<WindowAxis>& axes) {
-  return draft.widest_reach > 0 && reach_of(axes) > draft.widest_reach;
+  return draft.options.widest_reach > 0 && reach_of(axes) > draft.options.widest_reach;
 }
 
 Term window(Term x, Window how, const Shape& shape, std::optional<Term> weights) {

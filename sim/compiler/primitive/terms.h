@@ -22,7 +22,7 @@ struct Draft {
     bool exact = false;            ///< a quantised value is rounded from it
   };
   std::deque<Entry> entries;
-  std::int64_t widest_reach = 0;
+  LoweringOptions options;
   int node = -1;                   ///< that is being lowered
   DataType type = DataType::kF32;  ///< of that node's arithmetic
 
@@ -111,6 +111,18 @@ WindowAxis normalised(WindowAxis axis, std::int64_t input, std::int64_t output);
 std::int64_t reach_of(const std::vector<WindowAxis>& axes);
 bool is_too_wide(const Draft& draft, const std::vector<WindowAxis>& axes);
 Term window(Term x, Window how, const Shape& shape, std::optional<Term> weights = std::nullopt);
+
+/// For each output along an axis, the indices of the inputs that it is a weighted sum of.
+struct Resampling {
+  struct Tap {
+    std::int64_t index = 0;
+    double weight = 1;
+  };
+  int axis = 0;
+  std::vector<std::vector<Tap>> outputs;
+};
+/// As windows, which need one launch between them. Nothing if those would be too wide.
+std::optional<Term> resample_by_windows(Term x, const std::vector<Resampling>& axes);
 
 /// Keeps the reduced axes with size 1. A few long reductions take two stages, so that all CPEs share them.
 Term reduce(Combine combine, Term x, const Axes& axes);

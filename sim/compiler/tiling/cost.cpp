@@ -24,6 +24,8 @@ constexpr double kUnevenness = 0.1;    ///< see side_by_side
 constexpr double kOtherStripe = 0.8;   ///< row visits for a block on another controller than the one before
 constexpr double kOtherRow = 0.65;     ///< the same, if its request spans more rows than the banks keep open
 constexpr double kFarGets = 0.1;       ///< of both, for a get: other CPEs read the same rows
+constexpr double kSmallAtHome = 0.7;   ///< of the gain of a group's own memory: other kernels may forbid it
+constexpr double kLargeAtHome = 0.3;   ///< the same, for tiles that put each CPE in another DRAM row
 constexpr double kFetchExposed = 0.7;  ///< of first fetches; the others pass while DMA runs
 constexpr double kSingleBuffered = 0.4;  ///< more unevenness, where a CPE waits for its own requests
 
@@ -77,7 +79,8 @@ class Estimator {
     const LoopTiling& root = t.loops[0];
     groups_ = static_cast<int>(std::min<std::int64_t>(config.core_groups, root.work));
     const double slots = static_cast<double>(root.positions[0]) / config.core_groups;
-    teams_ = std::min(slots, static_cast<double>(ceil_div(root.work, config.core_groups)) / root.iterations);
+    teams_ = std::min(
+        slots, static_cast<double>(ceil_div(root.work, config.core_groups) * root.steps) / root.iterations);
   }
 
   Estimate run() {
@@ -106,7 +109,7 @@ class Estimator {
   double time(const Demand& demand) const {
     if (demand.requests == 0) return 0;
     return traffic_cycles(config_, demand.traffic, std::max(1, static_cast<int>(std::lround(demand.cpes))),
-                          groups_, {demand.traffic.transactions / demand.per_column, true});
+                          groups_, {demand.traffic.transactions / demand.per_column, true, true});
   }
 
   double both(const Run& run) const {
@@ -161,7 +164,11 @@ class Estimator {
     const int loop = dealer_of(k_, t_, scope, level);
     if (loop == kNone) return 0;
     const int digit = static_cast<int>(k_.loops[loop].is_product ? Level::kColumn : level);
-    return static_cast<double>(t_.loops[loop].tiles[digit]) / t_.loops[loop].blocks[digit];
+    const LoopTiling& size = t_.loops[loop];
+    // With one block each, the kernel waits for the core group that has a full one.
+    if (loop == 0 && size.iterations == 1)
+      return static_cast<double>(std::min(size.tiles[digit], size.positions[digit]));
+    return static_cast<double>(size.tiles[digit]) / size.blocks[digit];
   }
 
   /// Visits to DRAM rows that a request adds because its blocks lie far apart.
@@ -172,6 +179,19 @@ class Estimator {
     const double rows =
         static_cast<double>(size.stride) * size.blocks / (memory.row * memory.banks * config_.core_groups);
     return size.blocks * (kOtherStripe * stripes + kOtherRow * std::min(1.0, rows));
+  }
+
+  /// A guess, for places are chosen later: weights that one group reads, and whole tiles of element-wise
+  /// work.
+  double share_at_home(const Site& site, const SiteTiling& size) const {
+    const LoopTiling& root = t_.loops[0];
+    const DimId dealt = dealt_to_groups(k_, t_);
+    if (dealt == kNone || !contains(site.dims, dealt)) return 0;
+    const std::int64_t blocks = root.blocks[static_cast<int>(k_.dims[dealt].level)];
+    if (site.packed) return blocks == root.work || blocks % config_.core_groups == 0 ? 1 : 0;
+    if (!k_.products.empty() || k_.dims[dealt].size % t_.dims[dealt].extent != 0) return 0;
+    return size.block * size.blocks * config_.mesh.columns <= config_.memory.row ? kSmallAtHome
+                                                                                 : kLargeAtHome;
   }
 
   void add_site(int id, double rows, double columns, Run& run) {
@@ -189,6 +209,7 @@ class Estimator {
     demand.traffic.add(config_, {site.store, size.block, size.blocks, size.stride, size.alignment},
                        cpes * demand.requests);
     demand.traffic.row_visits += cpes * demand.requests * far_visits(size) * (site.store ? 1 : kFarGets);
+    demand.traffic.own = share_at_home(site, size) * demand.traffic.transactions;
     demand.per_column = demand.traffic.transactions /
                         (columns > 0 ? columns : std::clamp<double>(teams_, 1, config_.mesh.columns));
     instructions_ += kSiteInstructions;
@@ -255,17 +276,27 @@ class Estimator {
         static_cast<double>(loop.tiles[columns]) / (loop.blocks[columns] * size.rounds);
     instructions_ += product.branches.size() * size.tile.instructions() * (size.passes > 1 ? 2 : 1);
     Run chunk = scope(product.left);
-    for (const Product::Branch& branch : product.branches) chunk.add(scope(branch.right));
+    for (const Product::Branch& branch : product.branches) {
+      Run right = scope(branch.right);
+      // A later branch asks for its tile after the earlier ones' products, when the queue has room again.
+      if (&branch != product.branches.data() && chunk.gets.requests > 0) {
+        right.gets.requests = 0;
+        right.gets.tiles.clear();
+      }
+      chunk.add(right);
+    }
     chunk.add_compute(product.branches.size() *
                           (size.outer_rows * size.tile.cycles * rounds_used + 2 * config_.mesh.barrier) +
                       kLoopCycles);
+    // Without a loop of its own, its next operands have all of the outer product's chunk to arrive.
+    if (loop.iterations == 1 && k_.scopes[product.scope].kind == Scope::Kind::kLeft) return chunk;
 
     // A loop inside waits for its own requests, and so for all before them: only its first chunk hides
     // others.
     const Chunk each{chunk.cycles - chunk.looped, chunk.gets};
     const double slack = std::max(0.0, chunk.first.cycles - time(chunk.first.gets));
     const double cycles = chunk.looped + std::max(each.cycles, chunk_cycles(each) - slack);
-    const double chunks = static_cast<double>(loop.iterations);
+    const double chunks = static_cast<double>(loop.iterations) * loop.visible;
     Run run{.cycles = chunks * cycles,
             .looped = chunks * cycles,
             .compute = chunks * chunk.compute,

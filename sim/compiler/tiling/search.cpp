@@ -28,25 +28,29 @@ std::string signature(const Structure& k, const Config& config) {
     put(numbers.size());
     for (const auto number : numbers) put(number);
   };
-  put(k.dims.size(), k.terms.size(), k.sites.size(), k.outputs.size());
+  put(k.dims.size(), k.terms.size(), k.sites.size(), k.outputs.size(), k.sequence, k.backwards);
+  list(k.unrolled);
   for (const Dim& d : k.dims) {
     put(d.kind, d.size, d.loop, d.extent, d.alignment, d.segment, d.parent, d.tap, d.window.stride,
-        d.window.dilation, d.window.pad);
+        d.window.dilation, d.window.pad, d.follows);
   }
   for (const Term& t : k.terms) {
     put(t.kind, t.scope, t.op, t.combine, std::bit_cast<std::int64_t>(t.value), t.precision, t.index,
-        t.rounds, t.is_quotient);
+        t.rounds, t.is_quotient, t.buffered, t.piece, t.by_chunk);
     list(t.dims), list(t.inputs), list(t.reduced);
   }
   for (const Site& s : k.sites) {
-    put(s.scope, s.type, s.store, s.packed, s.zero_overlap, s.layout.blocked,
+    put(s.scope, s.type, s.store, s.packed, s.zero_overlap, s.layout.blocked, s.row, s.slack,
         s.layout.offset * bytes_of(s.type) % config.dma.transaction);
-    list(s.axes), list(s.layout.strides);
+    list(s.dims), list(s.layout.strides);
   }
-  for (const Stage::Write& write : k.outputs) put(write.value);
+  for (const Stage::Write& write : k.outputs) put(write.value, write.index, write.piece);
   for (const Scope& scope : k.scopes)
     put(scope.kind, scope.parent, scope.result, std::bit_cast<std::int64_t>(scope.outside)), list(scope.dims);
-  for (const Product& product : k.products) put(product.columns), list(product.batch);
+  for (const Product& product : k.products) {
+    put(product.columns), list(product.batch), list(product.outer_columns);
+    if (product.band) put(product.band->row, product.band->low, product.band->high);
+  }
   return text;
 }
 
@@ -89,6 +93,7 @@ Bytes reserve(const Structure& k, const Tiling& tiling, const std::vector<StageC
   for (const StageCost& stage : stages) bytes += 8 * stage.constants;
   for (const ProductTiling& product : tiling.products) bytes += 4 * product.passes;
   for (const Term& term : k.terms) {
+    if (term.kind == Term::Kind::kPosition) bytes += 16 + 8 * tiling.dims[term.dims[0]].extent;
     for (const DimId dim : term.reduced)
       bytes += needs_mask(k, tiling, dim) ? 8 * tiling.dims[dim].extent : 0;
   }
@@ -106,6 +111,8 @@ std::string check_pinned(const Structure& k, const TileChoice& pinned) {
   for (const auto& entry : pinned) {
     const std::string& key = entry.first;
     const std::int64_t value = entry.second;
+    if (key == "fan_out" && !k.products.empty() && (value == 0 || value == 1)) continue;
+    if (key == kPersistentKey && k.sequence != kNone && value == 1) continue;
     if (key == "buffers" || key == "spread") {
       const int least = key == "buffers" ? 1 : 0;
       if (value < least || value > 2) return fmt::format("{} must be from {} to 2", key, least);
@@ -143,17 +150,19 @@ class TileSearch {
     plan_.extents.resize(k.dims.size(), 1);
     for (DimId id = 0; id < k.dims.size(); ++id) {
       const Dim& dim = k.dims[id];
-      if (dim.kind != Dim::Kind::kTiled) continue;
+      if (dim.kind != Dim::Kind::kTiled || dim.follows != kNone) continue;
       const bool has_lanes =
           std::any_of(k.scopes.begin(), k.scopes.end(), [&](const Scope& s) { return s.vector == id; });
       const int multiple = has_lanes ? config.cpe.vector_lanes : dim.alignment;
       const auto pin = pinned.find(dim.name);
       add_variable(id, pin != pinned.end() ? std::vector{pin->second} : candidates(dim, multiple, config));
     }
-    const auto buffers = pinned_number(pinned, "buffers");
-    add_variable(kNone, buffers              ? std::vector<std::int64_t>{*buffers}
+    // Each list ends with the usual choice. A pinned tile fans out only if it says so.
+    const auto last = pinned_number(pinned, k.products.empty() ? "buffers" : "fan_out");
+    add_variable(kNone, last                 ? std::vector<std::int64_t>{*last}
                         : k.products.empty() ? std::vector<std::int64_t>{1, 2}
-                                             : std::vector<std::int64_t>{1});
+                        : pinned.empty()     ? std::vector<std::int64_t>{1, 0}
+                                             : std::vector<std::int64_t>{0});
   }
 
   /// Returns the best cost; `plan()` is then its plan.
@@ -179,7 +188,9 @@ class TileSearch {
 
   double misfit(const std::vector<int>& point) {
     for (int i = 0; i + 1 < point.size(); ++i) plan_.extents[variables_[i]] = choices_[i][point[i]];
-    plan_.variant.buffers = static_cast<int>(choices_.back()[point.back()]);
+    const auto last = static_cast<int>(choices_.back()[point.back()]);
+    plan_.variant.buffers = k_.products.empty() ? last : 1;
+    tiling_.fans_out = plan_.variant.fans_out = !k_.products.empty() && last == 1;
     double elements = 1;
     for (const DimId dim : k_.scopes[0].dims) elements *= plan_.extents[dim];
     needed_ = std::numeric_limits<Bytes>::max();
@@ -228,7 +239,7 @@ class TileSearch {
   Bytes ldm_;
   const Config& config_;
   RegisterTiles& register_tiles_;
-  Dims variables_;  ///< the last is the number of buffers
+  Dims variables_;  ///< the last is the number of buffers or, with a product, whether to fan out
   std::vector<std::vector<std::int64_t>> choices_;
   Plan plan_;
   Tiling tiling_;
@@ -289,6 +300,7 @@ TiledKernel Tiler::apply(const Structure& structure, const Plan& plan, int most_
       variants_of(structure, config_.cpe.vector_lanes, plan.variant.vector, plan.variant.spread, refusal)
           .at(0)};
   kernel.tiling.most_unroll = most_unroll;
+  kernel.tiling.fans_out = plan.variant.fans_out;
   size_kernel(kernel.structure, plan.extents, plan.variant.buffers, config_, register_tiles_, kernel.tiling);
   kernel.stages = stage_costs(kernel.structure);
   return kernel;
@@ -301,6 +313,8 @@ TileChoice describe(const Structure& structure, const Plan& plan) {
   }
   if (plan.variant.vector != kNone)
     tile["vector"] = std::stoi(structure.dims[plan.variant.vector].name.substr(1));
+  if (plan.variant.fans_out) tile["fan_out"] = 1;
+  if (structure.sequence != kNone) tile[kPersistentKey] = 1;
   if (structure.products.empty()) tile["buffers"] = plan.variant.buffers;
   if (std::any_of(structure.terms.begin(), structure.terms.end(), [](const Term& t) {
         return t.kind == Term::Kind::kReduce || t.kind == Term::Kind::kStream;

@@ -13,6 +13,9 @@ namespace swsim::compiler {
 
 using TileChoice = std::map<std::string, std::int64_t>;
 
+/// In a TileChoice: the kernel runs all steps of a recurrence.
+inline constexpr const char* kPersistentKey = "persistent";
+
 struct Plan {
   Variant variant;
   std::vector<std::int64_t> extents;  ///< by DimId
@@ -31,6 +34,9 @@ struct TiledKernel {
   Structure structure;
   Tiling tiling;
   std::vector<StageCost> stages;
+  /// By site, or empty: if not 0, its tensor is dealt to the core groups' own memories in stripes of this
+  /// size.
+  std::vector<Bytes> stripes;
 };
 
 class Tiler {

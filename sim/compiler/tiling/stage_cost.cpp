@@ -24,13 +24,14 @@ double access_cycles(bool contiguous, int lanes) {
 
 bool is_contiguous(const Site& site, DimId vector) {
   if (site.packed || !contains(site.dims, vector)) return true;
-  const auto axis = std::find(site.axes.begin(), site.axes.end(), vector) - site.axes.begin();
-  return axis == site.layout.blocked || site.layout.strides[axis] == 1 || site.layout.strides[axis] == 0;
+  const auto axis = std::find(site.dims.begin(), site.dims.end(), vector) - site.dims.begin();
+  return axis == site.layout.blocked || site.layout.strides[axis] == 1;
 }
 
 bool reads_contiguously(const Structure& k, const Term& term, DimId vector) {
   if (!contains(term.dims, vector)) return true;
   if (term.kind == Term::Kind::kLoad) return is_contiguous(k.sites[term.index], vector);
+  if (term.kind == Term::Kind::kPosition) return true;
   if (term.kind == Term::Kind::kProduct) return k.products[term.index].columns == vector;
   if (term.kind != Term::Kind::kPadded) return innermost_of_term(k, term) == vector;
   const DimId innermost = k.scopes[term.index].vector;
@@ -130,6 +131,7 @@ StageCost StageCosts::of(const Structure& k, const Stage& stage) {
       if (!contains(stage.dims, dim)) taps *= k.dims[dim].size;
     }
     if (is_read(term, stage, id)) {
+      if (term.kind == Term::Kind::kPosition) ++p0;
       const double cycles = access_cycles(reads_contiguously(k, term, stage.vector), lanes);
       // Neighbouring outputs share the loads of what they have in common.
       const bool shared = taps > 1 || term.dims.size() < stage.dims.size();
@@ -160,7 +162,7 @@ StageCost StageCosts::of(const Structure& k, const Stage& stage) {
   }
   for (const Stage::Write& write : stage.writes) {
     cost.latency = std::max(cost.latency, ready[write.value]);
-    if (stage.reduction != kNone) {
+    if (stage.reduction != kNone && &write == stage.writes.data()) {
       p0 += combining(k.terms[stage.reduction]);
       cost.latency += 2 * latency.fma;
       if (k.terms[stage.reduction].kind != Term::Kind::kScan) continue;

@@ -23,8 +23,8 @@ class Sizer {
     t_.dims.resize(k_.dims.size());
     for (DimId id = 0; id < k_.dims.size(); ++id) {
       const Dim& dim = k_.dims[id];
-      if (dim.kind == Dim::Kind::kTiled)
-        t_.dims[id] = {extents[id], ceil_div(dim.size, extents[id]), extents[id]};
+      const std::int64_t extent = extents[dim.follows == kNone ? id : dim.follows];
+      if (dim.kind == Dim::Kind::kTiled) t_.dims[id] = {extent, ceil_div(dim.size, extent), extent};
       if (dim.kind == Dim::Kind::kTwin) t_.dims[id] = t_.dims[dim.parent];
       if (dim.kind == Dim::Kind::kHalo) t_.dims[id] = size_halo(dim);
     }
@@ -43,6 +43,14 @@ class Sizer {
       if (id == 0) size.positions[kTime] = config_.cpes() / size.positions[kRows] / size.positions[kColumns];
       for (int level = kColumns; level >= kTime; --level) {
         for (const DimId dim : loop.dims[level]) size.tiles[level] *= t_.dims[dim].count;
+      }
+      if (id == 0 && t_.fans_out && !k_.skips()) {
+        const std::int64_t others =
+            size.tiles[kTime] * ceil_div(size.tiles[kColumns], size.positions[kColumns]);
+        const std::int64_t work = round_up(others * ceil_div(size.tiles[kRows], rows), config_.core_groups);
+        size.positions[kRows] = ceil_div(size.tiles[kRows], work / others);
+      }
+      for (int level = kColumns; level >= kTime; --level) {
         size.blocks[level] =
             level == kTime ? size.tiles[level] : ceil_div(size.tiles[level], size.positions[level]);
         size.work *= size.blocks[level];
@@ -50,8 +58,13 @@ class Sizer {
       }
       size.iterations = ceil_div(size.work, size.positions[kTime]);
       if (size.iterations == 1) size.varies = {};
-      size.executions = size.iterations * (id == 0 ? 1 : t_.loops[loop.parent].executions);
-      size.depth = (id == 0 ? 0 : t_.loops[loop.parent].depth) + (size.iterations > 1 ? 1 : 0);
+      if (id == 0 && k_.sequence != kNone) size.steps = k_.dims[k_.sequence].size;
+      size.iterations *= size.steps;
+      if (const Product* product = k_.skipping(id)) size.visible = visible_share(*product, size);
+      size.executions = size.iterations * size.visible * (id == 0 ? 1 : t_.loops[loop.parent].executions);
+      // Around a loop that skips, the outermost one is two: over periods, and within one.
+      const int counters = id == 0 && k_.skips() ? 2 : 1;
+      size.depth = (id == 0 ? 0 : t_.loops[loop.parent].depth) + (size.iterations > 1 ? counters : 0);
       t_.loops[id] = size;
     }
   }
@@ -70,7 +83,9 @@ class Sizer {
                        .most_unroll = t_.most_unroll};
       for (const DimId tap : product.taps) shape.taps *= extent(tap);
       const int outer = static_cast<int>(size.rows.size()) - 2;
-      size.outer_rows = 1;
+      size.batch = 1;
+      for (const DimId dim : product.batch) size.batch *= extent(dim);
+      size.outer_rows = size.batch;
       for (int i = 0; i < size.rows.size(); ++i)
         (i < outer ? size.outer_rows : shape.rows[i - outer]) *= size.rows[i].count;
       size.tile = register_tiles.best(shape);
@@ -103,13 +118,21 @@ class Sizer {
       const Term& term = k_.terms[id];
       if (term.kind == Term::Kind::kProduct) {
         const ProductTiling& product = t_.products[term.index];
-        t_.term_bytes[id] = product.pitch * kLane;
+        t_.term_bytes[id] = product.batch * product.pitch * kLane;
         for (const ProductTiling::Rows& rows : product.rows)
           t_.term_bytes[id] *= round_up(rows.count, rows.tile);
       } else if (term.buffered) {
         t_.term_bytes[id] = dense_bytes(term.dims, innermost_of_term(k_, term), kNone);
       }
-      if (term.kind == Term::Kind::kReduce || term.kind == Term::Kind::kScan) check_resident(term);
+      if ((term.kind == Term::Kind::kReduce && !term.by_chunk) || term.kind == Term::Kind::kScan)
+        check_resident(term);
+    }
+    // A product reads a state where it lies, so one chunk must take all of it.
+    for (const Dim& dim : k_.dims) {
+      if (dim.follows == kNone) continue;
+      const double tiles = static_cast<double>(t_.loops[0].tiles[kColumns]);
+      t_.violation += std::max(0.0, std::log2(tiles / t_.loops[dim.loop].positions[kColumns])) +
+                      std::abs(std::log2(tiles / t_.dims[dim.follows].count));
     }
   }
 
@@ -129,16 +152,40 @@ class Sizer {
       // A window's weights and bias are small. With a second buffer they can go ahead of its input in the
       // queue.
       const bool early = site.packed && scope.kind == Scope::Kind::kLeft && site.product_before == kNone &&
-                         scope.steps[0].kind == Step::Kind::kWindow;
+                         scope.steps[0].kind == Step::Kind::kWindow && !k_.skips();
       if (early && size.home == scope.loop) size.slots = 2;
       // The last vector of a row may reach past the tile.
       size.bytes = round_up(size.bytes + (lanes_ - 1) * bytes_of(site.type), lanes_ * kLane);
     }
   }
 
+  /// A residual that is added after a product needs no buffer beside the result's.
+  void overlay_sites() {
+    for (SiteTiling& site : t_.sites) site.becomes = kNone;
+    for (int index = 0; index < k_.stages.size(); ++index) {
+      const Stage& stage = k_.stages[index];
+      if (stage.writes.size() != 1 || stage.writes[0].to != Stage::Write::To::kSite) continue;
+      const int store = stage.writes[0].index;
+      const auto lies_alike = [&](int id) {
+        const Site& site = k_.sites[id];
+        const auto same = [&](const Piece& a, const Piece& b) {
+          return site.dims[a.axis] == k_.sites[store].dims[b.axis] && a.count == b.count && a.ldm == b.ldm;
+        };
+        return t_.sites[id].late && site.last_stage == index && site.type == k_.sites[store].type &&
+               t_.loops[k_.products[site.product_before].loop].iterations > 1 &&
+               t_.sites[id].bytes == t_.sites[store].bytes &&
+               t_.sites[id].ldm_start == t_.sites[store].ldm_start &&
+               std::ranges::equal(t_.sites[id].pieces, t_.sites[store].pieces, same);
+      };
+      if (const auto load = std::ranges::find_if(stage.sites, lies_alike); load != stage.sites.end())
+        t_.sites[*load].becomes = store;
+    }
+  }
+
   void add_up() {
     t_.buffer_bytes = 0;
-    for (const SiteTiling& site : t_.sites) t_.buffer_bytes += site.bytes * site.slots;
+    for (const SiteTiling& site : t_.sites)
+      t_.buffer_bytes += site.becomes == kNone ? site.bytes * site.slots : 0;
     for (const Bytes bytes : t_.term_bytes) t_.buffer_bytes += bytes;
     for (const Bytes bytes : t_.scope_bytes) t_.buffer_bytes += bytes;
   }
@@ -146,10 +193,26 @@ class Sizer {
  private:
   std::int64_t extent(DimId dim) const { return dim == kNone ? 1 : t_.dims[dim].extent; }
 
-  std::int64_t last_origin(DimId id) const {
-    if (id == kNone) return 0;
-    const Dim& dim = k_.dims[id];
-    return dim.size * (dim.segment == kNone ? 1 : k_.dims[dim.segment].size) - extent(id);
+  std::int64_t last_origin(DimId id) const { return id == kNone ? 0 : k_.full_size(id) - extent(id); }
+
+  /// From a few blocks of rows, evenly spaced.
+  double visible_share(const Product& product, const LoopTiling& loop) const {
+    constexpr int kSamples = 7;
+    const Product::Band band = product.band.value_or(Product::Band{});
+    const std::int64_t size = k_.full_size(band.row);
+    std::int64_t side_by_side = t_.loops[0].positions[static_cast<int>(k_.dims[band.row].level)];
+    if (k_.dims[band.row].level == Level::kTime) side_by_side = 1;
+    const std::int64_t rows = std::min(size, extent(band.row) * side_by_side);
+    const std::int64_t width = extent(product.depth) * loop.positions[kColumns];
+    const auto chunk_of = [&](std::int64_t column) {
+      return std::clamp<std::int64_t>(column, 0, k_.dims[product.depth].size - 1) / width;
+    };
+    double chunks = 0;
+    for (int sample = 0; sample < kSamples; ++sample) {
+      const std::int64_t first = ceil_div(size, rows) * (2 * sample + 1) / (2 * kSamples) * rows;
+      chunks += static_cast<double>(chunk_of(first + rows - 1 + band.high) - chunk_of(first + band.low) + 1);
+    }
+    return chunks / kSamples / static_cast<double>(loop.iterations);
   }
 
   DimTiling size_halo(const Dim& dim) const {
@@ -186,7 +249,7 @@ class Sizer {
     }
   }
 
-  void size_operands(const Product& product, const ProductTiling& size) {
+  void size_operands(const Product& product, ProductTiling& size) {
     const Scope& left = k_.scopes[product.left];
     // Register tiles that overhang the rows read on, into whatever follows.
     Bytes stride = round_up(extent(product.depth), left.vector == product.depth ? lanes_ : 1) * kLane;
@@ -201,8 +264,12 @@ class Sizer {
       stride *= halo ? t_.dims[*dim].length : extent(*dim);
     }
     t_.scope_bytes[product.left] = round_up(stride + overhang, lanes_ * kLane);
+    size.one_right_buffer = std::ranges::all_of(product.branches, [&](const Product::Branch& branch) {
+      return t_.scope_home[branch.right] == product.loop;
+    });
     for (const Product::Branch& branch : product.branches) {
-      t_.scope_bytes[branch.right] = size.passes * size.tile.unroll * size.pitch * kLane;
+      t_.scope_bytes[branch.right] = size.batch * size.passes * size.tile.unroll * size.pitch * kLane;
+      if (size.one_right_buffer) break;
     }
   }
 
@@ -228,6 +295,7 @@ class Sizer {
     int home = kNone;
     for (const DimId index : indices) {
       const Dim& dim = k_.dims[k_.base_of(index)];
+      if (index == k_.sequence) home = std::max(home, 0);
       if (t_.dims[index].count > 1 && t_.loops[dim.loop].varies[static_cast<int>(dim.level)])
         home = std::max(home, dim.loop);
     }
@@ -269,10 +337,13 @@ void size_kernel(const Structure& structure, const std::vector<std::int64_t>& ex
   sizer.size_scopes();
   sizer.size_terms();
   sizer.size_sites(buffers);
+  sizer.overlay_sites();
   sizer.add_up();
 }
 
 bool is_spread(const Structure& structure, const Tiling& tiling, const Term& reduction, Level level) {
+  // Every column scales its own results by a running value, also one that holds no part of the row.
+  if (reduction.by_chunk) return level == Level::kColumn && tiling.loops[0].positions[kColumns] > 1;
   return std::any_of(reduction.reduced.begin(), reduction.reduced.end(), [&](DimId dim) {
     return structure.dims[dim].level == level && tiling.dims[dim].count > 1;
   });
@@ -281,7 +352,8 @@ bool is_spread(const Structure& structure, const Tiling& tiling, const Term& red
 bool needs_mask(const Structure& structure, const Tiling& tiling, DimId id) {
   const Dim& dim = structure.dims[id];
   const DimTiling& tiled = tiling.dims[id];
-  if (tiled.count == 1) return false;
+  const auto runs_along = [&](const Term& term) { return term.by_chunk && term.reduced[0] == id; };
+  if (tiled.count == 1) return std::ranges::any_of(structure.terms, runs_along);
   if (dim.size % tiled.extent != 0) return true;
   if (dim.kind == Dim::Kind::kTwin || dim.level == Level::kTime) return false;
   // Positions beyond the last tile show as too large an index of the outermost dimension.
@@ -290,8 +362,17 @@ bool needs_mask(const Structure& structure, const Tiling& tiling, DimId id) {
       std::find_if(level.begin(), level.end(), [&](DimId d) { return tiling.dims[d].count > 1; });
   const LoopTiling& loop = tiling.loops[dim.loop];
   const int index = static_cast<int>(dim.level);
-  return *outermost == id &&
-         (loop.tiles[index] % loop.positions[index] != 0 || structure.loops[dim.loop].is_product);
+  return *outermost == id && (loop.tiles[index] % loop.positions[index] != 0 ||
+                              structure.loops[dim.loop].is_product || tiling.fans_out);
+}
+
+DimId dealt_to_groups(const Structure& structure, const Tiling& tiling) {
+  for (int level = kColumns; level >= kTime; --level) {
+    if (tiling.loops[0].blocks[level] == 1) continue;
+    const Dims& dims = structure.loops[0].dims[level];
+    return *std::find_if(dims.rbegin(), dims.rend(), [&](DimId dim) { return tiling.dims[dim].count > 1; });
+  }
+  return kNone;
 }
 
 int dealer_of(const Structure& structure, const Tiling& tiling, int index, Level level) {
@@ -310,6 +391,7 @@ int dealer_of(const Structure& structure, const Tiling& tiling, int index, Level
 
 DimId innermost_of_term(const Structure& structure, const Term& term) {
   Dims dims = term.dims;
+  if (term.kind == Term::Kind::kPrevious) return dims.back();
   if (term.kind == Term::Kind::kScan) dims.erase(std::find(dims.begin(), dims.end(), term.reduced[0]));
   const bool streams =
       term.kind == Term::Kind::kStream && contains(dims, structure.scopes[term.index].vector);

@@ -29,7 +29,9 @@ struct LoopTiling {
   std::array<std::int64_t, 3> blocks{1, 1, 1};
   std::array<bool, 3> varies{};  ///< whether a CPE sees the digit change
   std::int64_t work = 1;         ///< values of the index
+  std::int64_t steps = 1;        ///< of a recurrence, for each of them
   std::int64_t iterations = 1;
+  double visible = 1;     ///< the share of those that no mask hides
   double executions = 1;  ///< of its body, in the whole kernel
   int depth = 0;
 };
@@ -58,7 +60,8 @@ struct SiteTiling {
   /// An epilogue's large operand is fetched during the product's last chunk, not a whole tile ahead, where it
   /// would hold up the product's own operands.
   bool late = false;
-  int home = kNone;  ///< the innermost loop in which the tile changes
+  int home = kNone;     ///< the innermost loop in which the tile changes
+  int becomes = kNone;  ///< the store whose buffer it is fetched into, and which overwrites it in place
 };
 
 struct ProductTiling {
@@ -70,14 +73,18 @@ struct ProductTiling {
   };
   Few<Rows> rows;
   RegisterTile tile;
-  std::int64_t outer_rows = 1;  ///< how often `tile.cycles` is spent
-  std::int64_t pitch = 0;       ///< elements in a row of the right operand and of the result
-  std::int64_t rounds = 1;      ///< in a full chunk
-  std::int64_t passes = 1;      ///< of the unrolled loop in a round
+  std::int64_t batch = 1;         ///< separate products in a tile
+  std::int64_t outer_rows = 1;    ///< how often `tile.cycles` is spent
+  std::int64_t pitch = 0;         ///< elements in a row of the right operand and of the result
+  std::int64_t rounds = 1;        ///< in a full chunk
+  std::int64_t passes = 1;        ///< of the unrolled loop in a round
+  bool one_right_buffer = false;  ///< the branches take turns in the first's
 };
 
 struct Tiling {
-  int most_unroll = kMostUnroll;  ///< copies of a loop's body. It is given, and the rest follows
+  // These two are given, and the rest follows.
+  int most_unroll = kMostUnroll;  ///< copies of a loop's body
+  bool fans_out = false;          ///< see Variant
   std::vector<DimTiling> dims;
   std::vector<LoopTiling> loops;
   std::vector<SiteTiling> sites;
@@ -100,6 +107,10 @@ bool is_spread(const Structure& structure, const Tiling& tiling, const Term& red
 
 /// Whether some elements along `dim` belong to a neighbouring tile, or some CPEs have no tile.
 bool needs_mask(const Structure& structure, const Tiling& tiling, DimId dim);
+
+/// The dimension along which neighbouring core groups' tiles lie, or kNone if there is only one block of
+/// tiles.
+DimId dealt_to_groups(const Structure& structure, const Tiling& tiling);
 
 /// The loop that deals out a mesh axis to a scope, or kNone.
 int dealer_of(const Structure& structure, const Tiling& tiling, int scope, Level level);

@@ -11,15 +11,15 @@ namespace {
 void plan_packed(const Tiling& tiling, const Site& site, const Config& config, SiteTiling& plan) {
   Bytes bytes = bytes_of(site.type);
   const auto add = [&](int axis, std::int64_t multiple) {
-    const std::int64_t extent = tiling.dims[site.axes[axis]].extent;
+    const std::int64_t extent = tiling.dims[site.dims[axis]].extent;
     plan.pieces.push_back({extent, bytes, bytes, axis});
     bytes *= round_up(extent, multiple);
   };
-  for (int axis = 0; axis < site.axes.size(); ++axis) {
-    if (site.axes[axis] != kNone && site.axes[axis] == site.vector) add(axis, config.cpe.vector_lanes);
+  for (int axis = 0; axis < site.dims.size(); ++axis) {
+    if (site.dims[axis] == site.vector) add(axis, config.cpe.vector_lanes);
   }
-  for (int axis = static_cast<int>(site.axes.size()) - 1; axis >= 0; --axis) {
-    if (site.axes[axis] != kNone && site.axes[axis] != site.vector) add(axis, 1);
+  for (int axis = static_cast<int>(site.dims.size()) - 1; axis >= 0; --axis) {
+    if (site.dims[axis] != site.vector) add(axis, 1);
   }
   plan.block = plan.bytes = bytes;
   plan.alignment = std::min<Bytes>(config.dma.transaction, std::bit_ceil<std::uint64_t>(bytes));
@@ -51,10 +51,9 @@ void plan_transfer(const Structure& structure, const Tiling& tiling, const Site&
   const Bytes element = bytes_of(site.type);
   const Layout& layout = site.layout;
   Bytes starts = config.dma.transaction | layout.offset * element;
-  for (int axis = 0; axis < site.axes.size(); ++axis) {
-    if (site.axes[axis] == kNone) continue;
-    const std::int64_t extent = tiling.dims[site.axes[axis]].extent;
-    const std::int64_t steps = origin_steps(structure, tiling, site.axes[axis]);
+  for (int axis = 0; axis < site.dims.size(); ++axis) {
+    const std::int64_t extent = tiling.dims[site.dims[axis]].extent;
+    const std::int64_t steps = origin_steps(structure, tiling, site.dims[axis]);
     const Bytes stride = layout.strides[axis] * element;
     const int lanes = axis == layout.blocked ? layout.lanes : 1;
     if (lanes > 1) plan.pieces.push_back({lanes, element, 0, axis, true});
@@ -72,6 +71,9 @@ void plan_transfer(const Structure& structure, const Tiling& tiling, const Site&
   for (; piece != plan.pieces.end() && std::abs(piece->memory) <= plan.block + skippable; ++piece) {
     piece->ldm = std::abs(piece->memory);
     plan.block += (piece->count - 1) * piece->ldm;
+    // Whole rows move with their padding, so that they follow each other and end with a transaction.
+    if (site.dims[piece->axis] == site.row && piece->count == structure.dims[site.row].size)
+      plan.block += site.slack * element;
   }
   const auto longest = std::max_element(piece, plan.pieces.end(),
                                         [](const Piece& a, const Piece& b) { return a.count < b.count; });

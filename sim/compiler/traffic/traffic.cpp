@@ -132,19 +132,20 @@ Traffic& Traffic::operator+=(const Traffic& other) {
   engine_cycles += other.engine_cycles;
   row_visits += other.row_visits;
   unshared += other.unshared;
+  own += other.own;
   return *this;
 }
 
 Traffic Traffic::operator*(double factor) const {
   return {dram_bytes * factor,    written_bytes * factor, ldm_bytes * factor, transactions * factor,
-          engine_cycles * factor, row_visits * factor,    unshared * factor};
+          engine_cycles * factor, row_visits * factor,    unshared * factor,  own * factor};
 }
 
 double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int active_cpes_per_group,
                       int active_groups, Crowd crowd) {
   const Traffic& traffic = of_busiest_group;
   if (traffic.transactions <= 0) return 0;
-  const bool interleaved = config.memory.placement == Placement::kInterleaved;
+  const bool interleaved = crowd.spread || config.memory.placement == Placement::kInterleaved;
   const double controllers = interleaved ? config.core_groups : 1;
   const int remote_groups = active_groups < controllers ? active_groups : active_groups - 1;
   const double group = group_cycles(config, traffic, std::max(1, active_cpes_per_group), crowd.columns);
@@ -160,7 +161,8 @@ double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int
   // the utilisation of n customers on m servers is n / (n + m - 1). A lone engine does not notice.
   const double stripes = active_groups * kStripesAtOnce *
                          std::sqrt(traffic.unshared > 0 ? traffic.unshared / traffic.transactions : 1);
-  const double idle = active_groups > 1 ? (controllers - 1) / stripes : 0;
+  const double idle =
+      active_groups > 1 ? (controllers - 1) / stripes * (1 - traffic.own / traffic.transactions) : 0;
   return in_series(group, in_series(port, dram) * (1 + idle));
 }
 

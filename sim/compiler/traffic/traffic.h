@@ -27,7 +27,8 @@ struct Traffic {
   double engine_cycles = 0;
   double row_visits = 0;  ///< runs of transactions that reach one DRAM row together
   double unshared =
-      0;  ///< transactions, each divided by the CPEs that work in its stripe of interleaved memory
+      0;           ///< transactions, each divided by the CPEs that work in its stripe of interleaved memory
+  double own = 0;  ///< transactions that go to the group's own controller by design
 
   /// Adds `requests` requests, counted over the whole core group.
   void add(const Config& config, const Transfer& transfer, double requests);
@@ -39,6 +40,7 @@ struct Traffic {
 struct Crowd {
   double columns = 0;     ///< they lie in the first so many; with 0 they fill the mesh row by row
   bool adjacent = false;  ///< at any time they work on neighbouring tiles, not each in a region of its own
+  bool spread = false;    ///< their arrays lie on all controllers, whatever `memory.placement` says
 };
 
 /// Cycles to serve the traffic while requests are always waiting, if every active group asks as much. The

@@ -55,6 +55,7 @@ struct Model {
   std::vector<std::string> batch_names;  ///< of independent parts that each have a batch size of their own
   /// Whether constants are folded in the floating types that they state, and not in the graph's.
   bool states_precision = false;
+  bool counts_tokens = false;            ///< its first input has an element for each token that it takes
   std::vector<std::string> unsupported;  ///< what the reader met, beyond operators and attributes
   std::vector<std::string> notices;
   std::vector<std::string> external_files;
@@ -68,7 +69,9 @@ std::vector<std::string> dimension_names(const Model& model);
 std::string unnamed_size(const std::string& input, std::size_t axis);
 
 Model read_yaml_model(const std::string& text, const std::string& place);
-Model read_topology(const std::string& text, const std::string& place);
+/// `batch` replaces the table's own batch sizes as the default.
+Model read_topology(const std::string& text, const std::string& place,
+                    std::optional<std::int64_t> batch = {});
 
 /// Binds sizes, applies the options and builds the graph.
 Workload assemble_workload(Model model, const LoadOptions& options);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "sim/graph/import/llama.h"
+
 namespace swsim {
 namespace {
 
@@ -120,7 +122,7 @@ void describe_resnet50(NetworkWriter w) {
 }
 
 /// Simonyan and Zisserman, ICLR 2015, configuration D.
-void describe_vgg16(Model& model) {
+void describe_vgg16(Model& model, const Dims&) {
   NetworkWriter w(model, false);
   Activation x = w.image();
   for (int stage = 1; stage <= 5; ++stage) {
@@ -135,7 +137,7 @@ void describe_vgg16(Model& model) {
 }
 
 /// Sandler et al., CVPR 2018, at width 1.
-void describe_mobilenetv2(Model& model) {
+void describe_mobilenetv2(Model& model, const Dims&) {
   struct Stage {
     std::int64_t expansion, channels, blocks, stride;
   };
@@ -174,7 +176,7 @@ Activation self_attention(NetworkWriter& w, const std::string& name, const Activ
 }
 
 /// Devlin et al., NAACL 2019: the embeddings and the encoder, on unpadded sequences.
-void describe_bert_base(Model& model) {
+void describe_bert_base(Model& model, const Dims&) {
   constexpr std::int64_t kHidden = 768;
   NetworkWriter w(model);
   model.default_dims["seq"] = 128;
@@ -201,12 +203,16 @@ void describe_bert_base(Model& model) {
 const std::vector<Network>& builtin_networks() {
   static const std::vector<Network> networks = {
       {"resnet50", "ResNet-50 with BatchNormalization nodes",
-       [](Model& model) { describe_resnet50(NetworkWriter(model)); }},
+       [](Model& model, const Dims&) { describe_resnet50(NetworkWriter(model)); }},
       {"resnet50-folded", "ResNet-50 as exporters save it, with BatchNormalization already folded",
-       [](Model& model) { describe_resnet50(NetworkWriter(model, false)); }},
+       [](Model& model, const Dims&) { describe_resnet50(NetworkWriter(model, false)); }},
       {"vgg16", "VGG-16", describe_vgg16},
       {"mobilenetv2", "MobileNetV2 with BatchNormalization nodes", describe_mobilenetv2},
       {"bert-base", "BERT-base: the embeddings and 12 encoder layers on 128 tokens", describe_bert_base},
+      {"llama-prefill", "A whole 1B Llama on a prompt of 2048 tokens, up to the next token's logits",
+       [](Model& model, const Dims& given) { model = llama_model(model.name, LlamaPhase::kPrefill, given); }},
+      {"llama-decode", "A whole 1B Llama on one new token, with 2048 in its cache",
+       [](Model& model, const Dims& given) { model = llama_model(model.name, LlamaPhase::kDecode, given); }},
   };
   return networks;
 }

@@ -10,7 +10,8 @@ namespace swsim {
 struct Network {
   const char* name;
   const char* description;
-  void (*describe)(Model&);
+  /// The model comes with its name. Most leave the sizes that the user gave to be bound later.
+  void (*describe)(Model&, const Dims& given);
 };
 
 const std::vector<Network>& builtin_networks();

@@ -273,8 +273,11 @@ class TopologyReader {
 
 }  // namespace
 
-Model read_topology(const std::string& text, const std::string& place) {
-  return TopologyReader(place).read(parse_csv(clean_text(text, place), place));
+Model read_topology(const std::string& text, const std::string& place, std::optional<std::int64_t> batch) {
+  Model model = TopologyReader(place).read(parse_csv(clean_text(text, place), place));
+  for (const std::string& name : model.batch_names)
+    model.default_dims[name] = batch.value_or(model.default_dims[name]);
+  return model;
 }
 
 }  // namespace swsim

@@ -24,12 +24,12 @@ std::string stem_of(const EmbeddedFile& file) {
   return std::string(file.name.substr(0, file.name.rfind('.')));
 }
 
-std::optional<Model> builtin_model(const std::string& name) {
+std::optional<Model> builtin_model(const std::string& name, const Dims& given) {
   if (const auto text = builtin_yaml(name)) return read_yaml_model(*text, lower_case(name));
   for (const Network& network : builtin_networks()) {
     if (network.name != lower_case(name)) continue;
     Model model{network.name};
-    network.describe(model);
+    network.describe(model, given);
     return model;
   }
   return {};
@@ -46,21 +46,25 @@ std::optional<Model> builtin_model(const std::string& name) {
   throw InputError(unknown_word("workload", name, names));
 }
 
-Model read_model(const std::string& name) {
+Model read_model(const std::string& name, const Dims& given = {}) {
   const std::string lower = lower_case(name);
   if (lower.ends_with(".onnx")) return read_onnx_model(map_file(name, kMaxOnnxBytes), name);
   if (lower.ends_with(".yaml") || lower.ends_with(".yml"))
     return read_yaml_model(read_text_file(name, kMaxYamlBytes), name);
   if (lower.ends_with(".csv") || lower.ends_with(".tsv"))
     return read_topology(read_file(name, kMaxTopologyBytes), name);
-  if (std::optional<Model> model = builtin_model(name)) return std::move(*model);
+  if (std::optional<Model> model = builtin_model(name, given)) return std::move(*model);
   refuse_workload(name);
 }
 
 }  // namespace
 
 Workload load_workload(const std::string& name_or_path, const LoadOptions& options) {
-  return assemble_workload(read_model(name_or_path), options);
+  Model model = read_model(name_or_path, options.dims);
+  const bool counts_tokens = model.counts_tokens;
+  Workload workload = assemble_workload(std::move(model), options);
+  if (counts_tokens) workload.tokens = element_count(workload.graph.shape(workload.graph.inputs.at(0)));
+  return workload;
 }
 
 Workload load_yaml_workload(const std::string& text, const std::string& place, const LoadOptions& options) {

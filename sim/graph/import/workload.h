@@ -22,6 +22,7 @@ struct Workload {
   Graph graph;  ///< holds the given inputs too: pass it to make_value_source
   std::int64_t batch = 1;
   std::vector<std::string> notices;  ///< for standard error
+  std::int64_t tokens = 0;           ///< that one run takes, if it is a built-in language model
 };
 
 /// Loads a built-in name, or a .onnx, .yaml or .csv file. Throws InputError.

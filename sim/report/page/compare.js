@@ -44,6 +44,7 @@ function addLevels(runs, gains) {
     ['Fusion', run => run.fusion],
     ['Time', run => timeUnit(run.seconds).text, true],
     ...(runs[0].seconds_range ? [['Its range', run => timeRange(run.seconds_range), true]] : []),
+    ...(runs[0].tokens_per_second ? [['Tokens a second', run => digits(run.tokens_per_second), true]] : []),
     ...ofGain('Speed-up', 'speedup', times),
     ...ofGain('Its range', 'speedup_range', timesRange),
     ...ofGain('Without launch cost, same plan', 'speedup_without_launch', times),

@@ -191,6 +191,7 @@ function runPage(run) {
   addFigures([
     ['Time', timeUnit(run.seconds).text, timeRangeNote(run), `${count(run.cycles)} cycles`],
     ...(run.macs ? [['GFLOPS', digits(run.gflops), `${percent(run.gflops / run.peak_gflops)} of peak`]] : []),
+    ...(run.tokens_per_second ? [['Tokens a second', digits(run.tokens_per_second), 'over the whole batch']] : []),
     ['DRAM traffic', byteUnit(dramBytes(run)).text,
      `${percent(dramBytes(run) / run.seconds / run.peak_dram_bytes_per_second || 0)} of peak bandwidth`],
     ...(run.bottleneck ? [['Bottleneck', run.bottleneck, `busy ${percent(run.utilisation[run.bottleneck])} of the time`]] :

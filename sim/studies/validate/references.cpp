@@ -43,26 +43,28 @@ Experiment swgemm_sgemm(std::int64_t m, std::int64_t k, std::int64_t n) {
 }
 
 Experiment thesis_lstm_fusion(std::int64_t steps, std::int64_t batch, std::int64_t hidden) {
-  // Our steps are launches of their own and all alike, so a few give the ratio for any number.
-  constexpr std::int64_t kMostSteps = 8;
-  const std::int64_t simulated = std::min(steps, kMostSteps);
+  // Steps are all alike, so a long sequence gains what the last few of a short one do.
+  constexpr std::int64_t kFewSteps = 4;
+  const std::int64_t simulated = std::min(steps, 2 * kFewSteps);
   return {
       .label = fmt::format("steps={} batch={} hidden={}", steps, batch, hidden),
       .parameters = {{"steps", steps}, {"batch", batch}, {"hidden", hidden}, {"simulated_steps", simulated}},
       .simulate =
           [=](Config config, Mode mode) {
             config.core_groups = 1;
-            const auto seconds = [&](Fusion fusion) {
+            const auto seconds = [&](Fusion fusion, std::int64_t count) {
               GraphBuilder graph("lstm");
-              graph.op(
-                  "LSTM",
-                  {graph.input("x", {simulated, batch, hidden}), graph.weight("w", {1, 4 * hidden, hidden}),
-                   graph.weight("r", {1, 4 * hidden, hidden}), graph.weight("b", {1, 8 * hidden})});
+              graph.op("LSTM",
+                       {graph.input("x", {count, batch, hidden}), graph.weight("w", {1, 4 * hidden, hidden}),
+                        graph.weight("r", {1, 4 * hidden, hidden}), graph.weight("b", {1, 8 * hidden})});
               return run_graph(graph, config, mode, fusion).seconds();
             };
-            return seconds(Fusion::kNone) / seconds(Fusion::kPrimitive);
+            const auto steady = [&](Fusion fusion) {
+              return seconds(fusion, simulated) - (steps > simulated ? seconds(fusion, kFewSteps) : 0);
+            };
+            return steady(Fusion::kNone) / steady(Fusion::kPrimitive);
           },
-      .shared_run = fmt::format("{} {} {}", simulated, batch, hidden)};
+      .shared_run = fmt::format("{} {} {}", std::min(steps, simulated + 1), batch, hidden)};
 }
 
 }  // namespace swsim::validation

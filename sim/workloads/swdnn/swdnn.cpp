@@ -99,7 +99,8 @@ void pack_tensor(const Tensor& tensor, Place place, std::span<double> array) {
 }  // namespace
 
 bool pins_swdnn_plan(const Node& node) {
-  return node.has("schedule.plan") || node.has("schedule.column_block") || node.has("schedule.kernel");
+  return (node.has("schedule.plan") && node.text("schedule.plan") != "winograd") ||
+         node.has("schedule.column_block") || node.has("schedule.kernel");
 }
 
 Compiled compile_swdnn(const Graph& graph, const Node& node, const ValueSource& values,

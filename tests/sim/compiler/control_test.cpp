@@ -20,6 +20,12 @@ ops:
   - {op: Reshape, inputs: [both], output: flat, shape: [24, 144]}
   - {op: Softmax, inputs: [flat], output: soft, axis: 1})";
 
+const char* const kSmallLstm = R"(
+inputs: {x: [6, 4, 16]}
+weights: {w: [1, 64, 16], r: [1, 64, 16]}
+ops:
+  - {op: LSTM, inputs: [x, w, r], output: y})";
+
 Trial scheduled(std::vector<ScheduledGroup> schedule) {
   return {kBlock, {.schedule = std::move(schedule)}};
 }
@@ -37,7 +43,14 @@ TEST_CASE("every boundary has its reason") {
   CHECK_THAT(reason_at(Trial{kBlock, {Fusion::kOperator}}.compiled(), "relu"), contains("level operator"));
   const Compiled compiled = Trial{kBlock}.compiled();
   CHECK(reason_at(compiled, "conv") == "fused");
-  CHECK_THAT(reason_at(compiled, "both"), contains("reshape"));
+  const std::string flattened = R"(
+inputs: {x: [2, 6, 5]}
+weights: {w: [30, 8]}
+ops:
+  - {op: Tanh, inputs: [x], output: t}
+  - {op: Flatten, inputs: [t], output: flat}
+  - {op: MatMul, inputs: [flat, w], output: y})";
+  CHECK_THAT(reason_at(Trial{flattened}.compiled(), "t"), contains("reshape"));
   CHECK(compiled.folded == std::vector<std::string>{"norm"});
 }
 
@@ -49,7 +62,7 @@ TEST_CASE("a cut stops fusion and folding") {
 }
 
 TEST_CASE("a saved schedule gives the same program") {
-  for (const std::string workload : {kBlock, "lstm", "gpt2-decode"}) {
+  for (const std::string workload : {kBlock, kSmallLstm, "lstm", "gpt2-decode"}) {
     for (const Fusion level : {Fusion::kNone, Fusion::kOperator, Fusion::kPrimitive}) {
       const Compiled first = Trial{workload, {level}}.compiled();
       const Compiled again = Trial{workload, {level, {}, first.schedule}}.compiled();
@@ -59,6 +72,14 @@ TEST_CASE("a saved schedule gives the same program") {
         CHECK((again.program.kernels[i].code == first.program.kernels[i].code));
     }
   }
+}
+
+TEST_CASE("a schedule of format 1 may name the parts that a node had then") {
+  const std::string resize = R"(
+inputs: {x: [1, 4, 6, 6]}
+ops:
+  - {op: Resize, inputs: [x], output: y, scales: [1, 1, 2, 2], mode: linear})";
+  CHECK(Trial{resize, {.schedule = {{{"y#0"}}, {{"y#4"}}}}}.checked().launches() == 4);
 }
 
 TEST_CASE("a partial schedule is obeyed even if it is slower") {

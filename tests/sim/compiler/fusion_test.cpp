@@ -94,13 +94,53 @@ weights: {w: [24, 16]}
 ops:
   - {op: MatMul, inputs: [x, w], output: a}
   - {op: Transpose, inputs: [a], output: y, perm: [1, 0, 2]})"},
-      {"producers write into a concatenation", {3, 3, 2}, R"(
+      {"producers write into a concatenation, and share a launch", {3, 3, 1}, R"(
 inputs: {x: [2, 8, 9, 9]}
 weights: {v: [8, 8, 1, 1], w: [12, 8, 3, 3]}
 ops:
   - {op: Conv, inputs: [x, v], output: a}
   - {op: Conv, inputs: [x, w], output: b, pads: [1, 1, 1, 1]}
   - {op: Concat, inputs: [a, b], output: y, axis: 1})"},
+      {"element-wise work after a regrouping", {2, 2, 1}, R"(
+inputs: {x: [1, 12, 9, 10]}
+ops:
+  - {op: DepthToSpace, inputs: [x], output: d, blocksize: 2, mode: CRD}
+  - {op: Clip, inputs: [d, 0, 1], output: y})"},
+      {"a group norm whose groups are no whole vectors, then SiLU", {2, 1, 1}, R"(
+inputs: {x: [2, 20, 8, 8]}
+weights: {s: [20], b: [20]}
+ops:
+  - {op: GroupNormalization, inputs: [x, s, b], output: n, num_groups: 2}
+  - {op: Silu, inputs: [n], output: y})"},
+      {"a token is appended to its cache in place", {2, 2, 1}, R"(
+inputs: {cache: [3, 50, 16], x: [3, 1, 16]}
+ops:
+  - {op: Tanh, inputs: [x], output: t}
+  - {op: Concat, inputs: [cache, t], output: y, axis: 1})"},
+      {"rotary embedding after its projection", {2, 1, 1}, R"(
+inputs: {x: [1, 6, 40]}
+weights: {w: [40, 64], cos: [1, 6, 8], sin: [1, 6, 8]}
+ops:
+  - {op: MatMul, inputs: [x, w], output: q}
+  - {op: RotaryEmbedding, inputs: [q, cos, sin], output: y, num_heads: 4})"},
+      {"linear resizing", {1, 1, 1}, R"(
+inputs: {x: [1, 8, 14, 15]}
+ops:
+  - {op: Resize, inputs: [x], output: y, scales: [1, 1, 2, 2], mode: linear})"},
+      {"reflecting padding", {1, 1, 1}, R"(
+inputs: {x: [1, 3, 14, 15]}
+ops:
+  - {op: Pad, inputs: [x], output: y, pads: [0, 0, 3, 3, 0, 0, 3, 3], mode: reflect})"},
+      {"a transposed convolution with padding", {1, 1, 1}, R"(
+inputs: {x: [1, 16, 9, 9]}
+weights: {w: [16, 8, 4, 4], b: [8]}
+ops:
+  - {op: ConvTranspose, inputs: [x, w, b], output: y, strides: [2, 2], pads: [1, 1, 1, 1]})"},
+      {"a persistent recurrence in both directions", {4, 4, 1}, R"(
+inputs: {x: [5, 3, 7]}
+weights: {w: [2, 10, 7], r: [2, 10, 10]}
+ops:
+  - {op: RNN, inputs: [x, w, r], output: y, direction: bidirectional})"},
   };
   return cases;
 }

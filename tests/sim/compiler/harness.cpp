@@ -23,11 +23,19 @@ Graph graph_of(const Trial& trial) {
       .graph;
 }
 
+Stopwatch stopwatch_of(const Config& config) {
+  return [&config](const Program& program) {
+    Cycles cycles = 0;
+    for (const LaunchResult& launch : simulate(config, program)) cycles += launch.cycles;
+    return cycles;
+  };
+}
+
 Outcome run_trial(const Trial& trial, bool with_data) {
   const Graph graph = graph_of(trial);
   const Config config = load_config("sw26010", trial.settings);
   const ValueSource values = make_value_source(graph);
-  Outcome outcome{compile(graph, values, config, trial.options)};
+  Outcome outcome{compile(graph, values, config, trial.options, stopwatch_of(config))};
   std::optional<HostMemory> memory;
   if (with_data) outcome.compiled.pack(memory.emplace(outcome.compiled.program));
   for (const LaunchResult& launch :
@@ -50,7 +58,8 @@ Outcome run_trial(const Trial& trial, bool with_data) {
 
 Compiled Trial::compiled() const {
   const Graph graph = graph_of(*this);
-  return compile(graph, make_value_source(graph), load_config("sw26010", settings), options);
+  const Config config = load_config("sw26010", settings);
+  return compile(graph, make_value_source(graph), config, options, stopwatch_of(config));
 }
 
 Outcome Trial::timed() const {

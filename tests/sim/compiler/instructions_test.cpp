@@ -73,8 +73,9 @@ TEST_CASE("tiles that fill the LDM are within reach of their offsets") {
 TEST_CASE("an exp instruction speeds softmax up") {
   const std::string softmax =
       "inputs: {x: [256, 512]}\nops: [{op: Softmax, inputs: [x], output: y, axis: 1}]\n";
-  const Outcome with = Trial{softmax, {}, {"cpe.exp_instruction=true"}}.checked();
-  CHECK(with.cycles < Trial{softmax}.checked().cycles);
+  // With one row of CPEs it waits for its instructions, and not for memory.
+  const Outcome with = Trial{softmax, {}, {"mesh.rows=1", "cpe.exp_instruction=true"}}.checked();
+  CHECK(with.cycles < 0.95 * Trial{softmax, {}, {"mesh.rows=1"}}.checked().cycles);
   CHECK(std::ranges::count(with.compiled.program.kernels.at(0).code, Opcode::vexpd, &Instruction::op) > 0);
 }
 

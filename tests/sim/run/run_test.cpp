@@ -84,7 +84,7 @@ TEST_CASE("several programs add up to one result") {
 
 TEST_CASE("a program that computes something else fails the check") {
   Repeated wrong(1, [](Instruction& instruction) {
-    if (instruction.op == Opcode::kVFma) instruction.op = Opcode::kVFnma;
+    if (instruction.op == Opcode::vmad) instruction.op = Opcode::vnmad;
   });
   const RunResult result = run(wrong, {.config = load_config(), .check = true});
   REQUIRE(result.check_failed());

@@ -1,0 +1,158 @@
+// Touvron et al., "LLaMA: Open and Efficient Foundation Language Models", 2023, with grouped-query attention.
+// The default sizes are those of Llama 3.2 1B.
+#include "sim/graph/import/llama.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "models/base/error.h"
+
+namespace swsim {
+namespace {
+
+const Dims kLlamaSizes = {{"batch", 1},  {"context", 2048}, {"layers", 16}, {"hidden", 2048},
+                          {"heads", 32}, {"kv_heads", 8},   {"ffn", 8192},  {"vocabulary", 128256}};
+constexpr std::int64_t kMostLayers = 256;
+
+class LlamaWriter {
+ public:
+  LlamaWriter(Model& model, LlamaPhase phase, const Dims& sizes)
+      : model_(model),
+        decodes_(phase == LlamaPhase::kDecode),
+        sizes_(sizes),
+        head_(sizes.at("hidden") / sizes.at("heads")) {}
+
+  void write() {
+    const std::string tokens = decodes_ ? "1" : "context";
+    tensor("tokens", {"batch", tokens}, true, DataType::kInt);
+    for (const char* table : {"cos", "sin"}) tensor(table, {tokens, std::to_string(head_)});
+    op("Constant", "scale", {}, {{"value", 1 / std::sqrt(static_cast<double>(head_))}});
+    if (!decodes_) {
+      const auto hidden = std::make_shared<const Tensor>(Tensor{DataType::kF32, {1}, {-HUGE_VAL}});
+      op("ConstantOfShape", "hidden_scores", {},
+         {{"shape", Ints(2, sizes_.at("context"))}, {"value", hidden}});
+      op("Trilu", "mask", {"hidden_scores"}, {{"k", std::int64_t{1}}});
+    }
+    std::string x =
+        op("Gather", "embedding", {tensor("embedding.weight", {"vocabulary", "hidden"}), "tokens"});
+    for (int layer = 0; layer < sizes_.at("layers"); ++layer) {
+      const std::string name = fmt::format("layer{}", layer);
+      x = op("Add", name + ".add1", {attention(name + ".attention", norm(name + ".norm1", x)), x});
+      x = op("Add", name + ".add2", {mlp(name + ".mlp", norm(name + ".norm2", x)), x});
+    }
+    if (!decodes_)
+      x = op("Slice", "last", {x}, {{"axes", Ints{1}}, {"starts", Ints{-1}}, {"ends", Ints{INT32_MAX}}});
+    model_.outputs.insert(model_.outputs.begin(),
+                          {linear("logits", norm("norm", x), "hidden", "vocabulary"), model_.name});
+  }
+
+ private:
+  std::string tensor(const std::string& name, const std::vector<std::string>& shape, bool is_input = false,
+                     DataType type = DataType::kF32) {
+    std::vector<Size> sizes;
+    sizes.reserve(shape.size());
+    for (const std::string& size : shape) sizes.push_back(parse_size(size));
+    model_.tensors.push_back({name, sizes, is_input, type, {}, model_.name});
+    return name;
+  }
+
+  std::string op(const std::string& op, const std::string& name, const std::vector<std::string>& inputs,
+                 const Attributes& attributes = {}) {
+    model_.nodes.push_back({{op, {}, {name}, attributes, name, model_.name}, inputs});
+    return name;
+  }
+
+  std::string linear(const std::string& name, const std::string& x, const std::string& from,
+                     const std::string& to) {
+    return op("MatMul", name, {x, tensor(name + ".weight", {from, to})});
+  }
+
+  std::string norm(const std::string& name, const std::string& x) {
+    return op("RMSNormalization", name, {x, tensor(name + ".scale", {"hidden"})});
+  }
+
+  std::string heads(const std::string& name, const std::string& x, const std::string& count) {
+    const std::string all = linear(name, x, "hidden", fmt::format("{}*{}", head_, count));
+    const std::string split = op("Reshape", name + ".split", {all}, {{"shape", Ints{0, 0, -1, head_}}});
+    return op("Transpose", name + ".heads", {split}, {{"perm", Ints{0, 2, 1, 3}}});
+  }
+
+  std::string rotated(const std::string& x) {
+    const auto half = [&](std::int64_t index) {
+      return op(
+          "Slice", fmt::format("{}.half{}", x, index), {x},
+          {{"axes", Ints{3}}, {"starts", Ints{index * head_ / 2}}, {"ends", Ints{(index + 1) * head_ / 2}}});
+    };
+    const std::string turned = op("Concat", x + ".turned", {op("Neg", x + ".negated", {half(1)}), half(0)},
+                                  {{"axis", std::int64_t{3}}});
+    return op("Add", x + ".rotated",
+              {op("Mul", x + ".cos", {x, "cos"}), op("Mul", x + ".sin", {turned, "sin"})});
+  }
+
+  /// Keys or values with those of earlier tokens, once for each query head. The cache is an output.
+  std::string cached(const std::string& name, std::string x) {
+    if (decodes_) {
+      const std::string past =
+          tensor(name + ".past", {"batch", "kv_heads", "context", std::to_string(head_)}, true);
+      x = op("Concat", name + ".present", {past, x}, {{"axis", std::int64_t{2}}});
+    }
+    model_.outputs.push_back({x, model_.name});
+    const std::int64_t repeats = sizes_.at("heads") / sizes_.at("kv_heads");
+    x = op("Unsqueeze", name + ".grouped", {x}, {{"axes", Ints{2}}});
+    x = op("Expand", name + ".repeated", {x}, {{"shape", Ints{1, 1, repeats, 1, 1}}});
+    return op("Reshape", name + ".by_head", {x}, {{"shape", Ints{0, sizes_.at("heads"), -1, head_}}});
+  }
+
+  std::string attention(const std::string& name, const std::string& x) {
+    const std::string query = rotated(heads(name + ".query", x, "heads"));
+    const std::string key = rotated(heads(name + ".key", x, "kv_heads"));
+    const std::string value = heads(name + ".value", x, "kv_heads");
+    std::string y =
+        op("Transpose", name + ".keys", {cached(name + ".key", key)}, {{"perm", Ints{0, 1, 3, 2}}});
+    y = op("Mul", name + ".scaled", {op("MatMul", name + ".scores", {query, y}), "scale"});
+    if (!decodes_) y = op("Add", name + ".masked", {y, "mask"});
+    y = op("MatMul", name + ".context",
+           {op("Softmax", name + ".softmax", {y}), cached(name + ".value", value)});
+    y = op("Transpose", name + ".tokens", {y}, {{"perm", Ints{0, 2, 1, 3}}});
+    y = op("Reshape", name + ".joined", {y}, {{"shape", Ints{0, 0, -1}}});
+    return linear(name + ".output", y, "hidden", "hidden");
+  }
+
+  std::string mlp(const std::string& name, const std::string& x) {
+    const std::string gate = linear(name + ".gate", x, "hidden", "ffn");
+    const std::string up = linear(name + ".up", x, "hidden", "ffn");
+    const std::string silu = op("Mul", name + ".silu", {gate, op("Sigmoid", name + ".sigmoid", {gate})});
+    return linear(name + ".down", op("Mul", name + ".gated", {silu, up}), "ffn", "hidden");
+  }
+
+  Model& model_;
+  bool decodes_;
+  const Dims& sizes_;
+  std::int64_t head_;
+};
+
+}  // namespace
+
+Model llama_model(const std::string& name, LlamaPhase phase, const Dims& given) {
+  Dims sizes = kLlamaSizes;
+  for (auto& [key, size] : sizes) {
+    if (given.contains(key)) size = given.at(key);
+    const std::int64_t least = key == "context" && phase == LlamaPhase::kDecode ? 0 : 1;
+    if (size < least) throw InputError(name, fmt::format("{} must be at least {}", key, least));
+  }
+  if (sizes["layers"] > kMostLayers)
+    throw InputError(name, fmt::format("layers is past the limit of {}", kMostLayers));
+  if (sizes["heads"] % sizes["kv_heads"] != 0)
+    throw InputError(name, fmt::format("heads ({}) must be a multiple of kv_heads ({})", sizes["heads"],
+                                       sizes["kv_heads"]));
+  if (sizes["hidden"] % sizes["heads"] != 0 || sizes["hidden"] / sizes["heads"] % 2 != 0) {
+    throw InputError(name, fmt::format("hidden ({}) must be an even multiple of heads ({})", sizes["hidden"],
+                                       sizes["heads"]));
+  }
+  Model model{.name = name, .default_dims = kLlamaSizes, .counts_tokens = true};
+  LlamaWriter(model, phase, sizes).write();
+  return model;
+}
+
+}  // namespace swsim
