@@ -29,7 +29,8 @@ class Statistics(CommandCase):
         self.write("copy.yaml", STREAM)
         for setting, resource in (("memory.data_rate=400MT/s", "dram"), ("dma.issue_cycles=50", "dma_engine"),
                                   ("dma.link_cycles=100", "dma_link"), ("dma.bus_cycles=200", "dma_bus")):
-            run = self.result("run", "copy.yaml", "--set", setting)
+            # With one controller, none stands idle while the stripes at work lie on others.
+            run = self.result("run", "copy.yaml", "--set", setting, "--set", "core_groups=1")
             self.assertEqual([run["bottleneck"], run["kernels"][0]["bottleneck"]], [resource, resource])
             self.assertGreater(run["utilisation"][resource], 0.8)
             self.assertEqual(max(run["utilisation"].values()), run["utilisation"][resource])

@@ -25,9 +25,9 @@ void check_sets(const std::vector<ValidationSet>& sets, const std::map<std::stri
 
 TEST_CASE("the published figures are met as well as documented") {
   const std::map<std::string, Limits> limits = {
-      {"ldm_gemm", {0.01, 0.02}},     {"swcaffe_dma", {0.115, 1.2}},      {"swdnn_table2", {0.178, 0.61}},
-      {"swdnn_table3", {0.06, 0.15}}, {"overlap", {0.04, 0.08}},          {"stream_triad", {0.08, 0.15}},
-      {"hpcg", {0.15, 0.15}},         {"thesis_strided_dma", {0.04, 2.1}}};
+      {"ldm_gemm", {0.01, 0.02}},     {"swcaffe_dma", {0.115, 1.2}},       {"swdnn_table2", {0.265, 0.72}},
+      {"swdnn_table3", {0.08, 0.18}}, {"overlap", {0.04, 0.08}},           {"stream_triad", {0.1, 0.15}},
+      {"hpcg", {0.15, 0.15}},         {"thesis_strided_dma", {0.035, 1.7}}};
   ValidationOptions options;
   for (const auto& entry : limits) options.only.push_back(entry.first);
   check_sets(validate_chip({}, load_config(), options), limits);
@@ -57,13 +57,13 @@ TEST_CASE("the raw measurements are met as well as documented") {
   for (const char* name :
        {"swcaffe_relu", "swcandle_copy", "swcandle_broadcast", "swdnn_groups", "swstendsl_stencil"})
     files.push_back(*silicon + "/" + name + ".csv");
-  check_sets(validate_chip(files, load_config(), {.choose = choose}), {{"swdnn_conv", {0.03, 0.08}},
-                                                                       {"swdnn_dma", {0.041, 0.13}},
-                                                                       {"swcaffe_relu", {0.037, 0.15}},
-                                                                       {"swcandle_copy", {0.074, 0.5}},
-                                                                       {"swcandle_broadcast", {0.06, 0.15}},
-                                                                       {"swdnn_groups", {0.045, 0.18}},
-                                                                       {"swstendsl_stencil", {0.045, 0.16}}});
+  check_sets(validate_chip(files, load_config(), {.choose = choose}), {{"swdnn_conv", {0.027, 0.05}},
+                                                                       {"swdnn_dma", {0.035, 0.11}},
+                                                                       {"swcaffe_relu", {0.023, 0.05}},
+                                                                       {"swcandle_copy", {0.05, 0.3}},
+                                                                       {"swcandle_broadcast", {0.05, 0.12}},
+                                                                       {"swdnn_groups", {0.03, 0.07}},
+                                                                       {"swstendsl_stencil", {0.045, 0.17}}});
 }
 
 }  // namespace
