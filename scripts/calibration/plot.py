@@ -26,6 +26,7 @@ def plot(sets: list[Set], path: Path) -> None:
             axis.set_major_locator(LogLocator(subs=(1,) if span > 100 else (1, 2, 5) if span > 5 else range(1, 10)))
             axis.set_major_formatter("{x:g}")
             axis.set_minor_formatter(NullFormatter())
+        axes.tick_params("x", labelrotation=45)
         axes.set(xlim=ends, ylim=ends, title=f"{entry['name']}: {entry['mean_error']:.1%}",
                  xlabel=f"measured ({entry['unit']})", ylabel="simulated")
     figure.savefig(path, dpi=90)

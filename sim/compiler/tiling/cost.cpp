@@ -17,12 +17,13 @@ constexpr int kSiteInstructions = 25;
 // CPEs and core groups do not run in step, which no closed form captures. These allow for it. They were
 // chosen against the simulator, on about 500 kernels of the built-in networks, and never affect simulated
 // time.
-constexpr double kEndsExposed = 0.9;     ///< of the first gets and the last put, where CPEs run free
-constexpr double kFirstOfSeveral = 0.7;  ///< of the first gets, where one product runs while another's arrive
-constexpr double kSlowestCpe = 1.35;     ///< at a barrier, against the mean wait for a request
-constexpr double kNestStalls = 1.2;      ///< remainders and loop changes, against the estimate for a nest
-constexpr double kUnevenness = 0.1;      ///< see side_by_side
-constexpr double kOtherStripe = 0.8;     ///< row visits for a block on another controller than the one before
+constexpr double kEndsExposed = 0.9;  ///< of the first gets and the last put, where CPEs run free
+/// Of the first gets, where one product can run while another's arrive and DMA has time to spare.
+constexpr double kFirstHidden = 0.6;
+constexpr double kSlowestCpe = 1.35;   ///< at a barrier, against the mean wait for a request
+constexpr double kNestStalls = 1.2;    ///< remainders and loop changes, against the estimate for a nest
+constexpr double kUnevenness = 0.1;    ///< see side_by_side
+constexpr double kOtherStripe = 0.8;   ///< row visits for a block on another controller than the one before
 constexpr double kOtherRow = 0.65;     ///< the same, if its request spans more rows than the banks keep open
 constexpr double kFarGets = 0.1;       ///< of both, for a get: other CPEs read the same rows
 constexpr double kSmallAtHome = 0.7;   ///< of the gain of a group's own memory: other kernels may forbid it
@@ -89,7 +90,8 @@ class Estimator {
     const double tiles = static_cast<double>(t_.loops[0].iterations);
     Estimate estimate{0, tiles * (tile.compute + kLoopCycles) + kKernelCycles,
                       tiles * (tile.dma + both(tile)) + time(once_)};
-    const double start = time(first_) * (k_.products.size() > 1 ? kFirstOfSeveral : 1);
+    const double spare = k_.products.size() > 1 ? std::max(0.0, 1 - estimate.dma / estimate.compute) : 0;
+    const double start = time(first_) * (1 - kFirstHidden * spare * spare);
     const double ends = start + time(tile.puts) + 2 * latency_;
     const double work = tiles * (tile.cycles + kLoopCycles);
     if (k_.products.empty()) {

@@ -33,13 +33,26 @@ Experiment swatop_conv(std::int64_t batch, std::int64_t in_channels, std::int64_
 }
 
 Experiment swgemm_sgemm(std::int64_t m, std::int64_t k, std::int64_t n) {
-  return {
-      fmt::format("m={} k={} n={}", m, k, n), {{"m", m}, {"k", k}, {"n", n}}, [=](Config config, Mode mode) {
-        config.core_groups = 1;
-        GraphBuilder graph("sgemm");
-        graph.op("MatMul", {graph.input("a", {m, k}), graph.input("b", {k, n})});
-        return run_graph(graph, config, mode).gflops();
-      }};
+  // The largest would take minutes each. They only repeat the same tiles, so a corner of the output gives
+  // their rate, a little low.
+  constexpr std::int64_t kMostMacs = 4'000'000'000;
+  constexpr std::int64_t kMostOutputs = 1'000'000;
+  std::int64_t rows = m;
+  std::int64_t columns = n;
+  while (rows * k * columns > kMostMacs || rows * columns > kMostOutputs) {
+    std::int64_t& longer = rows > columns ? rows : columns;
+    longer = ceil_div(longer, 2);
+  }
+  return {.label = fmt::format("m={} k={} n={}", m, k, n),
+          .parameters = {{"m", m}, {"k", k}, {"n", n}, {"simulated_m", rows}, {"simulated_n", columns}},
+          .simulate =
+              [=](Config config, Mode mode) {
+                config.core_groups = 1;
+                GraphBuilder graph("sgemm");
+                graph.op("MatMul", {graph.input("a", {rows, k}), graph.input("b", {k, columns})});
+                return run_graph(graph, config, mode).gflops();
+              },
+          .shared_run = fmt::format("{} {} {}", rows, k, columns)};
 }
 
 Experiment thesis_lstm_fusion(std::int64_t steps, std::int64_t batch, std::int64_t hidden) {
