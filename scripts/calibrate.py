@@ -29,7 +29,7 @@ MEMBER_LOSS = 1.35
 
 
 def loss(found: Residuals) -> float:
-    return sum(sum(map(abs, points)) / len(points) / TARGETS[name] for name, points in found.items())
+    return sum(sum(abs(x) for x in points) / len(points) / TARGETS[name] for name, points in found.items())
 
 
 class Calibration:

@@ -11,8 +11,8 @@ OWN = ["--ensemble", "ensemble.yaml"]
 
 # Two small products. Fusing them saves a launch, but leaves most CPEs idle.
 CHAIN = """\
-inputs: {x: [4, 128]}
-weights: {v: [128, 128], w: [128, 128]}
+inputs: {x: [4, 144]}
+weights: {v: [144, 144], w: [144, 144]}
 ops:
   - {op: MatMul, inputs: [x, v], output: h}
   - {op: MatMul, inputs: [h, w], output: y}
