@@ -1,4 +1,4 @@
-// Compares the fusion levels on the stock chip, and on one whose buses take four times as long to broadcast.
+// Compares the fusion levels on the stock chip, and on one whose buses take eight times as long to broadcast.
 #include <iostream>
 
 #include "models/mesh/register_bus.h"
@@ -8,7 +8,7 @@ using namespace swsim;
 
 namespace {
 
-const CoreStatistic kSlowItems("slow_bus.broadcasts", "items", "That held a bus for four cycles");
+const CoreStatistic kSlowItems("slow_bus.broadcasts", "items", "That held a bus for eight cycles");
 
 class SlowBus : public RegisterBus {
  public:
@@ -21,7 +21,7 @@ class SlowBus : public RegisterBus {
     Transit way = RegisterBus::transit(item);
     if (item.target != cores::BusPort::kEveryone) return way;
     ++counts[kSlowItems];
-    return {way.latency + 3, 4};
+    return {way.latency + 7, 8};
   }
 };
 
