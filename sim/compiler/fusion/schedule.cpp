@@ -90,8 +90,9 @@ std::set<GroupId> Schedule::groups_of(std::size_t entry, const Partition& partit
       if (name.whole || parts_.at(part->second) == name.text) groups.insert(partition.group_of(part->second));
     }
     if (!name.whole && groups.size() == before)
-      throw InputError(entries_[entry].place,
-                       fmt::format("the node has no part '{}' at this fusion level", name.text));
+      throw InputError(
+          entries_[entry].place,
+          fmt::format("the node has no part '{}' at this fusion level and with these cuts", name.text));
   }
   return groups;
 }

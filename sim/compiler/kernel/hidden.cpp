@@ -56,6 +56,13 @@ class Bounds {
   std::map<TermId, double> most_;
 };
 
+bool follows_position(const Structure& k, TermId id) {
+  const Term& term = k.terms[id];
+  if (term.kind != Term::Kind::kMap)
+    return term.kind == Term::Kind::kPosition || term.kind == Term::Kind::kScalar;
+  return std::ranges::all_of(term.inputs, [&](TermId input) { return follows_position(k, input); });
+}
+
 }  // namespace
 
 std::optional<Product::Band> visible_band(const Structure& k, const Product& product, TermId x,
@@ -65,9 +72,19 @@ std::optional<Product::Band> visible_band(const Structure& k, const Product& pro
   const std::int64_t columns = k.dims[product.depth].size;
   std::optional<Product::Band> band;
   bool finite = false;
-  bool other_masks = std::ranges::any_of(k.terms, [&](const Term& term) {
-    return term.scope == product.left && term.kind == Term::Kind::kLoad;
-  });
+  bool other_masks = false;
+  for (TermId id = 0; id <= x; ++id) {
+    const Term& term = k.terms[id];
+    if (term.scope != product.left) continue;
+    const auto is_lowest = [&](TermId input) {
+      return k.terms[input].kind == Term::Kind::kScalar && k.terms[input].value <= lowest;
+    };
+    const bool by_data =
+        std::ranges::any_of(term.inputs, is_lowest) && std::ranges::any_of(term.inputs, [&](TermId input) {
+          return (term.op != MapOp::kSelect || input == term.inputs[0]) && !follows_position(k, input);
+        });
+    other_masks = other_masks || term.kind == Term::Kind::kLoad || (by_data && term.op != MapOp::kMax);
+  }
   for (const Edge& edge : edges) {
     if (k.terms[edge.test].scope != product.left) continue;
     const bool usable =

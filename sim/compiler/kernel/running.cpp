@@ -47,8 +47,13 @@ bool RunningSums::analyse() {
   operand_ = without_factors(without_guard(result));
   const std::optional<int> exponentials = degree(operand_);
   rescales_ = exponentials == 1;
-  return exponentials && std::ranges::all_of(factors_, [&](const Factor& f) { return can_follow(f.term); }) &&
-         (!guarded_ || (rescales_ && divides_by_its_sum()));
+  if (!exponentials || !std::ranges::all_of(factors_, [&](const Factor& f) { return can_follow(f.term); }))
+    return false;
+  // Only a division by a plain sum makes NaN of a wholly masked row, as -inf - -inf would have.
+  const auto divides = [&](const Factor& factor) { return summand_of_divisor(factor) != kNone; };
+  if (rescales_ && std::ranges::none_of(factors_, divides)) return false;
+  return !guarded_ || (rescales_ && is_map(k_.terms[operand_], MapOp::kExp) && factors_.size() == 1 &&
+                       summand_of_divisor(factors_[0]) == operand_);
 }
 
 bool RunningSums::is_reduction(TermId id) const {
@@ -126,14 +131,14 @@ bool RunningSums::can_follow(TermId id) {
   return exponentials == 0 || (exponentials && term.combine == Combine::kSum);
 }
 
-bool RunningSums::divides_by_its_sum() const {
-  if (factors_.size() != 1) return false;
-  const Term* sum = &k_.terms[factors_[0].term];
-  if (factors_[0].op == MapOp::kMul) {
-    if (!is_map(*sum, MapOp::kDiv) || !is_number(k_.terms[sum->inputs[0]], 1)) return false;
+/// What is summed, if a factor divides by a sum of such exponentials; otherwise kNone.
+TermId RunningSums::summand_of_divisor(const Factor& factor) {
+  const Term* sum = &k_.terms[factor.term];
+  if (factor.op == MapOp::kMul) {
+    if (!is_map(*sum, MapOp::kDiv) || !is_number(k_.terms[sum->inputs[0]], 1)) return kNone;
     sum = &k_.terms[sum->inputs[1]];
   }
-  return sum->kind == Term::Kind::kReduce && sum->inputs[0] == operand_;
+  return sum->kind == Term::Kind::kReduce && waits(sum->inputs[0]) ? sum->inputs[0] : kNone;
 }
 
 /// Terms run in the order of their numbers, so those that wait are made anew, and the old ones left as
@@ -158,12 +163,12 @@ void RunningSums::rewrite() {
     k_.terms[top].buffered = k_.terms[shrink_].buffered = true;
     update(so_far, top);
     running_[top_] = top;
-    afterwards_[top_] = so_far;
+    totals_[top_] = so_far;
   }
   const TermId operand = running(operand_);
   k_.scopes[left_].result = operand;
   for (const TermId id : old) {
-    if (is_reduction(id) && id != top_) afterwards_[id] = carry(id);
+    if (is_reduction(id) && id != top_) totals_[id] = carry(id);
   }
   for (const TermId id : old) k_.terms[id] = {.scope = left_};
 }
@@ -206,6 +211,11 @@ TermId RunningSums::afterwards(TermId id) {
   if (const auto known = afterwards_.find(id); known != afterwards_.end()) return known->second;
   Term copy = before_[id];
   copy.scope = k_.products[product_].scope;
+  if (totals_.contains(id)) {
+    const TermId total = add_map(k_, copy.scope, MapOp::kCopy, {totals_.at(id)}, precision_);
+    k_.terms[total].rounds = copy.rounds;
+    return afterwards_[id] = total;
+  }
   for (TermId& input : copy.inputs) input = afterwards(input);
   return afterwards_[id] = add_term(k_, copy);
 }

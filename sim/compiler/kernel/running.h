@@ -39,7 +39,7 @@ class RunningSums {
   TermId without_factors(TermId id);
   std::optional<int> degree(TermId id);
   bool can_follow(TermId id);
-  bool divides_by_its_sum() const;
+  TermId summand_of_divisor(const Factor& factor);
 
   void rewrite();
   TermId running(TermId id);
@@ -62,6 +62,7 @@ class RunningSums {
   std::vector<Term> before_;  ///< the terms as they were
   std::map<TermId, bool> waits_;
   std::map<TermId, TermId> running_;
+  std::map<TermId, TermId> totals_;  ///< the carried term of each reduction
   std::map<TermId, TermId> afterwards_;
 };
 

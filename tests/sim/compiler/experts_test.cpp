@@ -67,6 +67,35 @@ TEST_CASE("a regular mask takes no memory, however it is written") {
   CHECK(Trial{attention(4096, window)}.timed().cycles < Trial{attention(4096)}.timed().cycles / 3);
 }
 
+TEST_CASE("what only resembles a softmax keeps its own values") {
+  const std::string powers = R"(
+inputs: {x: [8, 40], v: [40, 4]}
+ops:
+  - {op: ReduceMax, inputs: [x], output: top, axes: [1]}
+  - {op: Sub, inputs: [x, top], output: below}
+  - {op: Exp, inputs: [below], output: e}
+  - {op: Mul, inputs: [e, 0.01], output: small}
+  - {op: ReduceSum, inputs: [small], output: sum, axes: [1]}
+  - {op: Div, inputs: [small, sum], output: p}
+  - {op: IsNaN, inputs: [p], output: bad}
+  - {op: Where, inputs: [bad, 0, p], output: safe}
+  - {op: MatMul, inputs: [safe, v], output: y})";
+  // A row whose visible scores are all negative shares its weight with the hidden ones.
+  const std::string twice_masked = R"(
+inputs: {q: [90, 4], k: [4, 90], v: [90, 4]}
+constants: {lowest: -3.4028234663852886e38}
+ops:
+  - {op: MatMul, inputs: [q, k], output: s}
+  - {op: Less, inputs: [s, 0], output: negative}
+  - {op: Where, inputs: [negative, lowest, s], output: kept}
+  - {op: ConstantOfShape, output: full, shape: [90, 90], value: -3.4028234663852886e38}
+  - {op: Trilu, inputs: [full], output: mask, k: 1}
+  - {op: Add, inputs: [kept, mask], output: masked}
+  - {op: Softmax, inputs: [masked], output: p}
+  - {op: MatMul, inputs: [p, v], output: y})";
+  for (const std::string& workload : {powers, twice_masked}) CHECK(Trial{workload}.checked().error < 1e-5);
+}
+
 TEST_CASE("a recurrence that fits keeps its weights in LDM") {
   const std::string lstm = R"(
 inputs: {x: [16, 64, 256]}
