@@ -156,6 +156,7 @@ struct GraphBuilder::State {
     // A window's cost does not show in its shapes, and shape arithmetic has no use for one.
     knowable = knowable && !node.has("kernel_shape") && !node.has("size");
     const std::optional<DataType> precision = constant ? folding_precision(draft.spec) : std::nullopt;
+    if (precision == DataType::kF32) draft.set("stepwise", std::int64_t{1});
     if (precision && *precision != graph.dtype) draft.set("precision", type_text(*precision));
     for (const ValueId output : node.outputs) {
       if (output != kAbsent)

@@ -20,6 +20,8 @@ struct Evaluation {
 
   const Tensor& x() const { return *in[0]; }
   Tensor& y() const { return out[0]; }
+  /// Whether a chain of sums rounds at each step, as it does when a runtime folds FP32 constants.
+  bool rounds_each_step() const { return node.has("stepwise"); }
 };
 
 inline constexpr int kMany = 1 << 16;

@@ -212,8 +212,11 @@ class BatchSetter {
   Samples search_inputs(const Graph& graph) {
     std::set<ValueId> used(graph.outputs.begin(), graph.outputs.end());
     for (const Node& node : graph.nodes) used.insert(node.inputs.begin(), node.inputs.end());
+    // Beside a matrix, a vector is more likely to run along its features than its samples.
+    std::vector<ValueId> inputs = graph.inputs;
+    std::ranges::stable_partition(inputs, [&](ValueId input) { return graph.shape(input).size() > 1; });
     int tried = 0;
-    for (const ValueId input : graph.inputs) {
+    for (const ValueId input : inputs) {
       const Shape& shape = graph.shape(input);
       if (!used.contains(input) || element_count(shape) == 0 || shape.empty()) continue;
       if (++tried > kMostInputsTried) break;

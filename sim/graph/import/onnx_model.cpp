@@ -195,6 +195,9 @@ class OnnxTranslator {
       target = input_types_[node.inputs[1]];
       if (target.format.packing > 1) model_.unsupported.push_back(fmt::format("CastLike to {}", target.name));
     }
+    if (const std::string_view name = target.name;
+        name.find("INT") != name.npos && (name.ends_with('8') || name.ends_with("16")))
+      narrow_integers_.emplace(name);
     if (!is_half(target) || node.inputs.empty() || node.spec.outputs.empty()) return;
     narrow_types_.emplace(target.name);
     // From an input straight to an output, rounding is all that the node does, and the chip cannot do it.
@@ -222,6 +225,9 @@ class OnnxTranslator {
   }
 
   void add_notices() {
+    if (!narrow_integers_.empty())
+      model_.notices.push_back("a Cast to " + joined(narrow_integers_) +
+                               " does not wrap a value that is out of range");
     if (!narrow_types_.empty()) {
       model_.notices.push_back("the graph declares " + joined(narrow_types_) +
                                ", which the chip lacks; it runs as FP32 unless --dtype says otherwise");
@@ -242,6 +248,7 @@ class OnnxTranslator {
   std::set<std::string> outputs_;
   std::set<std::string> without_data_;
   std::set<std::string> narrow_types_;
+  std::set<std::string> narrow_integers_;
   std::set<std::string> annotations_;
 };
 

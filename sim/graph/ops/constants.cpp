@@ -71,9 +71,9 @@ void prepare_range(Draft& d) {
   const double start = take(0, "start");
   const double limit = take(1, "limit");
   const double delta = take(2, "delta");
-  // The count is rounded as the graph's own arithmetic would be: 0.3f / 0.1f is 3.
-  double steps = (limit - start) / delta;
-  if (precision == DataType::kF32) steps = static_cast<float>(steps);
+  // As in ONNX's shape inference and ONNX Runtime, only the difference has the inputs' precision.
+  const double span = precision == DataType::kF32 ? static_cast<float>(limit - start) : limit - start;
+  const double steps = span / delta;
   if (!(std::abs(steps) <= static_cast<double>(kMaxElements))) {
     d.fail(
         fmt::format("the range from {} to {} by {} is past the limit of 2^40 elements", start, limit, delta));

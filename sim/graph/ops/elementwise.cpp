@@ -72,7 +72,11 @@ Operator activation(const char* name, const std::vector<AttributeRule>& rules,
 
 void fold_inputs(const Evaluation& e, loops::BinaryFunction f) {
   loops::broadcast_into(e.y(), e.x());
-  for (std::size_t slot = 1; slot < e.in.size(); ++slot) loops::combine_into(e.y(), *e.in[slot], f);
+  for (std::size_t slot = 1; slot < e.in.size(); ++slot) {
+    loops::combine_into(e.y(), *e.in[slot], f);
+    if (!e.rounds_each_step() || !is_floating(e.y().type)) continue;
+    for (double& item : e.y().data) item = static_cast<float>(item);
+  }
 }
 
 Operator variadic(const char* name, loops::BinaryFunction f, NeedRule needs) {

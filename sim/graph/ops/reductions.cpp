@@ -146,6 +146,7 @@ void evaluate_scan(const Evaluation& e, double identity, double (*combine)(doubl
           (line / inner * size + (reverse ? size - 1 - step : step)) * inner + line % inner;
       const double before = total;
       total = combine(total, x.data[at]);
+      if (e.rounds_each_step() && is_floating(x.type)) total = static_cast<float>(total);
       e.y().data[at] = exclusive ? before : total;
     }
   }

@@ -32,17 +32,19 @@ std::string stretch_key(std::int64_t axis) {
   return "stretch." + std::to_string(axis);
 }
 
-double source_coordinate(const std::string& mode, const ResizedAxis& a, double i) {
+double source_coordinate(const std::string& mode, const ResizedAxis& a, double i, bool nearest) {
+  // ONNX Runtime and PyTorch divide in FP32, where 6 / 1.2 is 5, and that decides which element is nearest.
+  const auto scaled = [&](double x) { return nearest ? static_cast<float>(x / a.scale) : x / a.scale; };
   if (mode == "tf_crop_and_resize") {
     const double share = a.output == 1 ? 0.5 : i / (a.output - 1);
     return (a.crop_start + share * (a.crop_end - a.crop_start)) * (a.input - 1);
   }
-  if (mode == "asymmetric") return i / a.scale;
+  if (mode == "asymmetric") return scaled(i);
   if (mode == "align_corners") return a.exact == 1 ? 0 : i * (a.input - 1) / (a.exact - 1);
-  if (mode == "tf_half_pixel_for_nn") return (i + 0.5) / a.scale;
+  if (mode == "tf_half_pixel_for_nn") return scaled(i + 0.5);
   if (mode == "pytorch_half_pixel" && a.output == 1) return 0;
   const double shift = mode == "half_pixel_symmetric" ? a.input / 2 * (1 - a.output / a.exact) : 0;
-  return shift + (i + 0.5) / a.scale - 0.5;
+  return shift + scaled(i + 0.5) - 0.5;
 }
 
 double nearest_index(const std::string& mode, double coordinate) {
@@ -118,7 +120,7 @@ std::vector<double> axis_coordinates(const Draft& d, const ResizedAxis& a, bool 
   const bool nearest = d.node.text("mode") == "nearest";
   std::vector<double> coordinates;
   for (std::int64_t i = 0; i < static_cast<std::int64_t>(a.output); ++i) {
-    const double source = source_coordinate(mapping, a, static_cast<double>(i));
+    const double source = source_coordinate(mapping, a, static_cast<double>(i), nearest);
     if (mapping == "tf_crop_and_resize" && !(source >= 0 && source <= a.input - 1)) {
       ++pads[a.axis + (coordinates.empty() ? 0 : d.rank(0))];
     } else if (nearest || !has_filter(d.node)) {

@@ -76,6 +76,11 @@ std::vector<BatchCase> batch_cases() {
   };
 }
 
+TEST_CASE("a vector that comes first is not taken for the batch") {
+  const std::string text = "inputs: {t: [4], x: [8, 4]}\nops: [{op: Mul, inputs: [x, t], output: y}]";
+  CHECK(output_shape(at_batch(text, 2)) == Shape{2, 4});
+}
+
 TEST_CASE("every sample of a batch gets what the file does to the first") {
   const BatchCase one = GENERATE(from_range(batch_cases()));
   INFO(one.text);
