@@ -150,7 +150,7 @@ void Builder::settle_batch(Product& product) {
   }
   erase(product.rows, k_.sequence);
   Dims& left = k_.scopes[product.left].dims;
-  std::ranges::stable_partition(left, [&](DimId dim) { return contains(product.batch, dim); });
+  std::stable_partition(left.begin(), left.end(), [&](DimId dim) { return contains(product.batch, dim); });
   for (const Dims* dims : {&product.batch, &product.outer_columns}) {
     for (const DimId id : *dims) {
       Dim& dim = k_.dims[id];

@@ -27,7 +27,7 @@ RunningSums::RunningSums(Structure& structure, int product, DataType precision)
 
 std::shared_ptr<RunningSums> RunningSums::of(Structure& k, int index, const std::vector<Edge>& edges,
                                              DataType precision) {
-  const auto sums = std::make_shared<RunningSums>(k, index, precision);
+  auto sums = std::make_shared<RunningSums>(k, index, precision);
   const std::size_t terms = k.terms.size();
   if (!sums->analyse()) {
     k.terms.resize(terms);

@@ -214,7 +214,8 @@ class BatchSetter {
     for (const Node& node : graph.nodes) used.insert(node.inputs.begin(), node.inputs.end());
     // Beside a matrix, a vector is more likely to run along its features than its samples.
     std::vector<ValueId> inputs = graph.inputs;
-    std::ranges::stable_partition(inputs, [&](ValueId input) { return graph.shape(input).size() > 1; });
+    std::stable_partition(inputs.begin(), inputs.end(),
+                          [&](ValueId input) { return graph.shape(input).size() > 1; });
     int tried = 0;
     for (const ValueId input : inputs) {
       const Shape& shape = graph.shape(input);

@@ -36,11 +36,7 @@ class LlamaWriter {
     }
     std::string x =
         op("Gather", "embedding", {tensor("embedding.weight", {"vocabulary", "hidden"}), "tokens"});
-    for (int layer = 0; layer < sizes_.at("layers"); ++layer) {
-      const std::string name = fmt::format("layer{}", layer);
-      x = op("Add", name + ".add1", {attention(name + ".attention", norm(name + ".norm1", x)), x});
-      x = op("Add", name + ".add2", {mlp(name + ".mlp", norm(name + ".norm2", x)), x});
-    }
+    for (int layer = 0; layer < sizes_.at("layers"); ++layer) x = block(fmt::format("layer{}", layer), x);
     if (!decodes_)
       x = op("Slice", "last", {x}, {{"axes", Ints{1}}, {"starts", Ints{-1}}, {"ends", Ints{INT32_MAX}}});
     model_.outputs.insert(model_.outputs.begin(),
@@ -124,6 +120,12 @@ class LlamaWriter {
     const std::string up = linear(name + ".up", x, "hidden", "ffn");
     const std::string silu = op("Mul", name + ".silu", {gate, op("Sigmoid", name + ".sigmoid", {gate})});
     return linear(name + ".down", op("Mul", name + ".gated", {silu, up}), "ffn", "hidden");
+  }
+
+  std::string block(const std::string& name, const std::string& x) {
+    const std::string mixed =
+        op("Add", name + ".add1", {attention(name + ".attention", norm(name + ".norm1", x)), x});
+    return op("Add", name + ".add2", {mlp(name + ".mlp", norm(name + ".norm2", mixed)), mixed});
   }
 
   Model& model_;

@@ -27,7 +27,7 @@ class Models(CommandCase):
             shape, expected = read_npy(file)
             actual_shape, actual = read_npy(self.folder / "out" / f"{index}.npy")
             self.assertEqual(actual_shape, shape)
-            limit = 1e-4 * max(map(abs, expected))
+            limit = 1e-4 * max(abs(value) for value in expected)
             self.assertTrue(all(abs(a - b) <= limit for a, b in zip(actual, expected)), f"{file}: {actual[:8]}")
 
     def test_each_fault_with_known_outputs_gives_them(self) -> None:

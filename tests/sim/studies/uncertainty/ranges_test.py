@@ -6,7 +6,7 @@ from typing import Any
 
 from command_case import LEVELS, CommandCase
 
-MEMBERS = [{"mpe.launch": 0, "dma.reply": 20}, {"mpe.launch": 70000, "dma.reply": 290}]
+MEMBERS: list[dict[str, int]] = [{"mpe.launch": 0, "dma.reply": 20}, {"mpe.launch": 70000, "dma.reply": 290}]
 OWN = ["--ensemble", "ensemble.yaml"]
 
 # Two small products. Fusing them saves a launch, but leaves most CPEs idle.
@@ -32,7 +32,8 @@ class Ranges(CommandCase):
 
     def test_members_run_the_program_that_was_compiled_for_the_chip_itself(self) -> None:
         compared = self.result("compare", "chain.yaml", *OWN)
-        settings = [[f"--set={key}={value}" for key, value in member.items()] for member in ({}, *MEMBERS)]
+        settings: list[list[str]] = [[]]
+        settings += [[f"--set={key}={value}" for key, value in member.items()] for member in MEMBERS]
         times = {}
         for level in LEVELS:
             self.swsim("compile", "chain.yaml", "--fusion", level, "-o", "x.trace")
