@@ -1,6 +1,6 @@
 """Saves the top of a report as a PNG. This is how docs/report.png is made:
 
-    build/swsim compare resnet50 --html report.html
+    build/swsim compare resnet50 --uncertainty --html report.html
     python3 scripts/screenshot.py report.html docs/report.png
 """
 

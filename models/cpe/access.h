@@ -87,7 +87,8 @@ inline void load_piece(const Op& op, const Piece& piece, const std::byte* from, 
   load_lanes(op, whole.data(), to, lanes);
 }
 
-inline void store_piece(const Op& op, const Piece& piece, const std::int64_t* from, std::byte* to, int lanes) {
+inline void store_piece(const Op& op, const Piece& piece, const std::int64_t* from, std::byte* to,
+                        int lanes) {
   std::array<std::byte, kMaxLanes * 8> whole{};
   store_lanes(op, from, whole.data(), lanes);
   std::memcpy(to, whole.data() + piece.position, piece.bytes);

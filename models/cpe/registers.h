@@ -36,7 +36,8 @@ inline Doubt doubt_from(const Op& op, Doubt lanes = kAllLanes) {
 class Registers {
  public:
   explicit Registers(int vector_lanes)
-      : shift_(std::countr_zero<unsigned>(register_lanes(vector_lanes))), values_(kDecodedRegisters << shift_) {}
+      : shift_(std::countr_zero<unsigned>(register_lanes(vector_lanes))),
+        values_(kDecodedRegisters << shift_) {}
 
   /// Makes every register a known zero.
   void clear() {

@@ -74,11 +74,12 @@ TEST_CASE("the largest sizes still fit the instructions' fields") {
   const Config config = load_config("sw26010", {GENERATE("cpe.vector_lanes=4", "cpe.vector_lanes=16")});
   const auto mapping = GENERATE(MappingKind::kMpe, MappingKind::kDirect, MappingKind::kDma);
   const StreamSpec spec{StreamKernel::kTriad, (std::int64_t{1} << 32) - 1, mapping};
-  CHECK(test::first_unreal(compile_stream(config, spec).program, config) == "");
+  CHECK_THAT(test::first_unreal(compile_stream(config, spec).program, config), Catch::Matchers::Equals(""));
   for (const auto& [order, rank] : {std::pair(2, 65536), std::pair(32, 128), std::pair(9, 4)}) {
     const auto tensor = std::make_shared<SparseTensor>(random_tensor(Shape(order, 127), 20000, 1));
-    CHECK(test::first_unreal(compile_mttkrp({config, mapping, DataType::kF64, rank}, tensor, 0, {}).program,
-                             config) == "");
+    CHECK_THAT(test::first_unreal(
+                   compile_mttkrp({config, mapping, DataType::kF64, rank}, tensor, 0, {}).program, config),
+               Catch::Matchers::Equals(""));
   }
 }
 

@@ -42,7 +42,7 @@ void check_numbers(const std::string& yaml, const std::vector<std::string>& sett
   const Graph graph = load_yaml_workload(yaml, "conv.yaml").graph;
   REQUIRE(pins_swdnn_plan(graph.nodes[0]));
   const Compiled compiled = compile_graph(graph, config);
-  CHECK(test::first_unreal(compiled.program, config) == "");
+  CHECK_THAT(test::first_unreal(compiled.program, config), Catch::Matchers::Equals(""));
   HostMemory memory(compiled.program);
   compiled.pack(memory);
   const Cycles fast = simulate(config, compiled.program, {.data = &memory})[0].cycles;
@@ -103,7 +103,7 @@ TEST_CASE("the probes are real code, even for a row that is a fifth of LDM") {
         copy_probe(config, {64, 8, 1000}, 300), relu_probe(config, 1234567),
         ldm_gemm_probe(config, side * 1600, side, side * 4, ""),
         overlap_probe(config, {9999, OverlapProbe::Coupling::kBroadcasts})}) {
-    CHECK(test::first_unreal(program, config) == "");
+    CHECK_THAT(test::first_unreal(program, config), Catch::Matchers::Equals(""));
   }
 }
 
