@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "models/base/error.h"
+#include "sim/graph/import/model_writer.h"
 
 namespace swsim {
 namespace {
@@ -15,18 +16,25 @@ const Dims kLlamaSizes = {{"batch", 1},  {"context", 2048}, {"layers", 16}, {"hi
                           {"heads", 32}, {"kv_heads", 8},   {"ffn", 8192},  {"vocabulary", 128256}};
 constexpr std::int64_t kMostLayers = 256;
 
-class LlamaWriter {
+std::vector<Size> parse_sizes(const std::vector<std::string>& formulas) {
+  std::vector<Size> sizes;
+  sizes.reserve(formulas.size());
+  for (const std::string& formula : formulas) sizes.push_back(parse_size(formula));
+  return sizes;
+}
+
+class LlamaWriter : ModelWriter {
  public:
   LlamaWriter(Model& model, LlamaPhase phase, const Dims& sizes)
-      : model_(model),
+      : ModelWriter(model),
         decodes_(phase == LlamaPhase::kDecode),
         sizes_(sizes),
         head_(sizes.at("hidden") / sizes.at("heads")) {}
 
   void write() {
     const std::string tokens = decodes_ ? "1" : "context";
-    tensor("tokens", {"batch", tokens}, true, DataType::kInt);
-    for (const char* table : {"cos", "sin"}) tensor(table, {tokens, std::to_string(head_)});
+    input("tokens", parse_sizes({"batch", tokens}), DataType::kInt);
+    for (const char* table : {"cos", "sin"}) weight(table, parse_sizes({tokens, std::to_string(head_)}));
     op("Constant", "scale", {}, {{"value", 1 / std::sqrt(static_cast<double>(head_))}});
     if (!decodes_) {
       const auto hidden = std::make_shared<const Tensor>(Tensor{DataType::kF32, {1}, {-HUGE_VAL}});
@@ -34,8 +42,8 @@ class LlamaWriter {
          {{"shape", Ints(2, sizes_.at("context"))}, {"value", hidden}});
       op("Trilu", "mask", {"hidden_scores"}, {{"k", std::int64_t{1}}});
     }
-    std::string x =
-        op("Gather", "embedding", {tensor("embedding.weight", {"vocabulary", "hidden"}), "tokens"});
+    std::string x = op("Gather", "embedding",
+                       {weight("embedding.weight", parse_sizes({"vocabulary", "hidden"})), "tokens"});
     for (int layer = 0; layer < sizes_.at("layers"); ++layer) x = block(fmt::format("layer{}", layer), x);
     if (!decodes_)
       x = op("Slice", "last", {x}, {{"axes", Ints{1}}, {"starts", Ints{-1}}, {"ends", Ints{INT32_MAX}}});
@@ -44,28 +52,13 @@ class LlamaWriter {
   }
 
  private:
-  std::string tensor(const std::string& name, const std::vector<std::string>& shape, bool is_input = false,
-                     DataType type = DataType::kF32) {
-    std::vector<Size> sizes;
-    sizes.reserve(shape.size());
-    for (const std::string& size : shape) sizes.push_back(parse_size(size));
-    model_.tensors.push_back({name, sizes, is_input, type, {}, model_.name});
-    return name;
-  }
-
-  std::string op(const std::string& op, const std::string& name, const std::vector<std::string>& inputs,
-                 const Attributes& attributes = {}) {
-    model_.nodes.push_back({{op, {}, {name}, attributes, name, model_.name}, inputs});
-    return name;
-  }
-
   std::string linear(const std::string& name, const std::string& x, const std::string& from,
                      const std::string& to) {
-    return op("MatMul", name, {x, tensor(name + ".weight", {from, to})});
+    return op("MatMul", name, {x, weight(name + ".weight", parse_sizes({from, to}))});
   }
 
   std::string norm(const std::string& name, const std::string& x) {
-    return op("RMSNormalization", name, {x, tensor(name + ".scale", {"hidden"})});
+    return op("RMSNormalization", name, {x, weight(name + ".scale", parse_sizes({"hidden"}))});
   }
 
   std::string heads(const std::string& name, const std::string& x, const std::string& count) {
@@ -90,7 +83,7 @@ class LlamaWriter {
   std::string cached(const std::string& name, std::string x) {
     if (decodes_) {
       const std::string past =
-          tensor(name + ".past", {"batch", "kv_heads", "context", std::to_string(head_)}, true);
+          input(name + ".past", parse_sizes({"batch", "kv_heads", "context", std::to_string(head_)}));
       x = op("Concat", name + ".present", {past, x}, {{"axis", std::int64_t{2}}});
     }
     model_.outputs.push_back({x, model_.name});
@@ -128,7 +121,6 @@ class LlamaWriter {
     return op("Add", name + ".add2", {mlp(name + ".mlp", norm(name + ".norm2", mixed)), mixed});
   }
 
-  Model& model_;
   bool decodes_;
   const Dims& sizes_;
   std::int64_t head_;

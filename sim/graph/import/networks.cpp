@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "sim/graph/import/llama.h"
+#include "sim/graph/import/model_writer.h"
 
 namespace swsim {
 namespace {
@@ -13,29 +14,13 @@ struct Activation {
   std::int64_t channels = 0;
 };
 
-class NetworkWriter {
+class NetworkWriter : public ModelWriter {
  public:
-  explicit NetworkWriter(Model& model, bool batch_norm = true) : model_(model), batch_norm_(batch_norm) {
+  explicit NetworkWriter(Model& model, bool batch_norm = true) : ModelWriter(model), batch_norm_(batch_norm) {
     model_.default_dims["batch"] = 1;
   }
 
-  std::string input(const std::string& name, const std::vector<Size>& shape, DataType type = DataType::kF32) {
-    model_.tensors.push_back({name, shape, true, type, {}, model_.name});
-    return name;
-  }
-
   Activation image() { return {input("image", {parse_size("batch"), {3}, {224}, {224}}), 3}; }
-
-  std::string weight(const std::string& name, const std::vector<Size>& shape) {
-    model_.tensors.push_back({name, shape, false, DataType::kF32, {}, model_.name});
-    return name;
-  }
-
-  std::string op(const std::string& op, const std::string& name, const std::vector<std::string>& inputs,
-                 const Attributes& attributes = {}) {
-    model_.nodes.push_back({{op, {}, {name}, attributes, name, model_.name}, inputs});
-    return name;
-  }
 
   /// Padded so that stride 1 keeps the size.
   Activation conv(const std::string& name, const Activation& x, std::int64_t filters, std::int64_t size,
@@ -94,7 +79,6 @@ class NetworkWriter {
   }
 
  private:
-  Model& model_;
   bool batch_norm_;
 };
 
