@@ -3,25 +3,15 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
-#include <random>
 
-#include "tests/support/samples/sketch.h"
+#include "tests/support/samples/image_steps.h"
 
 namespace swsim::test {
 namespace {
 
-/// No step grows a tensor that has more elements than this, times the cube of the scale.
-constexpr std::int64_t kRoomy = 6000;
-
-/// Every draw is a statement of its own or stands in braces, so that all compilers draw in one order.
-class Generator {
+class Generator : public ImageSteps {
  public:
-  Generator(unsigned seed, int scale)
-      : random_(seed),
-        scale_(scale),
-        roomy_(kRoomy * scale * scale * scale),
-        style_(seed % 3),
-        g_(seed / 3 % 2 == 0 ? DataType::kF32 : DataType::kF64) {}
+  Generator(unsigned seed, int scale) : ImageSteps(seed, scale), style_(seed % 3) {}
 
   std::string run(int steps) {
     x_ = g_.input(first_shape());
@@ -69,97 +59,6 @@ class Generator {
     return shape;
   }
 
-  std::int64_t between(std::int64_t low, std::int64_t high) { return low + random_() % (high - low + 1); }
-  bool one_in(int count) { return between(1, count) == 1; }
-  template <class T>
-  T pick(std::initializer_list<T> items) {
-    return items.begin()[between(0, items.size() - 1)];
-  }
-  std::int64_t size() { return scaled(pick({1, 2, 3, 4, 5, 7, 8, 12, 13, 16, 17, 24, 32, 37})); }
-  std::int64_t scaled(std::int64_t size) { return size * scale_ - (scale_ > 1 && one_in(3) ? 1 : 0); }
-  std::int64_t any_axis() { return between(0, rank() - 1); }
-
-  Shape shape() const { return g_.shape(x_); }
-  int rank() const { return static_cast<int>(shape().size()); }
-  bool is_image() const { return rank() >= 3 && rank() <= 5; }
-  bool may_grow() const { return element_count(shape()) <= roomy_; }
-  /// A size for `axis` that keeps the tensor small.
-  std::int64_t new_size(int axis) {
-    return std::clamp<std::int64_t>(4 * roomy_ * shape()[axis] / element_count(shape()), 1, size());
-  }
-  ValueId operand(const Shape& shape) { return one_in(6) ? g_.input(shape) : g_.weight(shape); }
-  Shape broadcast_shape() {
-    Shape other = shape();
-    for (std::int64_t& extent : other) extent = one_in(2) ? 1 : extent;
-    other.erase(other.begin(), other.begin() + between(0, rank()) / 2);
-    return other;
-  }
-
-  void apply(const std::string& op, std::vector<ValueId> others = {}, const Attributes& attributes = {}) {
-    others.insert(others.begin(), x_);
-    x_ = g_.op(op, others, attributes);
-  }
-
-  Attributes window(bool dilated) {
-    Ints taps, strides, dilations, before, after;
-    const std::int64_t usual = pick({1, 1, 2, 3, 3, 3, 5});
-    for (int axis = 2; axis < rank(); ++axis) {
-      taps.push_back(std::min<std::int64_t>(one_in(5) ? between(1, 7) : usual, rank() == 5 ? 3 : 7));
-      strides.push_back(pick({1, 1, 1, 2, 2, 3}));
-      dilations.push_back(dilated && one_in(5) ? 2 : 1);
-      before.push_back(one_in(3) ? between(0, taps.back() - 1) : taps.back() / 2);
-      after.push_back(one_in(3) ? between(0, taps.back() - 1) : taps.back() / 2);
-      const std::int64_t room = shape()[axis] + before.back() + after.back();
-      if ((taps.back() - 1) * dilations.back() >= room) dilations.back() = 1;
-      taps.back() = std::min(taps.back(), room);
-    }
-    before.insert(before.end(), after.begin(), after.end());
-    return {{"kernel_shape", taps}, {"strides", strides}, {"dilations", dilations}, {"pads", before}};
-  }
-
-  void convolve(std::int64_t channels, std::int64_t groups) {
-    Attributes attributes = window(true);
-    attributes["group"] = groups;
-    Shape weights = std::get<Ints>(attributes["kernel_shape"]);
-    weights.insert(weights.begin(), {channels, shape()[1] / groups});
-    std::vector others{operand(weights)};
-    if (one_in(2)) others.push_back(g_.weight({channels}));
-    apply("Conv", others, attributes);
-  }
-
-  std::int64_t some_groups() { return std::gcd(shape()[1], pick({1, 1, 1, 1, 2, 6})); }
-
-  void conv() {
-    if (!is_image()) return;
-    const std::int64_t groups = some_groups();
-    convolve((new_size(1) + groups - 1) / groups * groups, groups);
-  }
-
-  void depthwise() {
-    if (is_image()) convolve(shape()[1] * (may_grow() && one_in(5) ? 2 : 1), shape()[1]);
-  }
-
-  void pool() {
-    if (!is_image()) return;
-    Attributes attributes = window(false);
-    attributes["ceil_mode"] = between(0, 1);
-    const bool average = one_in(2);
-    if (average) attributes["count_include_pad"] = between(0, 1);
-    apply(average ? "AveragePool" : "MaxPool", {}, attributes);
-  }
-
-  void batch_norm() {
-    if (rank() < 2) return;
-    const Shape channels{shape()[1]};
-    apply("BatchNormalization",
-          {g_.weight(channels), g_.weight(channels), g_.weight(channels), g_.weight(channels)});
-    Shape scale(rank() - 1, 1);
-    scale[0] = channels[0];
-    if (!one_in(3)) return;
-    const ValueId factor = operand(scale);
-    apply(pick({"Mul", "Sub", "Add"}), {factor});
-  }
-
   void activation() {
     if (one_in(2)) return apply("Relu");
     if (one_in(6)) return apply("Clip", {}, {{"min", -0.25}, {"max", 0.75}});
@@ -171,55 +70,6 @@ class Generator {
     }
     apply(pick({"Gelu", "Silu", "Tanh", "Sigmoid", "HardSwish", "HardSigmoid", "LeakyRelu", "Elu", "Selu",
                 "Celu", "Softplus", "Softsign", "Mish", "Erf", "Abs", "Neg", "Sin", "Cos"}));
-  }
-
-  void branches() {
-    if (!is_image() || !may_grow()) return;
-    std::vector<ValueId> parts;
-    for (std::int64_t count = between(2, 3); count > 0; --count) {
-      Shape weights(rank(), 1);
-      weights[0] = (new_size(1) + 1) / 2;
-      weights[1] = shape()[1];
-      parts.push_back(one_in(4) ? x_ : g_.op("Conv", {x_, g_.weight(weights)}));
-      if (one_in(2)) parts.back() = g_.op("Relu", {parts.back()});
-    }
-    x_ = g_.op("Concat", parts, {{"axis", std::int64_t{1}}});
-  }
-
-  void classify() {
-    if (!is_image() || !one_in(2)) return;
-    if (!may_grow() || one_in(2)) apply(pick({"GlobalAveragePool", "GlobalMaxPool"}));
-    apply("Flatten");
-    const std::int64_t classes = size() + 1;
-    apply("Gemm", {g_.weight({classes, shape()[1]}), g_.weight({classes})}, {{"transB", std::int64_t{1}}});
-  }
-
-  void upsample() {
-    if (!is_image() || rank() == 5 || !may_grow()) return;
-    if (one_in(2)) {
-      Shape sizes = shape();
-      for (int axis = 2; axis < rank(); ++axis) sizes[axis] = one_in(2) ? 2 * sizes[axis] : between(1, 15);
-      return apply("Resize", {}, {{"sizes", sizes}, {"mode", std::string(pick({"nearest", "linear"}))}});
-    }
-    Attributes attributes = window(true);
-    Shape weights = std::get<Ints>(attributes["kernel_shape"]);
-    Ints& pads = std::get<Ints>(attributes["pads"]);
-    for (int i = 0; i < pads.size(); ++i) pads[i] = std::min(pads[i], (weights[i % weights.size()] - 1) / 2);
-    const std::int64_t groups = some_groups();
-    attributes["group"] = groups;
-    weights.insert(weights.begin(), {shape()[1], (new_size(1) + 4 * groups - 1) / (4 * groups)});
-    apply("ConvTranspose", {operand(weights), g_.weight({weights[1] * groups})}, attributes);
-  }
-
-  // A large epsilon keeps a nearly constant row from magnifying FP32's rounding.
-  void image_norm() {
-    if (!is_image()) return;
-    if (one_in(3)) return apply("LRN", {}, {{"size", between(1, 5)}, {"alpha", 0.5}});
-    Attributes attributes{{"epsilon", 0.125}};
-    const bool grouped = one_in(2);
-    if (grouped) attributes["num_groups"] = some_groups();
-    apply(grouped ? "GroupNormalization" : "InstanceNormalization",
-          {g_.weight({shape()[1]}), g_.weight({shape()[1]})}, attributes);
   }
 
   void row_norm() {
@@ -390,12 +240,7 @@ class Generator {
     apply(gates == 4 ? "LSTM" : gates == 3 ? "GRU" : "RNN", others, attributes);
   }
 
-  std::mt19937 random_;
-  std::int64_t scale_;
-  std::int64_t roomy_;
   unsigned style_;
-  Sketch g_;
-  ValueId x_ = kAbsent;
 };
 
 }  // namespace
