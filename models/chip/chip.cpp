@@ -42,6 +42,11 @@ void check_fit(const Config& config, const Program& program) {
           launch_place(program, launch),
           fmt::format("it starts {} core groups, but core_groups is {}", launch.groups, config.core_groups));
     }
+    if (kernel.lanes > config.cpe.vector_lanes) {
+      throw Infeasible(launch_place(program, launch),
+                       fmt::format("kernel {} uses {} lanes, but cpe.vector_lanes is {}",
+                                   quoted_text(kernel.name), kernel.lanes, config.cpe.vector_lanes));
+    }
     if (kernel.ldm_bytes > config.cpe.ldm) {
       throw Infeasible(launch_place(program, launch),
                        fmt::format("kernel {} needs {} bytes of LDM, but cpe.ldm is {}",

@@ -16,6 +16,7 @@ Instruction essence(const Instruction& instruction) {
 
 bool alike(const Kernel& a, const Kernel& b) {
   return a.on_mpe == b.on_mpe && a.ldm_bytes == b.ldm_bytes && a.parameters == b.parameters &&
+         a.lanes == b.lanes &&
          std::equal(a.code.begin(), a.code.end(), b.code.begin(), b.code.end(),
                     [](const Instruction& x, const Instruction& y) { return essence(x) == essence(y); });
 }

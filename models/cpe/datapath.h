@@ -71,7 +71,7 @@ class Datapath {
       registers_.doubts[op.d] = doubt;
       if ((doubt & kAllLanes) == kAllLanes) return;
     }
-    isa::vector_result(op.opcode, sources(op), registers_.lanes(), registers_.vector(op.d));
+    isa::vector_result(op.opcode, sources(op), register_lanes(lanes()), registers_.vector(op.d));
   }
 
   void load_integer(const Op& op, Bytes address) const {

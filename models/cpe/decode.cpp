@@ -65,7 +65,7 @@ void decode_access(Op& op, int lanes) {
   op.misaligned = (op.lanes == Lanes::kWhole ? op.size : element) - 1;
 }
 
-Op decode_one(const Instruction& in, const CpeConfig& cpe, std::span<const Address> arguments) {
+Op decode_one(const Instruction& in, const CpeConfig& cpe, int lanes, std::span<const Address> arguments) {
   Op op{.d = in.d == kZero ? kSinkRegister : in.d,
         .a = in.a,
         .b = in.b == kImmediate ? kZero : in.b,
@@ -87,7 +87,7 @@ Op decode_one(const Instruction& in, const CpeConfig& cpe, std::span<const Addre
   op.lanes = info.lanes;
   // A result that goes nowhere keeps nothing waiting.
   if (in.d != kZero) op.latency = static_cast<std::int16_t>(cpe.latency_of(in.op));
-  if (info.accesses()) decode_access(op, cpe.vector_lanes);
+  if (info.accesses()) decode_access(op, lanes);
   decode_addition(op, in);
   if (in.op == Opcode::rcsr && in.imm <= kColumnCsr) {
     op.action = Action::kMoveOnP1;
@@ -115,7 +115,8 @@ void DecodedKernel::lay_out(const Config& config, std::span<const Address> argum
   const std::vector<Instruction>& code = machine_.code;
   std::vector<Op> plain;
   plain.reserve(code.size());
-  for (const Instruction& instruction : code) plain.push_back(decode_one(instruction, config.cpe, arguments));
+  for (const Instruction& instruction : code)
+    plain.push_back(decode_one(instruction, config.cpe, lanes(), arguments));
   const std::vector<Poll> polls = find_polls(plain, config.cpe);
   auto poll = polls.begin();
 

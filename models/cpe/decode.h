@@ -117,6 +117,7 @@ class DecodedKernel {
   const Op* op_at(Address address) const;
   Address address_after(const Op& op) const { return base + Address{op.number + 1} * kInstructionBytes; }
   Bytes bytes() const { return Bytes{ops.back().number} * kInstructionBytes; }
+  int lanes() const { return machine_.lanes; }
   /// One more than the highest register that it writes.
   int registers() const { return registers_; }
 

@@ -36,7 +36,7 @@ Stop Core::direct(const Op& op) {
   if (piece_.bytes != 0) return submit_access(write, time);
   // The upper part of a vector that turns out to be aligned is empty.
   if (!write) {
-    std::fill_n(state_.registers.vector(op.d), config_.cpe.vector_lanes, 0);
+    std::fill_n(state_.registers.vector(op.d), job_->code.lanes(), 0);
     state_.registers.doubts[op.d] = 0;
     state_.ready[op.d] = time + op.latency;
   }
@@ -77,7 +77,7 @@ void Core::move_accessed_bytes(const Op& op) {
   static constexpr std::array<std::byte, kMaxLanes * 8> kZeros{};
   MainMemory::Extent& extent = *accessed_;
   Registers& registers = state_.registers;
-  const int lanes = config_.cpe.vector_lanes;
+  const int lanes = job_->code.lanes();
   const bool integer =
       op.action == Action::kLoad || op.action == Action::kStore || op.action == Action::kFetchAndAdd;
   const bool computed = integer || job_->computes_vectors;

@@ -16,7 +16,7 @@ class Interpreter {
         op_(core.state_.pc),
         pipeline_(core.state_.pipeline),
         ldm_(*core.ldm_),
-        data_(core.state_.registers, ldm_, core.footprint_, core.config_.cpe.vector_lanes) {}
+        data_(core.state_.registers, ldm_, core.footprint_, core.job_->code.lanes()) {}
 
   Stop run() {
     if constexpr (kProfiles) {
@@ -375,7 +375,7 @@ Stop interpret_with_data(Core& core, [[maybe_unused]] int lanes) {
 }  // namespace
 
 Stop Core::interpret() {
-  if (job_->moves_data) return interpret_with_data(*this, config_.cpe.vector_lanes);
+  if (job_->moves_data) return interpret_with_data(*this, job_->code.lanes());
   if (job_->computes_vectors) return interpret_as<true, true, false>(*this);
   return footprint_ != nullptr ? interpret_as<false, true, true>(*this)
                                : interpret_as<false, true, false>(*this);

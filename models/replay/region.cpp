@@ -26,8 +26,9 @@ std::string code_of(const Op* loop) {
                                                op->leave_p1,
                                                static_cast<std::uint8_t>(op->space),
                                                static_cast<std::uint8_t>(op->steady << 1 | op->format1)};
-    fields.insert(fields.end(), {std::bit_cast<std::int64_t>(small), static_cast<std::int64_t>(op->opcode),
-                                 op->branches() ? op->jump : op->detail, op->imm});
+    fields.insert(fields.end(),
+                  {std::bit_cast<std::int64_t>(small), static_cast<std::int64_t>(op->opcode) << 8 | op->size,
+                   op->branches() ? op->jump : op->detail, op->imm});
   }
   return {reinterpret_cast<const char*>(fields.data()), fields.size() * sizeof fields[0]};
 }

@@ -339,7 +339,11 @@ class Expander {
 }  // namespace
 
 MachineCode expand_macros(const Config& config, const Program& program, const Kernel& kernel) {
-  return Expander(config, program, kernel).run();
+  Config seen = config;
+  if (kernel.lanes > 0) seen.cpe.vector_lanes = kernel.lanes;
+  MachineCode machine = Expander(seen, program, kernel).run();
+  machine.lanes = seen.cpe.vector_lanes;
+  return machine;
 }
 
 }  // namespace swsim

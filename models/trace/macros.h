@@ -17,6 +17,7 @@ inline constexpr Reg kPositionRegisters = kRegisters + 2;
 struct MachineCode {
   std::vector<Instruction> code;  ///< real instructions and notes
   std::vector<int> sources;       ///< for each, the number of the kernel's instruction that it came from
+  int lanes = 0;                  ///< that its vector instructions work on
 };
 
 /// A valid kernel as this chip runs it. Throws InputError, with the place, for what the chip cannot run.

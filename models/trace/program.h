@@ -38,6 +38,7 @@ struct Kernel {
   /// Where in LDM a launch leaves the number of the core group and then its arguments' addresses, 64 bits
   /// each, or kNoParameters. The macros `group` and `arg` do not need them.
   Bytes parameters = kNoParameters;
+  int lanes = 0;  ///< it runs as on a chip with so many vector lanes, and leaves the others idle; 0 for all
 
   static constexpr Bytes kNoParameters = -1;
   static constexpr Bytes kGroupOffset = 0;

@@ -192,9 +192,10 @@ class TraceReader {
 
   void read_kernel(TraceScanner& line) {
     Kernel kernel{.name = line.name("the kernel's name"), .line = line.line()};
-    read_keys(line, {"ldm=", "parameters=", "mpe", "indices"}, [&](const std::string& key) {
+    read_keys(line, {"ldm=", "parameters=", "lanes=", "mpe", "indices"}, [&](const std::string& key) {
       if (key == "ldm") kernel.ldm_bytes = line.bytes("a size");
       if (key == "parameters") kernel.parameters = read_small_number(line, "an address in LDM");
+      if (key == "lanes") kernel.lanes = read_small_number(line, "the number of lanes");
       if (key == "mpe") kernel.on_mpe = true;
       if (key == "indices") kernel.computes_indices = true;
     });

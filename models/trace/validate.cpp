@@ -44,6 +44,11 @@ class KernelChecker {
       throw InputError(declaration_place(program_, kernel_.line, "kernel", kernel_.name),
                        "the LDM size is negative");
     }
+    if (kernel_.lanes < 0 || kernel_.lanes > kMaxLanes || (kernel_.lanes & (kernel_.lanes - 1)) != 0) {
+      throw InputError(
+          declaration_place(program_, kernel_.line, "kernel", kernel_.name),
+          fmt::format("lanes must be a power of two up to {}, not {}", kMaxLanes, kernel_.lanes));
+    }
     for (at_ = 0; at_ < kernel_.code.size(); ++at_) {
       if (kernel_.code[at_].op > instruction_set().back().op) refuse("unknown opcode");
       const Instruction instruction = normalised(kernel_.code[at_]);

@@ -98,8 +98,9 @@ void write_code(const std::vector<Instruction>& code, const std::string& label_s
 
 std::string kernel_statement(const Kernel& kernel, const std::string& name) {
   const bool has_parameters = kernel.parameters != Kernel::kNoParameters;
-  return fmt::format("kernel {} ldm={}{}{}{}\n", written_name(name), kernel.ldm_bytes,
+  return fmt::format("kernel {} ldm={}{}{}{}{}\n", written_name(name), kernel.ldm_bytes,
                      has_parameters ? fmt::format(" parameters={}", kernel.parameters) : "",
+                     kernel.lanes > 0 ? fmt::format(" lanes={}", kernel.lanes) : "",
                      kernel.on_mpe ? " mpe" : "", kernel.computes_indices ? " indices" : "");
 }
 
@@ -121,7 +122,7 @@ void write_launch(const Launch& launch, const std::string& kernel, const std::ve
 
 bool fits_format_1(const Program& program) {
   const auto only_macros = [](const Kernel& kernel) {
-    return kernel.parameters == Kernel::kNoParameters &&
+    return kernel.parameters == Kernel::kNoParameters && kernel.lanes == 0 &&
            std::ranges::all_of(kernel.code, is_macro, &Instruction::op);
   };
   return std::ranges::all_of(program.kernels, only_macros) &&

@@ -78,12 +78,14 @@ TEST_CASE("vector instructions compute") {
         Values{0, 2, 2, 3});
 }
 
-TEST_CASE("vectors have the configured number of lanes") {
+TEST_CASE("vectors have the configured number of lanes, or as many as their kernel says") {
   const int lanes = GENERATE(1, 2, 8, 16);
+  const bool by_kernel = GENERATE(false, true);
   const Values y = outputs_of(
       "global_vload r1, [r30 + 8]\nvstore r1, [0]\nvload r2, [0]\nvfma r3, r2, r2, r1\nglobal_vstore r3, "
       "[r31]",
-      17, small_chip(1, 1, {fmt::format("cpe.vector_lanes={}", lanes)}));
+      17, small_chip(1, 1, {fmt::format("cpe.vector_lanes={}", by_kernel ? 16 : lanes)}),
+      fmt::format("ldm=16KiB lanes={}", by_kernel ? lanes : 0));
   for (int lane = 0; lane < 17; ++lane) CHECK(y[lane] == (lane < lanes ? (lane + 1) * (lane + 2) : 0));
 }
 
