@@ -19,6 +19,7 @@ cpe:
   ldm_port: 32 B
   exp_instruction: false
   exp_latency: 14
+  half_loads: false
   fetch:
     line: 128 B
     shared: 64 KiB
@@ -37,6 +38,7 @@ cpe:
     load: 4
     get: 1
 dma:
+  width: 1
   queue_depth: 3
   transaction: 128 B
   startup: 210
@@ -56,6 +58,7 @@ dma:
 memory:
   data_rate: 2133 MT/s
   bus_width: 16 B
+  capacity: 8 GiB
   placement: interleaved
   interleave: 16 KiB
   crossbar: 45
@@ -68,6 +71,7 @@ memory:
   bank_groups: 1
   row: 16 KiB
   bank_stripe: 16 KiB
+  group_interleave: 1
   bank_hash: true
   window: 7
   write_granule: 64 B
@@ -112,3 +116,37 @@ athread:
   print: 20000
 swdnn:
   step_padding: 0
+energy:
+  instruction: 35.7 pJ
+  multiply: 6.3 pJ
+  floating_lane: 30 pJ
+  simple_lane: 0.92 pJ
+  divide_lane: 150 pJ
+  ldm_read: 22.7 pJ
+  ldm_write: 26.2 pJ
+  ldm_exponent: 0.5
+  sram_leakage: 15.4 mW
+  wire: 0.16 pJ
+  remainder: 500 mW
+  clock: 1.45 GHz
+  static_share: 0.5
+  dram:
+    device_width: 1 B
+    data_rate: 2133 MT/s
+    voltage: 1.5 V
+    idd0: 70 mA
+    idd2n: 37 mA
+    idd3n: 44 mA
+    idd4r: 191 mA
+    idd4w: 157 mA
+    idd5: 250 mA
+    read_pins: 41.4 mW
+    write_pins: 212 mW
+area:
+  sram: 0.1 mm2
+  lane: 0.026 mm2
+  mpe: 5 mm2
+  dma: 0.5 mm2
+  pins: 0.6 mm2
+  remainder: 1.48 mm2
+  lane_share: 0.5

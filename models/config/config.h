@@ -58,6 +58,7 @@ struct CpeConfig {
   FetchConfig fetch;
   Bytes ldm_port;  ///< bytes a cycle that DMA moves through the LDM's port
   std::array<OptionalInstruction, kMostOptionalInstructions> optional;
+  bool half_loads;  ///< loads and stores convert FP16 and BF16, and DMA takes multiples of 2 B
 
   /// Whether this CPE has a real instruction, and the cycles from its issue until a dependent one may issue.
   bool has(Opcode op) const;
@@ -92,6 +93,7 @@ struct DmaConfig {
   double port_cycles;    ///< for a transaction's worth of bytes through one CPE's port
   double bus_cycles;     ///< for a transaction on a data bus
   double link_cycles;    ///< for a transaction on a link
+  double width;          ///< scales all of these; see widened()
 };
 
 enum class Placement { kInterleaved, kPrivate };
@@ -138,6 +140,8 @@ struct MemoryConfig {
   int write_queue;      ///< writes that a controller gathers before it turns the bus round
   double turnaround;    ///< seconds of idle bus between a read and a write
   DramTimings timing;
+  int group_interleave;  ///< bank groups among which neighbouring transactions alternate
+  Bytes capacity;        ///< of a core group
 };
 
 struct CacheConfig {
@@ -169,6 +173,50 @@ struct AthreadConfig {
   Cycles print;  ///< its call for input or output
 };
 
+/// One DRAM device, from its data sheet. Currents are in amperes, under JEDEC's names.
+struct DramPower {
+  double device_width;  ///< bytes of pins
+  double data_rate;     ///< at which the currents were measured
+  double voltage;
+  double idd0;
+  double idd2n;
+  double idd3n;
+  double idd4r;
+  double idd4w;
+  double idd5;
+  double read_pins;  ///< watts for a byte of pins, during a burst
+  double write_pins;
+};
+
+/// In joules and watts. models/energy says how they add up.
+struct EnergyConfig {
+  double instruction;
+  double multiply;
+  double floating_lane;
+  double simple_lane;
+  double divide_lane;
+  double ldm_read;  ///< of 32 B in 64 KiB
+  double ldm_write;
+  double ldm_exponent;  ///< of the LDM's size, in both
+  double sram_leakage;  ///< of 64 KiB
+  double wire;          ///< for a bit over a millimetre
+  double remainder;     ///< of a square millimetre of logic, at `clock`
+  double clock;
+  double static_share;  ///< of the remainder
+  DramPower dram;
+};
+
+/// In square millimetres.
+struct AreaConfig {
+  double sram;  ///< of 64 KiB
+  double lane;
+  double mpe;
+  double dma;
+  double pins;        ///< for a byte of `memory.bus_width`
+  double remainder;   ///< of a CPE with four lanes
+  double lane_share;  ///< of the remainder
+};
+
 struct Config {
   int core_groups;
   double clock;  ///< Hz
@@ -179,11 +227,17 @@ struct Config {
   MpeConfig mpe;
   SwdnnConfig swdnn;
   AthreadConfig athread;
+  EnergyConfig energy;
+  AreaConfig area;
 
   int cpes_per_group() const { return mesh.rows * mesh.columns; }
   int cpes() const { return core_groups * cpes_per_group(); }
   double peak_flops() const { return 2.0 * cpes() * cpe.vector_lanes * clock; }
   double peak_dram_bytes_per_second() const { return core_groups * memory.data_rate * memory.bus_width; }
+  /// `memory.group_interleave`, but at most the bank groups.
+  int group_interleave() const {
+    return std::min({memory.group_interleave, memory.bank_groups, memory.banks});
+  }
   /// `memory.bank_stripe`, but at most a row and at least a transaction.
   Bytes bank_stripe() const { return std::max(std::min(memory.bank_stripe, memory.row), dma.transaction); }
   /// How long a transaction holds a channel's pins: whole bursts, even if it needs less.
@@ -193,6 +247,10 @@ struct Config {
            memory.data_rate;
   }
 };
+
+/// The same chip with `dma.width` worked in, and so 1: each stage from the CPEs' ports to the controllers'
+/// queues is that many times as fast, and holds that many times as many transactions.
+Config widened(Config config);
 
 /// A built-in name or a YAML file, with "KEY=VALUE" overrides on top. Throws InputError.
 Config load_config(const std::string& name_or_file = "sw26010",

@@ -22,6 +22,7 @@ int optional_instruction_number(Opcode op) {
 }
 
 bool CpeConfig::has(Opcode op) const {
+  if (is_real(op) && is_half(instruction_info(op).stored)) return half_loads;
   const int number = optional_instruction_number(op);
   return number < 0 || optional[number].present;
 }

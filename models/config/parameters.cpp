@@ -1,4 +1,4 @@
-// Every parameter, declared once. docs/memory.md gives the sources in full.
+// Every parameter, declared once. docs/memory.md and docs/energy.md give the sources in full.
 #include "models/config/parameters.h"
 
 #include "models/isa/instruction.h"
@@ -22,6 +22,8 @@ constexpr bool kPowerOfTwo = true;
 constexpr double kKiB = 1024;
 constexpr double kMiB = 1024 * kKiB;
 constexpr Provenance kJedec = assumed("JEDEC DDR3-2133, 4 Gb x8 devices");
+constexpr Provenance kMicron = assumed("Micron MT41J512M8, DDR3-2133, as in gem5");
+constexpr Provenance kCacti = assumed("CACTI 7 at 28 nm");
 constexpr Provenance kNoGroups = assumed("DDR3 has no bank groups");
 
 }  // namespace
@@ -69,6 +71,8 @@ const std::vector<Parameter>& parameters() {
     {SWSIM_KEY(cpe.ldm_port), kBytes, 1, 4 * kKiB, "Bytes of DMA that take the LDM for one cycle",
      published("swDNN")},
     SWSIM_OPTIONS(SWSIM_OPTION_KEYS)
+    {SWSIM_KEY(cpe.half_loads), kChoice, 0, 1, "Whether loads and stores convert FP16 and BF16",
+     published("its instruction set has no 16-bit floats")},
     {SWSIM_KEY(cpe.fetch.line), kBytes, 16, 256, "Line of both instruction caches",
      assumed("one memory transaction"), kPowerOfTwo},
     {SWSIM_KEY(cpe.fetch.shared), kBytes, 256, 64 * kMiB, "Second-level instruction cache of a core group",
@@ -94,6 +98,8 @@ const std::vector<Parameter>& parameters() {
      published("swDNN, Thesis p47")},
     {SWSIM_KEY(cpe.latency.get), kCycles, 1, 100, "Register put and get", published("Thesis Table 3.2")},
 
+    {SWSIM_KEY(dma.width), kCount, 0.25, 64, "Multiplies the rate and the queues of the whole DMA path",
+     published("1 by definition")},
     {SWSIM_KEY(dma.queue_depth), kCount, 1, 64, "Requests that a CPE can have waiting",
      published("Thesis p25")},
     {SWSIM_KEY(dma.transaction), kBytes, 16, 4 * kKiB, "Unit of transfer; a partial one costs a whole one",
@@ -128,6 +134,7 @@ const std::vector<Parameter>& parameters() {
     {SWSIM_KEY(memory.data_rate), kTransfersPerSecond, 1e7, 1e12, "Transfers a second on a controller's pins",
      published("swCaffe")},
     {SWSIM_KEY(memory.bus_width), kBytes, 1, kKiB, "Width of a controller's pins", published("swCaffe")},
+    {SWSIM_KEY(memory.capacity), kBytes, kMiB, 16 * kMiB * kMiB, "Main memory of a core group", published("swDNN")},
     {SWSIM_KEY(memory.placement), kChoice, 0, 1, "Where arrays lie: interleaved, or private to a core group",
      published("swDNN, Monster")},
     {SWSIM_KEY(memory.interleave), kBytes, 16, 16 * kMiB, "Contiguous bytes on one controller",
@@ -148,6 +155,8 @@ const std::vector<Parameter>& parameters() {
     {SWSIM_KEY(memory.row), kBytes, 128, kMiB, "A bank's row, over all devices", kJedec, kPowerOfTwo},
     {SWSIM_KEY(memory.bank_stripe), kBytes, 16, kMiB, "Address map: contiguous bytes in one bank, up to a row",
      assumed("a whole row: the plain order of row, bank and column"), kPowerOfTwo},
+    {SWSIM_KEY(memory.group_interleave), kCount, 1, 64,
+     "Address map: bank groups among which neighbouring transactions alternate", kNoGroups, kPowerOfTwo},
     {SWSIM_KEY(memory.bank_hash), kChoice, 0, 1, "Address map: whether the row's number scatters the banks",
      assumed("no measurement shows a penalty for strides that are powers of two")},
     {SWSIM_KEY(memory.window), kCount, 1, 1024, "Accesses among which a controller chooses the next",
@@ -202,6 +211,56 @@ const std::vector<Parameter>& parameters() {
 
     {SWSIM_KEY(swdnn.step_padding), kCount, 0, 32, "Extra instructions in a step of swDNN's released kernel",
      assumed("none: swDNN's source has no such instructions")},
+
+    {SWSIM_KEY(energy.instruction), kJoules, 0, 1e-8, "Fetching and issuing an instruction, and scalar integer work",
+     assumed("Horowitz, 70 pJ at 45 nm")},
+    {SWSIM_KEY(energy.multiply), kJoules, 0, 1e-8, "An integer multiply, besides",
+     assumed("four of Horowitz's 32-bit ones, 3.1 pJ each at 45 nm")},
+    {SWSIM_KEY(energy.floating_lane), kJoules, 0, 1e-8, "A lane of a floating add, multiply or FMA",
+     assumed("Keckler, 50 pJ for an FP64 FMA at 40 nm")},
+    {SWSIM_KEY(energy.simple_lane), kJoules, 0, 1e-8, "A lane of a compare, select, conversion or vector integer work",
+     assumed("two of Horowitz's FP32 adds, 0.9 pJ each at 45 nm")},
+    {SWSIM_KEY(energy.divide_lane), kJoules, 0, 1e-8, "A lane of a divide, a square root or an optional instruction",
+     assumed("as five FMAs, which take as long")},
+    {SWSIM_KEY(energy.ldm_read), kJoules, 0, 1e-8, "Reading 32 B of an LDM of 64 KiB", kCacti},
+    {SWSIM_KEY(energy.ldm_write), kJoules, 0, 1e-8, "Writing them", kCacti},
+    {SWSIM_KEY(energy.ldm_exponent), kCount, 0, 1, "Both grow with this power of the LDM's size", kCacti},
+    {SWSIM_KEY(energy.sram_leakage), kWatts, 0, 10, "Leakage of 64 KiB of LDM or cache", kCacti},
+    {SWSIM_KEY(energy.wire), kJoules, 0, 1e-10, "A bit over a millimetre",
+     assumed("CACTI 7's 0.32 pJ a transition at 28 nm, for every other bit")},
+    {SWSIM_KEY(energy.remainder), kWatts, 0, 100, "Power that the parts leave unexplained, for a mm2 of busy logic",
+     fitted("the 292.7 W of Hu et al.", 0.3, 0.7)},
+    {SWSIM_KEY(energy.clock), kHertz, 1e8, 1e10, "Clock at which the remainder holds", published("swDNN")},
+    {SWSIM_KEY(energy.static_share), kCount, 0, 1, "Share of the remainder that idle logic draws too",
+     assumed("half: no idle power is published")},
+    {SWSIM_KEY(energy.dram.device_width), kBytes, 0.5, kKiB, "Pins of the device that the currents are for", kMicron},
+    {SWSIM_KEY(energy.dram.data_rate), kTransfersPerSecond, 1e7, 1e12, "Rate at which they were measured", kMicron},
+    {SWSIM_KEY(energy.dram.voltage), kVolts, 0, 10, "Its supply", kMicron},
+    {SWSIM_KEY(energy.dram.idd0), kAmperes, 0, 100, "Opening and closing rows of one bank", kMicron},
+    {SWSIM_KEY(energy.dram.idd2n), kAmperes, 0, 100, "Idle, with all banks closed", kMicron},
+    {SWSIM_KEY(energy.dram.idd3n), kAmperes, 0, 100, "Idle, with a bank open", kMicron},
+    {SWSIM_KEY(energy.dram.idd4r), kAmperes, 0, 100, "Reading", kMicron},
+    {SWSIM_KEY(energy.dram.idd4w), kAmperes, 0, 100, "Writing", kMicron},
+    {SWSIM_KEY(energy.dram.idd5), kAmperes, 0, 100, "Refreshing", kMicron},
+    {SWSIM_KEY(energy.dram.read_pins), kWatts, 0, 100, "A byte of pins during a read",
+     assumed("DRAMPower 4.1: nine pins of 4.6 mW")},
+    {SWSIM_KEY(energy.dram.write_pins), kWatts, 0, 100, "A byte of pins during a write",
+     assumed("DRAMPower 4.1: ten pins of 21.2 mW")},
+
+    {SWSIM_KEY(area.sram), kSquareMillimetres, 0, 100, "64 KiB of LDM or cache",
+     assumed("CACTI 7 at 28 nm, the mean from 16 KiB to 1 MiB")},
+    {SWSIM_KEY(area.lane), kSquareMillimetres, 0, 100, "A lane's FP64 adder, multiplier and 32 registers",
+     assumed("Aladdin's tables, 0.054 mm2 at 40 nm")},
+    {SWSIM_KEY(area.mpe), kSquareMillimetres, 0, 1000, "An MPE without its caches",
+     assumed("no source: about three CPEs")},
+    {SWSIM_KEY(area.dma), kSquareMillimetres, 0, 1000, "A core group's DMA path, for each unit of dma.width",
+     assumed("no source: several times its transactions in flight, held in flip-flops")},
+    {SWSIM_KEY(area.pins), kSquareMillimetres, 0, 100, "Controller and PHY, for each byte of memory.bus_width",
+     assumed("no source: about 5 mm2 for 64 bits")},
+    {SWSIM_KEY(area.remainder), kSquareMillimetres, 0, 100, "Area that the parts leave unexplained, for a CPE of four lanes",
+     fitted("the die of over 500 mm2 of Hu et al.", 1.47, 2)},
+    {SWSIM_KEY(area.lane_share), kCount, 0, 1, "Share of the remainder that grows with the lanes",
+     assumed("half: no floor plan is published")},
   };
   // clang-format on
   return table;

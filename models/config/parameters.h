@@ -29,6 +29,9 @@ struct Parameter {
   std::string_view description;
   Provenance provenance;
   bool power_of_two = false;
+
+  /// Those of energy and area do not.
+  bool affects_time() const { return !key.starts_with("energy.") && !key.starts_with("area."); }
 };
 
 /// Every parameter, with those of one section together.

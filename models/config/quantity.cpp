@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "models/base/text.h"
@@ -19,10 +20,12 @@ struct Suffix {
 
 // Within a unit, the printed ones go from large to small.
 constexpr Suffix kSuffixes[] = {
+    {Unit::kBytes, "TiB", 0, 40},
     {Unit::kBytes, "GiB", 0, 30},
     {Unit::kBytes, "MiB", 0, 20},
     {Unit::kBytes, "KiB", 0, 10},
     {Unit::kBytes, "B"},
+    {Unit::kBytes, "TB", 0, 40, false},
     {Unit::kBytes, "GB", 0, 30, false},
     {Unit::kBytes, "MB", 0, 20, false},
     {Unit::kBytes, "KB", 0, 10, false},
@@ -44,7 +47,23 @@ constexpr Suffix kSuffixes[] = {
     {Unit::kSeconds, "ns", -9},
     {Unit::kSeconds, "ps", -12, 0, false},
     {Unit::kSeconds, "\xC2\xB5s", -6, 0, false},
+    {Unit::kJoules, "J"},
+    {Unit::kJoules, "nJ", -9},
+    {Unit::kJoules, "pJ", -12},
+    {Unit::kJoules, "fJ", -15, 0, false},
+    {Unit::kWatts, "W"},
+    {Unit::kWatts, "mW", -3},
+    {Unit::kVolts, "V"},
+    {Unit::kVolts, "mV", -3, 0, false},
+    {Unit::kAmperes, "A"},
+    {Unit::kAmperes, "mA", -3},
+    {Unit::kSquareMillimetres, "mm2"},
+    {Unit::kSquareMillimetres, "mm\xC2\xB2", 0, 0, false},
+    {Unit::kSquareMillimetres, "um2", -6, 0, false},
 };
+
+/// These are printed with a number below 1 too.
+constexpr std::string_view kSmallest[] = {"B", "ns", "pJ", "mW", "V", "mA", "mm2"};
 
 /// Scales through the decimal text, so that "1.45 GHz" and "1450 MHz" are the same double.
 double scale(double number, const Suffix& suffix) {
@@ -76,7 +95,7 @@ std::string format_quantity(double value, Unit unit) {
   for (const Suffix& suffix : kSuffixes) {
     if (suffix.unit != unit || !suffix.printed) continue;
     const double number = value / scale(1, suffix);
-    const bool smallest = suffix.text == "ns" || suffix.text == "B";
+    const bool smallest = std::ranges::count(kSmallest, suffix.text) > 0;
     if ((number < 1 && !smallest) || (suffix.binary != 0 && number != std::floor(number))) continue;
     std::string text = fmt::format("{:.12g} {}", number, suffix.text);
     if (parse_quantity(text, unit) == value) return text;

@@ -6,7 +6,20 @@
 
 namespace swsim {
 
-enum class Unit { kCount, kCycles, kBytes, kHertz, kTransfersPerSecond, kSeconds, kChoice };
+enum class Unit {
+  kCount,
+  kCycles,
+  kBytes,
+  kHertz,
+  kTransfersPerSecond,
+  kSeconds,
+  kChoice,
+  kJoules,
+  kWatts,
+  kVolts,
+  kAmperes,
+  kSquareMillimetres
+};
 
 /// The base unit's symbol, such as "B" or "Hz"; empty for a count or a choice.
 std::string_view unit_symbol(Unit unit);

@@ -145,6 +145,9 @@ void check_config(const Config& config, const std::string& place) {
   require(memory.interleave >= config.dma.transaction, "memory.interleave must be at least dma.transaction");
   require(memory.timing.refi >= 2 * memory.timing.rfc,
           "memory.timing.refi must be at least twice memory.timing.rfc");
+  const DramPower& dram = config.energy.dram;
+  require(std::min({dram.idd0, dram.idd4r, dram.idd4w, dram.idd5}) >= std::max(dram.idd2n, dram.idd3n),
+          "energy.dram.idd0, idd4r, idd4w and idd5 must be at least the idle currents, idd2n and idd3n");
   require(mpe.l1.size % (mpe.line * mpe.l1.ways) == 0,
           "mpe.l1.size must be a multiple of mpe.line x mpe.l1.ways");
   require(mpe.l2.size % (mpe.line * mpe.l2.ways) == 0,

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "models/base/half.h"
 #include "models/cpe/decode.h"
 
 namespace swsim::cores {
@@ -36,6 +37,8 @@ inline std::int64_t read_element(Stored stored, const std::byte* from) {
     case Stored::kU16: return read_as<std::uint16_t>(from);
     case Stored::kI32: return read_as<std::int32_t>(from);
     case Stored::kSingle: return std::bit_cast<std::int64_t>(double{read_as<float>(from)});
+    case Stored::kHalf: return std::bit_cast<std::int64_t>(double{f16_value(read_as<std::uint16_t>(from))});
+    case Stored::kBrain: return std::bit_cast<std::int64_t>(double{bf16_value(read_as<std::uint16_t>(from))});
     default: return read_as<std::int64_t>(from);
   }
   // clang-format on
@@ -50,6 +53,8 @@ inline void write_element(Stored stored, std::int64_t lane, std::byte* to) {
     case Stored::kU16: return write(static_cast<std::uint16_t>(lane));
     case Stored::kI32: return write(static_cast<std::int32_t>(lane));
     case Stored::kSingle: return write(static_cast<float>(std::bit_cast<double>(lane)));
+    case Stored::kHalf: return write(f16_bits(static_cast<float>(std::bit_cast<double>(lane))));
+    case Stored::kBrain: return write(bf16_bits(static_cast<float>(std::bit_cast<double>(lane))));
     default: return write(lane);
   }
   // clang-format on
@@ -65,6 +70,8 @@ inline void load_lanes(const Op& op, const std::byte* from, std::int64_t* to, in
     for (int i = 0; i < lanes; ++i) to[i] = static_cast<std::int64_t>(value);
   } else if (op.stored == Stored::kSingle) {
     for (int i = 0; i < lanes; ++i) to[i] = read_element(Stored::kSingle, from + 4 * i);
+  } else if (is_half(op.stored)) [[unlikely]] {
+    for (int i = 0; i < lanes; ++i) to[i] = read_element(op.stored, from + 2 * i);
   } else {
     std::memcpy(to, from, lanes * sizeof *to);
   }
@@ -75,6 +82,8 @@ inline void store_lanes(const Op& op, const std::int64_t* from, std::byte* to, i
     write_element(op.stored, from[0], to);
   } else if (op.stored == Stored::kSingle) {
     for (int i = 0; i < lanes; ++i) write_element(Stored::kSingle, from[i], to + 4 * i);
+  } else if (is_half(op.stored)) [[unlikely]] {
+    for (int i = 0; i < lanes; ++i) write_element(op.stored, from[i], to + 2 * i);
   } else {
     std::memcpy(to, from, lanes * sizeof *from);
   }

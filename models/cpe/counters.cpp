@@ -13,6 +13,12 @@ double each_cpe(const Config& config) {
   {"instructions." statistic, "instructions", description},
 const CoreStatistic kByUnit[] = {SWSIM_UNITS(SWSIM_CLASS)};
 
+const CoreStatistic kVectorFloating("vectors.floating", "instructions",
+                                    "Floating adds, multiplies and FMAs of all lanes");
+const CoreStatistic kVectorSlow("vectors.slow", "instructions",
+                                "Divides, square roots and optional instructions of all lanes");
+const CoreStatistic kVectorSimple("vectors.simple", "instructions", "Other operations on all lanes");
+
 const CoreStatistic kItemsPut[] = {
     {"row_bus.items", "items", "Put on a row bus; a broadcast counts once"},
     {"column_bus.items", "items", "Put on a column bus; a broadcast counts once"}};
@@ -46,6 +52,13 @@ void count_issue(const InstructionInfo& instruction, Counters& counts) {
   const Role role = instruction.role;
   ++counts[Counters::kInstructions];
   ++counts[kByUnit[static_cast<int>(instruction.unit)]];
+  if (role == Role::kVector) {
+    const bool slow =
+        instruction.unit == ExecutionUnit::kDivide || instruction.unit == ExecutionUnit::kOptional;
+    ++counts[instruction.unit == ExecutionUnit::kFloating ? kVectorFloating
+             : slow                                       ? kVectorSlow
+                                                          : kVectorSimple];
+  }
   // The interpreter corrects these for an instruction that takes P0 by choice, or goes to main memory.
   ++counts[instruction.pipe == Pipe::kP0 ? Counters::kOnP0 : Counters::kOnP1];
   if (instruction.accesses()) {

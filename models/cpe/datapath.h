@@ -120,8 +120,9 @@ class Datapath {
     kWhole ? store_lanes(op, from, to, lanes()) : store_piece(op, piece, from, to, lanes());
     if constexpr (kTracks) {
       each_word(op, piece, [&](Bytes word, Doubt lanes) {
-        (registers_.doubts[op.b] & lanes) == 0 ? ldm_.shadow.learn_access(word, 4)
-                                               : ldm_.shadow.forget_access(word, 4);
+        (registers_.doubts[op.b] & lanes) == 0
+            ? ldm_.shadow.learn_access(word, std::min(bytes_of(op.stored), 4))
+            : ldm_.shadow.forget_access(word, 4);
       });
     }
   }
@@ -190,10 +191,10 @@ class Datapath {
   /// Calls `visit` with each word of a piece, and the lanes that it fills or comes from.
   template <class Visit>
   void each_word(const Op& op, const Piece& piece, Visit visit) const {
-    const int lane_bytes = op.stored == Stored::kSingle ? 4 : 8;
-    for (int offset = 0; offset < piece.bytes; offset += Shadow::kWordBytes) {
+    const int lane = lane_bytes(op.stored);
+    for (int offset = 0; offset < piece.bytes; offset += std::min(lane, Shadow::kWordBytes)) {
       visit(piece.address + offset,
-            op.lanes == Lanes::kEvery ? kAllLanes : Doubt{1} << (piece.position + offset) / lane_bytes);
+            op.lanes == Lanes::kEvery ? kAllLanes : Doubt{1} << (piece.position + offset) / lane);
     }
   }
 

@@ -13,7 +13,7 @@ Action action_of_access(const InstructionInfo& info) {
   const bool loads = info.role == Role::kLoad;
   if (info.lanes == Lanes::kLow || info.lanes == Lanes::kHigh)
     return loads ? Action::kPartLoad : Action::kPartStore;
-  if (info.lanes == Lanes::kOne && info.stored != Stored::kSingle && info.stored != Stored::kDouble)
+  if (info.lanes == Lanes::kOne && info.stored < Stored::kSingle)
     return loads ? Action::kLoad : Action::kStore;
   return loads ? Action::kVectorLoad : Action::kVectorStore;
 }
@@ -61,7 +61,7 @@ void decode_addition(Op& op, const Instruction& in) {
 void decode_access(Op& op, int lanes) {
   const int element = bytes_of(op.stored);
   const bool one = op.lanes == Lanes::kOne || op.lanes == Lanes::kEvery;
-  op.size = one ? element : lanes * (op.stored == Stored::kSingle ? 4 : 8);
+  op.size = one ? element : lanes * lane_bytes(op.stored);
   op.misaligned = (op.lanes == Lanes::kWhole ? op.size : element) - 1;
 }
 

@@ -116,13 +116,15 @@ DmaRequest Core::checked_request(const Op& op, const DmaDescriptor& descriptor) 
   if (request.size == 0) return request;
   if (request.block == 0 || request.block >= request.size || (request.gap == 0 && !op.format1))
     request.block = request.gap = 0;
+  const int unit = config_.cpe.half_loads ? 2 : 4;
   if (std::min({request.size, request.block, request.gap}) < 0 ||
-      ((request.size | request.block | request.gap) & 3) != 0) {
-    fault(op, fmt::format("a DMA request's size, block and gap must be 0, 4, 8, ... bytes, not {}, {} and {}",
-                          request.size, request.block, request.gap));
+      ((request.size | request.block | request.gap) & (unit - 1)) != 0) {
+    fault(op,
+          fmt::format("a DMA request's size, block and gap must be 0, {}, {}, ... bytes, not {}, {} and {}",
+                      unit, 2 * unit, request.size, request.block, request.gap));
   }
-  if (((buffer | request.address) & 3) != 0)
-    fault(op, "a DMA request's addresses must be aligned to 4 bytes");
+  if (((buffer | request.address) & (unit - 1)) != 0)
+    fault(op, fmt::format("a DMA request's addresses must be aligned to {} bytes", unit));
   if (!ldm_->contains(buffer, request.size)) fault_bounds(op, buffer, request.size);
   const MainMemory::Extent* extent = job_->memory->find(request.address, span_of(request), number());
   if (extent == nullptr) fault(op, job_->memory->describe_stray(request.address, span_of(request)));

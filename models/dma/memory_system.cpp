@@ -35,9 +35,11 @@ struct MemorySystem::Parts {
   bool failed = false;
 };
 
-MemorySystem::MemorySystem(const sc_core::sc_module_name& name, const Config& config, ReplyListener& listener,
+MemorySystem::MemorySystem(const sc_core::sc_module_name& name, const Config& chip, ReplyListener& listener,
                            const ControllerFactory& make_controller)
-    : sc_module(name), parts_(std::make_unique<Parts>(config, listener)) {
+    : sc_module(name) {
+  const Config config = widened(chip);
+  parts_ = std::make_unique<Parts>(config, listener);
   Parts& parts = *parts_;
   bool replaced = false;
   for (int group = 0; group < config.core_groups; ++group) {

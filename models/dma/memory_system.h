@@ -29,7 +29,7 @@ using ControllerFactory = std::function<std::unique_ptr<MemoryController>(const 
 class MemorySystem : public sc_core::sc_module, public MemoryPort {
  public:
   /// Where there is no factory, or it gives null, a controller is a Ddr3Controller.
-  MemorySystem(const sc_core::sc_module_name& name, const Config& config, ReplyListener& listener,
+  MemorySystem(const sc_core::sc_module_name& name, const Config& chip, ReplyListener& listener,
                const ControllerFactory& make_controller = {});
   ~MemorySystem() override;
 

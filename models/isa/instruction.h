@@ -146,11 +146,17 @@ constexpr bool is_branch(Opcode op) {
 /// kMemory the other place is a fault. `fast` mode extrapolates loops only around accesses marked kMemory.
 enum class Space : std::uint8_t { kAny, kLdm, kMemory };
 
-enum class Element : std::uint8_t { kF64, kF32, kI64, kI32 };
+/// Format 1's macros take the first four.
+enum class Element : std::uint8_t { kF64, kF32, kI64, kI32, kF16, kBF16 };
 enum class Bus : std::uint8_t { kRow, kColumn };
 
 constexpr int bytes_of(Element element) {
-  return element == Element::kF64 || element == Element::kI64 ? 8 : 4;
+  return element == Element::kF64 || element == Element::kI64 ? 8 : element >= Element::kF16 ? 2 : 4;
+}
+
+/// Whether it is floating, and all its values are FP32 values.
+constexpr bool fits_single(Element element) {
+  return element == Element::kF32 || element >= Element::kF16;
 }
 
 /// Registers that hold the shape of a DMA request. The LDM side is packed.

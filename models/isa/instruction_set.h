@@ -35,8 +35,12 @@ enum class Role : std::uint8_t {
   kIndirectJump,
 };
 
-/// An element in memory. A register holds an FP32 value as a double.
-enum class Stored : std::uint8_t { kU8, kU16, kI32, kBits64, kSingle, kDouble };
+/// An element in memory. A register holds an FP32, FP16 (kHalf) or BF16 (kBrain) value as a double.
+enum class Stored : std::uint8_t { kU8, kU16, kI32, kBits64, kSingle, kDouble, kHalf, kBrain };
+
+constexpr bool is_half(Stored stored) {
+  return stored >= Stored::kHalf;
+}
 
 /// Which lanes an access moves.
 enum class Lanes : std::uint8_t {
@@ -80,9 +84,14 @@ const InstructionInfo* find_instruction(std::string_view mnemonic);
 
 constexpr int bytes_of(Stored stored) {
   return stored == Stored::kU8                                 ? 1
-         : stored == Stored::kU16                              ? 2
+         : stored == Stored::kU16 || is_half(stored)           ? 2
          : stored == Stored::kI32 || stored == Stored::kSingle ? 4
                                                                : 8;
+}
+
+/// What a lane of a vector takes in memory. Integers lie two to a lane.
+constexpr int lane_bytes(Stored stored) {
+  return stored == Stored::kSingle ? 4 : is_half(stored) ? 2 : 8;
 }
 
 /// The lanes that a register keeps. A DMA descriptor needs four, however short the vectors are.

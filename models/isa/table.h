@@ -36,7 +36,7 @@
 ///   Other   it names what the core does
 /// A meaning sees lane i of the sources as the integers a, b and c and as the doubles x, y and z; whole
 /// sources as va and vb, of `lanes` lanes; and the last operand before d, a number or lane 0, as n.
-/// meaning.h has its helpers.
+/// meaning.h has its helpers. Only a chip with cpe.half_loads has the accesses to kHalf and kBrain.
 #define SWSIM_INSTRUCTIONS(X) \
   X(addl,    "aBd",  kInteger,  Scalar, u(a) + u(b)) \
   X(addw,    "aBd",  kInteger,  Scalar, word(u(a) + u(b))) \
@@ -194,6 +194,23 @@
   X(vstw_uh, "bm",   kStore, Access, store(kI32, kHigh)) \
   X(faaw,    "dm",   kSystem, Access, fetch_and_add(kI32)) \
   X(faal,    "dm",   kSystem, Access, fetch_and_add(kBits64)) \
+  \
+  X(vldh,     "dm",  kLoad,  Access, load(kHalf, kWhole)) \
+  X(ldhe,     "dm",  kLoad,  Access, load(kHalf, kEvery)) \
+  X(vldh_ul,  "dm",  kLoad,  Access, load(kHalf, kLow)) \
+  X(vldh_uh,  "dm",  kLoad,  Access, load(kHalf, kHigh)) \
+  X(fsth,     "bm",  kStore, Access, store(kHalf, kOne)) \
+  X(vsth,     "bm",  kStore, Access, store(kHalf, kWhole)) \
+  X(vsth_ul,  "bm",  kStore, Access, store(kHalf, kLow)) \
+  X(vsth_uh,  "bm",  kStore, Access, store(kHalf, kHigh)) \
+  X(vldbf,    "dm",  kLoad,  Access, load(kBrain, kWhole)) \
+  X(ldbfe,    "dm",  kLoad,  Access, load(kBrain, kEvery)) \
+  X(vldbf_ul, "dm",  kLoad,  Access, load(kBrain, kLow)) \
+  X(vldbf_uh, "dm",  kLoad,  Access, load(kBrain, kHigh)) \
+  X(fstbf,    "bm",  kStore, Access, store(kBrain, kOne)) \
+  X(vstbf,    "bm",  kStore, Access, store(kBrain, kWhole)) \
+  X(vstbf_ul, "bm",  kStore, Access, store(kBrain, kLow)) \
+  X(vstbf_uh, "bm",  kStore, Access, store(kBrain, kHigh)) \
   \
   X(putr,    "aB",   kBus,    Other, on(Bus::kRow, Role::kPut)) \
   X(putc,    "aB",   kBus,    Other, on(Bus::kColumn, Role::kPut)) \

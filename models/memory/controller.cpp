@@ -27,7 +27,9 @@ MemoryCounts all_counts(const MemoryController& controller, const Clock& clock) 
 }
 
 Ddr3Controller::Ddr3Controller(const sc_core::sc_module_name& name, const Config& config)
-    : MemoryController(name), transaction_(config.dma.transaction), stripe_(config.bank_stripe()) {
+    : MemoryController(name),
+      transaction_(config.dma.transaction),
+      stripe_(config.bank_stripe() * config.group_interleave()) {
   for (int channel = 0; channel < config.memory.channels; ++channel) channels_.emplace_back(config);
 }
 

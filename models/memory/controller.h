@@ -28,6 +28,7 @@ class MemoryController : public sc_core::sc_module, public BlockingTarget {
 /// A controller's own counts, and its DramStatistics under their registered names.
 MemoryCounts all_counts(const MemoryController& controller, const Clock& clock);
 
+/// The stock one. With other parameters it is DDR4 or HBM2 too.
 class Ddr3Controller final : public MemoryController {
  public:
   Ddr3Controller(const sc_core::sc_module_name& name, const Config& config);

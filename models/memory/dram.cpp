@@ -3,17 +3,21 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 
 namespace swsim {
 namespace {
 
 constexpr std::int64_t kClosed = -1;
+constexpr Ticks kNotYet = std::numeric_limits<Ticks>::max();
 constexpr Ticks kLongAgo = std::numeric_limits<Ticks>::min() / 2;
 
 const MemoryStatistic kMerges("dram.merges", "transactions",
                               "Wrote part of a granule, and so were read first");
 const MemoryStatistic kPromoted("dram.promoted_hits", "transactions",
                                 "Row hits that passed an earlier access to another row of their bank");
+const MemoryStatistic kOpen("dram.open_cycles", "cycles",
+                            "A rank had a row open, up to its channel's last transaction of each launch");
 
 int bits_of(std::int64_t power_of_two) {
   return std::countr_zero(static_cast<std::uint64_t>(power_of_two));
@@ -22,23 +26,29 @@ int bits_of(std::int64_t power_of_two) {
 }  // namespace
 
 Dram::Dram(const Config& config)
-    : transaction_(config.dma.transaction),
+    : clock_(config),
+      transaction_(config.dma.transaction),
       granule_(std::min(config.memory.write_granule, transaction_)),
-      stripe_bits_(bits_of(config.bank_stripe())),
-      stripes_in_row_bits_(std::max(bits_of(config.memory.row) - stripe_bits_, 0)),
-      bank_bits_(bits_of(std::int64_t{config.memory.ranks} * config.memory.banks)),
+      turn_bits_(bits_of(config.group_interleave())),
+      stripe_bits_(bits_of(config.bank_stripe()) + turn_bits_),
+      stripes_in_row_bits_(std::max(bits_of(config.memory.row) - bits_of(config.bank_stripe()), 0)),
+      bank_bits_(bits_of(std::int64_t{config.memory.ranks} * config.memory.banks) - turn_bits_),
       hashed_(config.memory.bank_hash),
       write_queue_(config.memory.write_queue),
-      banks_(std::size_t{1} << bank_bits_),
+      banks_(std::size_t{1} << (bank_bits_ + turn_bits_)),
       activates_(config.memory.ranks),
+      opened_(config.memory.ranks),
       window_(config.memory.window) {
   const MemoryConfig& memory = config.memory;
   const DramTimings& timing = memory.timing;
-  const auto ticks = [clock = Clock(config)](double seconds) { return clock.from_seconds(seconds); };
+  const auto ticks = [this](double seconds) { return clock_.from_seconds(seconds); };
   const Ticks burst = ticks(config.burst_seconds());
+  // Each burst of a transaction takes tCCD_L in its bank group. As a multiple of `burst`, the rest leaves
+  // room for whole transactions of other groups, however both are rounded.
+  const double group_period = timing.ccd_l * memory.data_rate / memory.burst_length;
   timings_ = {.burst = burst,
               .turnaround = ticks(memory.turnaround),
-              .merge = Clock(config).from_cycles(memory.merge),
+              .merge = clock_.from_cycles(memory.merge),
               .cl = ticks(timing.cl),
               .cwl = ticks(timing.cwl),
               .rcd = ticks(timing.rcd),
@@ -51,7 +61,7 @@ Dram::Dram(const Config& config)
               .rtp = ticks(timing.rtp),
               .rfc = ticks(timing.rfc),
               .refi = ticks(timing.refi),
-              .same_group = std::max<Ticks>(ticks(timing.ccd_l) - burst, 0),
+              .same_group = std::max<Ticks>(std::llround(static_cast<double>(burst) * (group_period - 1)), 0),
               .rrd_l = ticks(std::max(timing.rrd, timing.rrd_l)),
               .wtr_l = ticks(std::max(timing.wtr, timing.wtr_l)),
               .rtrs = ticks(timing.rtrs)};
@@ -72,6 +82,8 @@ void Dram::reset(Ticks now) {
     bank.open = {kClosed, kLongAgo, kLongAgo};
   }
   for (std::vector<Activate>& rank : activates_) rank.clear();
+  std::fill(opened_.begin(), opened_.end(), kNotYet);
+  open_ = 0;
   gaps_.clear();
   writes_.clear();
   std::fill(window_.begin(), window_.end(), now);
@@ -85,6 +97,14 @@ void Dram::reset(Ticks now) {
   counts_ = {};
 }
 
+MemoryCounts Dram::counts() const {
+  Ticks open = open_;
+  for (const Ticks since : opened_) open += std::max<Ticks>(pins_free_ - since, 0);
+  MemoryCounts counts = counts_;
+  counts[kOpen] = clock_.cycles(open);
+  return counts;
+}
+
 /// Closes every bank for each refresh that is due by `now`. They fall due at a fixed pace, but wait for the
 /// work that is already scheduled.
 void Dram::refresh(Ticks now) {
@@ -95,6 +115,8 @@ void Dram::refresh(Ticks now) {
     bank.open.row = kClosed;
     bank.closing.clear();
   }
+  for (Ticks& since : opened_)
+    open_ += std::max<Ticks>(closed - timings_.rp - std::exchange(since, kNotYet), 0);
   const std::int64_t due = (now - next_refresh_) / timings_.refi + 1;
   next_refresh_ += due * timings_.refi;
   refresh_end_ = std::max(closed + due * timings_.rfc, next_refresh_ - timings_.refi + timings_.rfc);
@@ -103,10 +125,12 @@ void Dram::refresh(Ticks now) {
 
 /// From the top, an address holds the row, the stripe within it, the rank and bank, and the byte. The hash
 /// keeps streams a power of two apart from sharing a bank; a round of stripes still takes each bank once.
+/// This finds the first of the neighbouring banks among which a stripe's transactions alternate.
 inline void Dram::locate(std::int64_t stripe) {
   stripe_ = stripe;
   row_ = stripe >> (bank_bits_ + stripes_in_row_bits_);
-  bank_ = (stripe + (hashed_ ? scatter(row_, banks_.size()) : 0)) & (banks_.size() - 1);
+  const std::size_t count = std::size_t{1} << bank_bits_;
+  bank_ = ((stripe + (hashed_ ? scatter(row_, count) : 0)) & (count - 1)) << turn_bits_;
 }
 
 /// Books the first time from `earliest` that keeps tRRD and tFAW with the rank's other activates.
@@ -154,6 +178,7 @@ Dram::Visit& Dram::visit(Bank& bank, std::int64_t row) {
     earliest = std::max(earliest, std::max(seen_, bank.open.precharge) + timings_.rp);
   }
   const Ticks time = activate(bank, earliest);
+  opened_[bank.rank] = std::min(opened_[bank.rank], time);
   ++statistics_.row_misses;
   --statistics_.row_hits;
   return bank.open = {row, time + timings_.rcd, time + timings_.ras};
@@ -204,7 +229,7 @@ inline Ticks Dram::access(Address address, Ticks arrival) {
   if (const Ticks now = std::max(seen_, pins_free_); now >= next_refresh_) refresh(now);
   if (writing_ != kWrite) turn_round();
   if (address >> stripe_bits_ != stripe_) locate(address >> stripe_bits_);
-  Bank& bank = banks_[bank_];
+  Bank& bank = banks_[bank_ + (address >> bits_of(transaction_) & ((1 << turn_bits_) - 1))];
   ++statistics_.row_hits;
   Visit& held = bank.open.row == row_ ? bank.open : visit(bank, row_);
 

@@ -37,12 +37,12 @@ class Dram {
   bool merges(Address address, Bytes size) const { return ((address | size) & (granule_ - 1)) != 0; }
 
   const DramStatistics& statistics() const { return statistics_; }
-  const MemoryCounts& counts() const { return counts_; }
+  MemoryCounts counts() const;
 
  private:
   struct Timings {
     Ticks burst, turnaround, merge, cl, cwl, rcd, rp, ras, rrd, faw, wr, wtr, rtp, rfc, refi;
-    Ticks same_group;  ///< idle pins between two bursts of one bank group
+    Ticks same_group;  ///< idle pins between two transactions of one bank group
     Ticks rrd_l, wtr_l, rtrs;
   };
   /// The time for which a bank holds one row.
@@ -85,10 +85,12 @@ class Dram {
   void drain_all();
   void drain_while_idle(Ticks now);
 
+  Clock clock_;
   Timings timings_;
   Bytes transaction_;
   Bytes granule_;
-  int stripe_bits_;
+  int turn_bits_;    ///< of `memory.group_interleave`
+  int stripe_bits_;  ///< of what lies in that many banks together
   int stripes_in_row_bits_;
   int bank_bits_;
   bool hashed_;
@@ -96,7 +98,9 @@ class Dram {
 
   std::vector<Bank> banks_;
   std::vector<std::vector<Activate>> activates_;  ///< each rank's recent and coming ones, in order of time
-  std::vector<Gap> gaps_;                         ///< in order of time
+  std::vector<Ticks> opened_;  ///< by rank: its first activate since the last refresh, if any
+  Ticks open_ = 0;             ///< how long ranks had a row open, up to the last refresh
+  std::vector<Gap> gaps_;      ///< in order of time
   std::vector<QueuedWrite> writes_;
   /// For each of the last `memory.window` accesses, when it and all before it have been issued.
   std::vector<Ticks> window_;

@@ -84,6 +84,7 @@ class KernelChecker {
     for (const Reg reg : {in.d, in.a, b, in.c, in.dma.size, in.dma.block, in.dma.gap, in.dma.rows}) {
       if (reg >= kRegisters) refuse(fmt::format("'{}' names r{}; the registers end at r31", info.name, reg));
     }
+    if (in.type >= Element::kF16) refuse("format 1 has no 16-bit elements");
     if (info.suffix == Suffix::kInteger && in.type != Element::kI32 && in.type != Element::kI64) {
       refuse(fmt::format("'{}' moves an i32 or an i64; floating values live in vectors", info.name));
     }

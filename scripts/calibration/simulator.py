@@ -98,6 +98,8 @@ class Simulator:
         text = subprocess.run(self.command("config", {}), capture_output=True, text=True, check=True).stdout
         found = []
         for key, line in keyed_lines(text):
+            if key.startswith(("energy.", "area.")):  # they change no time
+                continue
             if match := re.search(r": (.*?) *#.*fitted within \[(.*?), (.*?)\]", line):
                 start, low, high = map(quantity, match.groups())
                 kind = "size" if match[1].endswith("B") else "real" if self.accepts(key, low + 0.5) else "whole"

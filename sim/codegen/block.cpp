@@ -30,10 +30,22 @@ struct AccessForms {
   Opcode low;
   Opcode high;
 };
-constexpr AccessForms kDoubleLoads{Opcode::ldde, Opcode::vldd, Opcode::vldd_ul, Opcode::vldd_uh};
-constexpr AccessForms kSingleLoads{Opcode::ldse, Opcode::vlds, Opcode::vlds_ul, Opcode::vlds_uh};
-constexpr AccessForms kDoubleStores{Opcode::fstd, Opcode::vstd, Opcode::vstd_ul, Opcode::vstd_uh};
-constexpr AccessForms kSingleStores{Opcode::fsts, Opcode::vsts, Opcode::vsts_ul, Opcode::vsts_uh};
+
+AccessForms loads_of(Element type) {
+  using enum Opcode;
+  if (type == Element::kF16) return {ldhe, vldh, vldh_ul, vldh_uh};
+  if (type == Element::kBF16) return {ldbfe, vldbf, vldbf_ul, vldbf_uh};
+  if (type == Element::kF32) return {ldse, vlds, vlds_ul, vlds_uh};
+  return {ldde, vldd, vldd_ul, vldd_uh};
+}
+
+AccessForms stores_of(Element type) {
+  using enum Opcode;
+  if (type == Element::kF16) return {fsth, vsth, vsth_ul, vsth_uh};
+  if (type == Element::kBF16) return {fstbf, vstbf, vstbf_ul, vstbf_uh};
+  if (type == Element::kF32) return {fsts, vsts, vsts_ul, vsts_uh};
+  return {fstd, vstd, vstd_ul, vstd_uh};
+}
 
 /// FP64 instructions, and those that round the same arithmetic to FP32.
 constexpr std::pair<Opcode, Opcode> kSingleForms[] = {
@@ -67,7 +79,7 @@ Var Block::input(Reg reg) {
 }
 
 Var Block::load(Lanes lanes, Element type, Reg base, std::int64_t offset) {
-  const AccessForms& forms = type == Element::kF32 ? kSingleLoads : kDoubleLoads;
+  const AccessForms forms = loads_of(type);
   const auto part = [&](Opcode op, std::int64_t at) {
     return intern({.kind = Operation::Kind::kLoad, .op = op, .reg = base, .imm = at});
   };
@@ -77,11 +89,11 @@ Var Block::load(Lanes lanes, Element type, Reg base, std::int64_t offset) {
                    offset);
   if (lanes == Lanes::kLow)
     value = op(Opcode::vbisw, value, part(forms.high, offset + cpe_->vector_lanes * bytes_of(type)));
-  return type == Element::kF32 ? assume_single(value) : value;
+  return fits_single(type) ? assume_single(value) : value;
 }
 
 void Block::store(Lanes lanes, Element type, Var value, Reg base, std::int64_t offset) {
-  const AccessForms& forms = type == Element::kF32 ? kSingleStores : kDoubleStores;
+  const AccessForms forms = stores_of(type);
   const auto part = [&](Opcode op, std::int64_t at) {
     intern({Operation::Kind::kStore, op, base, {kNoVar, value, kNoVar}, at});
   };

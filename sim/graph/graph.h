@@ -64,6 +64,8 @@ struct Graph {
   std::vector<ValueId> outputs;
   /// The nodes that define folded constants, in an order that runs. They are evaluated only on demand.
   std::vector<Node> folded;
+  /// kF16 or kBF16, if `dtype` is kF32 and floating tensors lie in memory in 16 bits.
+  std::optional<DataType> storage;
 
   const Shape& shape(ValueId id) const { return values[id].shape; }
   DataType type(ValueId id) const { return values[id].type; }

@@ -46,6 +46,10 @@ std::string type_text(DataType type) {
       return "f32";
     case DataType::kF64:
       return "f64";
+    case DataType::kF16:
+      return "f16";
+    case DataType::kBF16:
+      return "bf16";
     case DataType::kInt:
       return "int";
     case DataType::kBool:

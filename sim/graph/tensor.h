@@ -7,7 +7,12 @@ namespace swsim {
 
 using Shape = std::vector<std::int64_t>;
 
-enum class DataType { kF32, kF64, kInt, kBool };
+/// kF16 and kBF16 are types of storage only (Graph::storage): no value or tensor has them.
+enum class DataType { kF32, kF64, kInt, kBool, kF16, kBF16 };
+
+constexpr bool is_half(DataType type) {
+  return type == DataType::kF16 || type == DataType::kBF16;
+}
 
 constexpr bool is_floating(DataType type) {
   return type == DataType::kF32 || type == DataType::kF64;

@@ -211,7 +211,7 @@ bool Dataflow::is_copy(PrimitiveId id) const {
 
 Element Dataflow::element(PrimitiveId id) const {
   const DataType type = graph[places[id].owner].type;
-  return type == DataType::kInt || dtype == DataType::kF64 ? Element::kF64 : Element::kF32;
+  return type == DataType::kInt ? Element::kF64 : floating;
 }
 
 Bytes Dataflow::bytes(PrimitiveId owner) const {
@@ -237,6 +237,10 @@ Dataflow make_dataflow(const Graph& graph, const PrimitiveGraph& lowered, const 
                        const DataflowOptions& options) {
   Dataflow flow{.graph = with_explicit_copies(lowered, options.regroups),
                 .dtype = graph.dtype,
+                .floating = graph.storage == DataType::kF16 ? Element::kF16
+                            : graph.storage                 ? Element::kBF16
+                            : graph.dtype == DataType::kF64 ? Element::kF64
+                                                            : Element::kF32,
                 .regroups = options.regroups,
                 .ldm = config.cpe.ldm};
   flow.is_folded_copy.resize(flow.size());

@@ -33,6 +33,7 @@ struct Dataflow {
   /// A Map of kCopy follows each view that a node must write out, and precedes each input of a Concat.
   PrimitiveGraph graph;
   DataType dtype = DataType::kF32;
+  Element floating = Element::kF32;  ///< how floating tensors are stored
   bool regroups = true;
   Bytes ldm = 0;
   std::vector<Place> places;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "models/base/half.h"
+
 namespace swsim::compiler {
 namespace {
 
@@ -10,7 +12,19 @@ void write_element(double value, Element type, std::byte* to) {
   const auto put = [&](auto narrowed) { std::memcpy(to, &narrowed, sizeof narrowed); };
   if (type == Element::kF64) put(value);
   if (type == Element::kF32) put(static_cast<float>(value));
+  if (type == Element::kF16) put(f16_bits(static_cast<float>(value)));
+  if (type == Element::kBF16) put(bf16_bits(static_cast<float>(value)));
   if (type == Element::kI64) put(static_cast<std::int64_t>(value));
+}
+
+double read_element(Element type, const std::byte* from) {
+  const auto get = [&](auto value) {
+    std::memcpy(&value, from, sizeof value);
+    return value;
+  };
+  if (type == Element::kF16) return f16_value(get(std::uint16_t{}));
+  if (type == Element::kBF16) return bf16_value(get(std::uint16_t{}));
+  return type == Element::kF32 ? get(0.0F) : get(0.0);
 }
 
 class TilePacker {
@@ -92,11 +106,7 @@ void write_tensor(const Tensor& tensor, const Layout& layout, Element type, std:
 void read_tensor(Tensor& tensor, const Layout& layout, Element type, std::span<const std::byte> array) {
   tensor.data.clear();
   for_each_offset(layout, tensor.shape, [&](std::int64_t offset) {
-    const auto get = [&](auto value) {
-      std::memcpy(&value, &array[offset * sizeof value], sizeof value);
-      tensor.data.push_back(value);
-    };
-    type == Element::kF32 ? get(0.0F) : get(0.0);
+    tensor.data.push_back(read_element(type, &array[offset * bytes_of(type)]));
   });
 }
 

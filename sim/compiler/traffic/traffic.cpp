@@ -94,6 +94,7 @@ double in_series(double a, double b) {
 }  // namespace
 
 void Traffic::add(const Config& config, const Transfer& transfer, double requests) {
+  if (config.dma.width != 1) return add(widened(config), transfer, requests);
   if (transfer.block <= 0 || transfer.blocks <= 0) return;
   const DmaConfig& dma = config.dma;
   const Bytes alignment = std::clamp<Bytes>(transfer.alignment, 1, dma.transaction);
@@ -145,6 +146,8 @@ double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int
                       int active_groups, Crowd crowd) {
   const Traffic& traffic = of_busiest_group;
   if (traffic.transactions <= 0) return 0;
+  if (config.dma.width != 1)
+    return traffic_cycles(widened(config), traffic, active_cpes_per_group, active_groups, crowd);
   const bool interleaved = crowd.spread || config.memory.placement == Placement::kInterleaved;
   const double controllers = interleaved ? config.core_groups : 1;
   const int remote_groups = active_groups < controllers ? active_groups : active_groups - 1;
@@ -167,6 +170,7 @@ double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int
 }
 
 double dma_latency(const Config& config) {
+  if (config.dma.width != 1) return dma_latency(widened(config));
   return config.dma.startup + std::ceil(config.dma.request_cycles + memory_round_trip(config)) +
          config.dma.reply;
 }

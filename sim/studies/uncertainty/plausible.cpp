@@ -36,7 +36,8 @@ DescribedParameter describe_parameter(const Parameter& parameter, const Config& 
                          .sw26010 = setting_of(parameter, sw26010),
                          .description = std::string(parameter.description),
                          .source = kSourceNames[static_cast<int>(known.kind)],
-                         .detail = std::string(known.detail)};
+                         .detail = std::string(known.detail),
+                         .affects_time = parameter.affects_time()};
   std::visit(
       [&]<class T>(T* field) {
         const auto at = [&](double number) {

@@ -16,6 +16,7 @@ struct DescribedParameter {
   std::string detail;              ///< the publication, the reason, or what it was fitted to
   std::vector<Setting> range;      ///< the least and the most that the simulator accepts
   std::vector<Setting> plausible;  ///< the least and the most that silicon may have; empty if published
+  bool affects_time = true;
 };
 
 /// In the order of list_settings.

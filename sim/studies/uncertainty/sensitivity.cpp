@@ -17,6 +17,7 @@ bool is_named(const DescribedParameter& parameter, const std::string& name) {
 std::vector<DescribedParameter> chosen_parameters(const Config& config,
                                                   const std::vector<std::string>& only) {
   std::vector<DescribedParameter> all = describe_parameters(config);
+  std::erase_if(all, [](const DescribedParameter& one) { return !one.affects_time; });
   std::vector<std::string> words = {"fitted", "assumed"};
   for (const DescribedParameter& one : all) words.push_back(one.setting.key);
   for (const std::string& name : only) {

@@ -31,7 +31,7 @@ TEST_CASE("the default is the published chip") {
   for (const BuiltinConfig& builtin : builtin_configs()) CHECK(load_config(builtin.name).cpes() > 0);
 }
 
-TEST_CASE("the default file gives every parameter, and at most 16 are fitted, within their ranges") {
+TEST_CASE("the default file gives every parameter, and at most 16 are fitted to times, within their ranges") {
   const YamlNode root = load_yaml(test::source_path("configs/sw26010.yaml"));
   int fitted = 0;
   for (const Parameter& parameter : parameters()) {
@@ -39,7 +39,7 @@ TEST_CASE("the default file gives every parameter, and at most 16 are fitted, wi
     for (const std::string_view name : split(parameter.key, '.')) node = &node->at(name);
     CHECK(!parameter.provenance.detail.empty());
     if (parameter.provenance.kind != Provenance::Kind::kFitted) continue;
-    ++fitted;
+    fitted += parameter.affects_time() ? 1 : 0;
     const double value = parse_quantity(node->text(), parameter.unit).value_or(-1);
     CHECK(value >= parameter.provenance.low);
     CHECK(value <= parameter.provenance.high);

@@ -62,7 +62,7 @@ TEST_CASE("a leading 0 means octal in assembly, but not in a macro") {
 
 TEST_CASE("every real instruction reads back from a trace and from a listing") {
   std::mt19937_64 random(GENERATE(range(0, 10)));
-  const Config config = load_config("sw26010", {"cpe.exp_instruction=true"});
+  const Config config = load_config("sw26010", {"cpe.exp_instruction=true", "cpe.half_loads=true"});
   const auto reg = [&] { return static_cast<Reg>(random() % kRegisters); };
   Emitter out(config);
   for (const InstructionInfo& info : instruction_set()) {
@@ -96,6 +96,7 @@ TEST_CASE("the table has the instructions of the chip's description, and no othe
   std::string text = read_text_file(*path, kMaxTraceBytes);
   text = text.substr(text.find("| Scalar | Does |"));
   text = text.substr(0, text.find("Rare, and safe to refuse"));
+  const CpeConfig sw26010 = load_config().cpe;
   const auto names = [&](std::string_view mnemonic) {
     return std::regex_search(text, std::regex(fmt::format("[` ]{}[` ]", mnemonic)));
   };
@@ -103,7 +104,7 @@ TEST_CASE("the table has the instructions of the chip's description, and no othe
     std::string as_double(info.mnemonic);
     if (as_double.starts_with('v') && as_double.ends_with('s')) as_double.back() = 'd';
     CAPTURE(info.mnemonic);
-    CHECK((names(info.mnemonic) || names(as_double)) == (info.unit != ExecutionUnit::kOptional));
+    CHECK((names(info.mnemonic) || names(as_double)) == sw26010.has(info.op));
   }
   const std::regex first_cell("\n\\| `([a-z][a-z0-9_ ]+)`");
   int listed = 0;
