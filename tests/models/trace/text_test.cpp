@@ -41,9 +41,8 @@ Program random_program(std::mt19937_64& random) {
     array.contents.resize(random() % 64);
     for (std::byte& value : array.contents) value = static_cast<std::byte>(random());
   }
-  program.kernels = {
-      {.name = "k(1)", .computes_indices = true, .ldm_bytes = 512, .code = code.take(), .lanes = 2},
-      {.name = "end", .on_mpe = true}};
+  program.kernels = {{.name = "k(1)", .computes_indices = true, .ldm_bytes = 512, .code = code.take()},
+                     {.name = "end", .on_mpe = true}};
   program.launches = {{"=first", 0, {{1, -8}, {0, 32}}, 3}, {"end", 1}};
   return program;
 }
@@ -71,12 +70,16 @@ TEST_CASE("a written trace reads back as the same program") {
   Program again = parse_trace(text, "t.trace");
   for (Instruction& instruction : again.kernels[0].code) instruction.line = 0;
   CHECK(again.kernels[0].code == program.kernels[0].code);
-  CHECK(again.kernels[0].lanes == 2);
   CHECK(again.arrays[0].name == program.arrays[0].name);
   CHECK(again.arrays[0].contents == program.arrays[0].contents);
   CHECK(again.arrays[1].contents == program.arrays[1].contents);
   CHECK(again.launches[0].arguments[0].offset == -8);
   CHECK(write_trace(again) == text);
+}
+
+TEST_CASE("a kernel keeps its lanes") {
+  const Program program{.kernels = {{.name = "k", .lanes = 2}}, .launches = {{"k"}}};
+  CHECK(parse_trace(write_trace(program), "t.trace").kernels[0].lanes == 2);
 }
 
 TEST_CASE("arrays that share a name stay apart") {
