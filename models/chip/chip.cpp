@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <map>
+#include <algorithm>
 
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "models/chip/hardware.h"
-#include "models/chip/launch_key.h"
+#include "models/chip/sample_workers.h"
+#include "models/chip/untimed_chip.h"
 
 namespace swsim {
 
@@ -26,8 +27,53 @@ struct Pass {
   bool moves_data = false;
   bool fast = false;
   std::int64_t spans_per_launch = 0;
-  RegionLibrary regions;
+  LaunchKeys keys{program};
 };
+
+/// Gives each stage of a pass a part of what is left.
+class Meter {
+ public:
+  Meter(const std::function<void(double)>& progress, double from, double to)
+      : progress_(progress), begin_(from), end_(from), last_(to) {}
+
+  void next_stage(double part) {
+    begin_ = end_;
+    end_ = part < 1 ? end_ + (last_ - end_) * part : last_;
+  }
+  void show(double share) const {
+    if (progress_) progress_(share < 1 ? begin_ + (end_ - begin_) * share : end_);
+  }
+
+ private:
+  const std::function<void(double)>& progress_;
+  double begin_;
+  double end_;
+  double last_;
+};
+
+double ratio(std::size_t part, std::size_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+/// Such a launch depends on when it starts.
+bool reads_clock(const Kernel& kernel) {
+  return std::ranges::any_of(
+      kernel.code, [](const Instruction& in) { return in.op == Opcode::rcsr && in.imm == kCyclesCsr; });
+}
+
+/// Adds the launch to a fault's message.
+template <class Run>
+auto in_launch(const Program& program, const Launch& launch, const Job& job, Run run) {
+  try {
+    return run();
+  } catch (const SimulationFault& fault) {
+    const char* separator = std::strchr(fault.what(), '\n') != nullptr ? "\n  " : " ";
+    const std::string message = fmt::format("{}{}(in launch {}, {})", fault.what(), separator,
+                                            &launch - program.launches.data(), quoted_text(launch.name));
+    if (dynamic_cast<const UncomputedValue*>(&fault) != nullptr) throw UncomputedValue(message);
+    throw SimulationFault(message + (job.left_out_iterations ? kSteadyHint : ""));
+  }
+}
 
 std::string launch_place(const Program& program, const Launch& launch) {
   if (launch.line > 0) return fmt::format("{}:{}", program.source, launch.line);
@@ -67,58 +113,103 @@ class Chip::Parts : public Hardware {
     check_fit(config_, program);
     const std::vector<Address> addresses = lay_out(config_, program.arrays);
     const auto launches = static_cast<std::int64_t>(program.launches.size());
-    const auto pass = [&](bool fast, bool moves_data, std::int64_t spans, double from, double to) {
-      Pass state{program, MainMemory(program, addresses, options.data, moves_data), moves_data, fast,
-                 spans > 0 ? ceil_div(spans, std::max<std::int64_t>(launches, 1)) : 0};
-      return run(state, [&](double done) {
-        if (options.progress) options.progress(from + (to - from) * done);
-      });
+    const auto pass = [&](bool fast, bool moves_data, std::int64_t spans) {
+      return Pass{program, MainMemory(program, addresses, options.data, moves_data), moves_data, fast,
+                  spans > 0 ? ceil_div(spans, std::max<std::int64_t>(launches, 1)) : 0};
     };
     memory_.trace(options.memory_trace, time_.now());
     const bool fast = options.mode == Mode::kFast && !options.memory_trace;
-    if (!fast || options.data == nullptr)
-      return pass(fast, options.data != nullptr, options.timeline_spans, 0, 1);
-    constexpr double kTimingShare = 0.05;
-    std::vector<LaunchResult> results = pass(true, false, options.timeline_spans, 0, kTimingShare);
-    pass(false, true, 0, kTimingShare, 1);
-    return results;
-  }
-
- private:
-  std::vector<LaunchResult> run(Pass& pass, const std::function<void(double)>& progress) {
-    const Program& program = pass.program;
-    const LaunchKeys keys(program);
-    std::map<LaunchKeys::Key, std::size_t> first_alike;
-    std::vector<LaunchResult> results;
-    results.reserve(program.launches.size());
-    for (const Launch& launch : program.launches) {
-      const Cycles called = time_.now();
-      const bool warm = keys.is_warm(launch);
-      const auto key = pass.fast ? keys.of(launch) : std::nullopt;
-      auto original = key ? first_alike.find(*key) : first_alike.end();
-      if (key && original == first_alike.end()) original = first_alike.find(keys.of_shape(launch));
-      results.push_back(original != first_alike.end() ? results[original->second]
-                                                      : simulate_launch(pass, launch, warm));
-      if (original != first_alike.end())
-        pass.memory.repeat_writes(program.launches[original->second], launch);
-      if (key) {
-        const bool averages =
-            results.back().dram_read_bytes + results.back().dram_write_bytes >= LaunchKeys::kAveragingBytes;
-        first_alike.try_emplace(averages ? keys.of_shape(launch) : *key, results.size() - 1);
-      }
-      // SystemC's 64 bits of picoseconds last little longer.
-      constexpr double kMostSeconds = 1e6;
-      if (static_cast<double>(called + results.back().cycles) > kMostSeconds * config_.clock) {
-        throw SimulationFault(launch_place(program, launch) +
-                              ": endless program: it runs for more than 10^6 simulated seconds");
-      }
-      sc_core::wait(time_.until(called + results.back().cycles));
-      progress(static_cast<double>(results.size()) / static_cast<double>(program.launches.size()));
+    const bool twice = fast && options.data != nullptr;
+    constexpr double kTimingShare = 0.15;
+    std::vector<LaunchResult> results =
+        run(pass(fast, !fast && options.data != nullptr, options.timeline_spans),
+            options.memory_trace ? 1 : options.jobs, {options.progress, 0, twice ? kTimingShare : 1});
+    if (!twice) return results;
+    const Meter meter(options.progress, kTimingShare, 1);
+    // A module of someone else's may change the data too.
+    if (options.untimed_data && std::ranges::all_of(groups_, &CoreGroup::can_replay) &&
+        std::ranges::none_of(program.kernels, &Kernel::on_mpe)) {
+      move_data(pass(false, true, 0), results, meter);
+    } else {
+      run(pass(false, true, 0), 1, meter);
     }
     return results;
   }
 
-  LaunchResult simulate_launch(Pass& pass, const Launch& launch, bool warm) {
+ private:
+  /// Simulates the launches that are independent of each other first, and then the rest in their order.
+  std::vector<LaunchResult> run(Pass&& pass, int jobs, Meter meter) {
+    const Program& program = pass.program;
+    Cycles end = time_.now();
+    const bool in_order =
+        pass.moves_data || (!pass.fast && jobs <= 1) || std::ranges::any_of(program.kernels, reads_clock);
+    std::vector<std::optional<Sample>> known =
+        in_order ? std::vector<std::optional<Sample>>(program.launches.size()) : sample(pass, jobs, meter);
+    const std::size_t unknown = std::ranges::count(known, false, &std::optional<Sample>::has_value);
+    meter.next_stage(1);
+    std::vector<LaunchResult> results;
+    results.reserve(known.size());
+    std::size_t done = 0;
+    for (const Launch& launch : program.launches) {
+      if (std::optional<Sample>& sample = known[results.size()]) {
+        pass.memory.repeat_writes(launch, sample->written);
+        results.push_back(std::move(sample->result));
+      } else {
+        results.push_back(simulate_launch(pass, launch).result);
+        meter.show(ratio(++done, unknown));
+      }
+      check_end(program, launch, end += results.back().cycles);
+    }
+    sc_core::wait(time_.until(end));
+    meter.show(1);
+    return results;
+  }
+
+  std::vector<std::optional<Sample>> sample(Pass& pass, int jobs, Meter& meter) {
+    const auto simulate = [&](std::size_t index) {
+      const Launch& launch = pass.program.launches[index];
+      Sample sample = simulate_launch(pass, launch);
+      sample.written = pass.memory.take_writes(launch);
+      return sample;
+    };
+    LaunchSamples samples(pass.program, pass.keys, pass.fast);
+    for (std::vector<std::size_t> round; !(round = samples.next_round()).empty();) {
+      meter.next_stage(ratio(round.size(), round.size() + samples.later_launches()));
+      for (Sample& taken : take_samples(round, jobs, simulate, [&](double share) { meter.show(share); }))
+        samples.add(std::move(taken));
+    }
+    return samples.results();
+  }
+
+  void move_data(Pass&& pass, const std::vector<LaunchResult>& timed, Meter meter) const {
+    std::size_t total = 1;
+    for (const LaunchResult& result : timed) total += result.instructions;
+    meter.next_stage(1);
+    UntimedChip chip(config_);
+    std::size_t done = 0;
+    for (std::size_t index = 0; index < timed.size(); ++index) {
+      const Launch& launch = pass.program.launches[index];
+      Job job = make_job(pass, launch);
+      job.untimed = job.warm = true;
+      in_launch(pass.program, launch, job, [&] { chip.run(job, groups_of(launch)); });
+      meter.show(ratio(done += timed[index].instructions, total));
+    }
+    meter.show(1);
+  }
+
+  /// SystemC's 64 bits of picoseconds last little longer.
+  void check_end(const Program& program, const Launch& launch, Cycles end) const {
+    constexpr double kMostSeconds = 1e6;
+    if (static_cast<double>(end) <= kMostSeconds * config_.clock) return;
+    throw Infeasible(launch_place(program, launch),
+                     "the program runs past the limit of 10^6 simulated seconds");
+  }
+
+  int groups_of(const Launch& launch) const {
+    return launch.groups == 0 ? config_.core_groups : launch.groups;
+  }
+
+  Job make_job(Pass& pass, const Launch& launch) const {
     const Kernel& kernel = pass.program.kernels[launch.kernel];
     std::vector<Address> arguments;
     arguments.reserve(launch.arguments.size());
@@ -130,25 +221,31 @@ class Chip::Parts : public Hardware {
             .code = DecodedKernel(config_, pass.program, kernel, arguments),
             .moves_data = pass.moves_data,
             .computes_vectors = pass.moves_data || kernel.computes_indices,
-            .warm = warm};
+            .warm = pass.keys.is_warm(launch),
+            .counts_effort = pass.fast};
     job.stops_at.resize(job.code.ops.size());
-    const int groups = launch.groups == 0 ? config_.core_groups : launch.groups;
-    try {
+    return job;
+  }
+
+  Sample simulate_launch(Pass& pass, const Launch& launch) {
+    constexpr std::int64_t kEffortOfStartingCpe = 1000;
+    const Cycles called = time_.now();
+    Job job = make_job(pass, launch);
+    const int groups = groups_of(launch);
+    LaunchResult result = in_launch(pass.program, launch, job, [&] {
       join_.expect(groups);
-      LaunchResult result = kernel.on_mpe ? run_on_mpes(pass, job, groups) : run_on_cpes(pass, job, groups);
+      LaunchResult own = job.kernel->on_mpe ? run_on_mpes(pass, job, groups) : run_on_cpes(pass, job, groups);
       if (!memory_.drained())
         throw SimulationFault("an end-of-run invariant broke: the memory system is not drained");
-      check_invariants(config_, result, memory_statistics());
+      check_invariants(config_, own, memory_statistics());
       memory_.flush_trace();
-      return result;
-    } catch (const SimulationFault& fault) {
-      const char* separator = std::strchr(fault.what(), '\n') != nullptr ? "\n  " : " ";
-      const std::string message =
-          fmt::format("{}{}(in launch {}, {})", fault.what(), separator,
-                      &launch - pass.program.launches.data(), quoted_text(launch.name));
-      if (dynamic_cast<const UncomputedValue*>(&fault) != nullptr) throw UncomputedValue(message);
-      throw SimulationFault(message + (job.left_out_iterations ? kSteadyHint : ""));
-    }
+      return own;
+    });
+    check_end(pass.program, launch, called + result.cycles);
+    sc_core::wait(time_.until(called + result.cycles));
+    return {.launch = static_cast<std::size_t>(&launch - pass.program.launches.data()),
+            .result = std::move(result),
+            .effort = job.effort + kEffortOfStartingCpe * groups * config_.cpes_per_group()};
   }
 
   std::optional<Timeline> make_timeline(const Pass& pass, Cycles started) {
@@ -181,11 +278,13 @@ class Chip::Parts : public Hardware {
       cpes.insert(cpes.end(), groups_[group].cores().begin(), groups_[group].cores().end());
     std::optional<Timeline> timeline = make_timeline(pass, times.started);
     SteadyLoops steady_loops(config_, job, static_cast<int>(cpes.size()));
+    // Each launch records its own, so that its effort, and with that its result, depends on no other launch.
+    RegionLibrary regions;
     CoreGroup::Task task{.job = &job, .timeline = timeline ? &*timeline : nullptr};
     if (pass.fast && !job.computes_vectors) {
       if (std::ranges::all_of(groups_, &CoreGroup::can_replay)) {
-        pass.regions.start(job, config_.cpe.icache);
-        task.regions = &pass.regions;
+        regions.start(job, config_.cpe.icache);
+        task.regions = &regions;
       }
       steady_loops.start();
       task.steady_loops = &steady_loops;

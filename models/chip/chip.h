@@ -20,7 +20,8 @@ class Chip : public sc_core::sc_module {
 
   /// Call it from one SC_THREAD at a time. It returns when the program has ended, and SystemC's time has then
   /// moved on by its cycles. `fast` mode with data runs the program twice: for the time, then for the data.
-  /// Throws as simulate() does. A chip that has faulted runs nothing more.
+  /// More than one job forks the process, so leave that to simulate(). Throws as simulate() does. A chip that
+  /// has faulted runs nothing more.
   std::vector<LaunchResult> run(const Program& program, const SimulationOptions& options = {});
 
  private:

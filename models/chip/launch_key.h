@@ -7,15 +7,11 @@
 
 namespace swsim::cores {
 
-/// Tells which launches `fast` mode takes for identical: those with the same code on the same addresses.
-/// Equal shapes are not enough: other arrays meet other banks and controllers, which can change the time by
-/// 8%. That averages out, to about 1%, only over a very long launch.
+/// Tells which launches have the same code on the same addresses, and which have it on arrays of the same
+/// shape.
 class LaunchKeys {
  public:
   using Key = std::vector<std::int64_t>;
-
-  /// A launch that moves so many bytes also stands for others on arrays of the same size and placement.
-  static constexpr Bytes kAveragingBytes = Bytes{1} << 30;
 
   explicit LaunchKeys(const Program& program);
 

@@ -61,6 +61,12 @@ struct LaunchResult {
   std::vector<Cycles> compute_cycles;  ///< for each CPE of the chip, by group, row and column
   std::vector<Span> timeline;          ///< if asked for
   Statistics statistics;
+  bool reused =
+      false;  ///< `fast` mode did not simulate it, but took all this from a launch of the same shape
+  /// The estimated variance of `cycles` about exact mode's; and its share of the variance of the program's
+  /// sum, which is larger where launches share an error.
+  double variance = 0;
+  double variance_in_sum = 0;
 };
 
 struct SimulationOptions {
@@ -80,6 +86,11 @@ struct SimulationOptions {
   /// this, which may throw instead. The memory is null if `data` serves; otherwise it has the arrays'
   /// `contents`.
   std::function<void(const UncomputedValue&, HostMemory*)> before_rerun;
+  /// simulate() runs launches in up to so many processes at once. The results are the same with any number.
+  int jobs = 1;
+  /// A promise that barriers, replies and bus items alone order what the CPEs do, so that the data does not
+  /// depend on who comes first. `fast` mode then moves it without timing, several times as quickly.
+  bool untimed_data = false;
 };
 
 /// Simulates from reset, in a child process because SystemC elaborates only once. One result a launch.

@@ -20,7 +20,7 @@
 
 namespace swsim::cores {
 
-/// A loop that `fast` mode finds to be longer, over three hours at 1.45 GHz, counts as endless.
+/// Over three hours at 1.45 GHz. The statistics of a much longer loop would not fit 64 bits.
 inline constexpr Cycles kLongestLoop = Cycles{1} << 44;
 
 /// How a finished transfer overlapped the pipeline's own use of the LDM.
@@ -188,11 +188,11 @@ class Core {
   /// Where an instruction of the running kernel is.
   std::string place(const Op& op) const;
   [[noreturn]] void fault(const Op& op, const std::string& cause) const;
-  /// Faults if the innermost loop is going to take `cycles`, and that is endless.
+  /// Throws Infeasible if the innermost loop is going to take `cycles`, and that is past kLongestLoop.
   void check_length(double cycles) const;
 
  private:
-  template <int kLanes, bool kData, bool kTracks, bool kRecords, bool kProfiles>
+  template <int kLanes, bool kData, bool kTracks, bool kRecords, bool kProfiles, bool kTimed>
   friend class Interpreter;
 
   /// What the interpreter leaves to the core at an instruction that it otherwise runs itself.

@@ -8,7 +8,8 @@ namespace swsim::cores {
 
 /// Lives for one call and is inlined into it, so that its members stay in the host's registers. It decides
 /// when instructions issue; the template's parameters are those of the Datapath, which has their values.
-template <int kLanes, bool kData, bool kTracks, bool kRecords, bool kProfiles = false>
+/// Without `kTimed` no time and no count is ever stored, so the host's compiler drops all that computes them.
+template <int kLanes, bool kData, bool kTracks, bool kRecords, bool kProfiles = false, bool kTimed = true>
 class Interpreter {
  public:
   explicit Interpreter(Core& core)
@@ -30,7 +31,7 @@ class Interpreter {
       }
     }
     core_.state_.pc = op_;
-    core_.state_.pipeline = pipeline_;
+    if constexpr (kTimed) core_.state_.pipeline = pipeline_;
     return stop_;
   }
 
@@ -71,7 +72,7 @@ class Interpreter {
       case Action::kBranch: return branch(op);
       case Action::kNext: return next(op);
       case Action::kJump: return jump(op);
-      case Action::kFetch: return fetched(op_) && advance();
+      case Action::kFetch: return (!kTimed || fetched(op_)) && advance();
       case Action::kLoop: return loop(op);
       case Action::kLeave: return leave();
       default: return false;
@@ -89,9 +90,11 @@ class Interpreter {
     return false;
   }
 
-  void count(const CoreStatistic& what, std::int64_t amount = 1) { core_.state_.counters[what] += amount; }
+  void count(const CoreStatistic& what, std::int64_t amount = 1) {
+    if constexpr (kTimed) core_.state_.counters[what] += amount;
+  }
 
-  Cycles& ready(Reg reg) const { return core_.state_.ready[reg]; }
+  Cycles& ready(Reg reg) const { return kTimed ? core_.state_.ready[reg] : never_read_; }
   Cycles ready(Reg first, Reg second) const { return later(ready(first), ready(second)); }
   Cycles all_ready(const Op& op) const { return later(ready(op.a, op.b), ready(op.c, op.d)); }
 
@@ -116,7 +119,7 @@ class Interpreter {
   bool divide(const Op& op) {
     instruction_info(op.opcode).role == Role::kVector ? data_.vector(op) : data_.scalar(op);
     on_p0(op, later(all_ready(op), core_.state_.divider));
-    core_.state_.divider = pipeline_.now + core_.config_.cpe.divide_interval;
+    if constexpr (kTimed) core_.state_.divider = pipeline_.now + core_.config_.cpe.divide_interval;
     count(Counters::kDividerBusy, core_.config_.cpe.divide_interval);
     return true;
   }
@@ -132,6 +135,7 @@ class Interpreter {
   /// When an access that could issue at `time` does, or Core::kNotInLdm.
   template <bool kWrite>
   Cycles admit(const Op& op, const Piece& piece, Cycles time) const {
+    if constexpr (!kTimed) time = 0;
     if (!ldm_.is_familiar(piece.address, op.size) || (address(op) & op.misaligned) != 0 ||
         !data_.knows(op.a) || op.space == Space::kMemory ||
         (kWrite ? ldm_.write_may_clash(piece.address) : ldm_.read_may_clash(piece.address))) [[unlikely]] {
@@ -194,8 +198,32 @@ class Interpreter {
     return bus_time;
   }
 
+  template <class Visit>
+  static void for_each_receiver(BusPort& sender, int target, Visit visit) {
+    BusPort* const first = &sender - sender.position;
+    if (target != BusPort::kEveryone) return visit(first[target].receive);
+    for (BusPort *port = first, *end = first + sender.length; port != end; ++port) {
+      if (port != &sender) visit(port->receive);
+    }
+  }
+
+  static bool has_room(BusPort& port, int target) {
+    if constexpr (kTimed) return !port.send.full();
+    bool full = false;
+    for_each_receiver(port, target, [&](const Fifo& fifo) { full |= fifo.full(); });
+    return !full;
+  }
+
   bool put(const Op& op, Reg value, int target, Cycles time) {
     BusPort& port = *core_.bus_ports_[op.bus];
+    if constexpr (!kTimed) {
+      for_each_receiver(port, target, [&](Fifo& fifo) {
+        data_.send(value, fifo.room_values());
+        fifo.push_values();
+      });
+      ++core_.job_->effort;
+      return advance();
+    }
     port.put({.time = pipeline_.issue_p1(time),
               .sender = port.position,
               .target = static_cast<std::int8_t>(target),
@@ -206,18 +234,18 @@ class Interpreter {
 
   bool send(const Op& op) {
     BusPort& port = *core_.bus_ports_[op.bus];
-    if (port.send.full()) return wait_for(port, BusPort::Wait::kRoom);
     std::int64_t target = op.b == kZero ? op.imm : core_.steering(op, op.b, "a put's target");
     const bool broadcasts = !op.format1 && (target & port.everyone) != 0;
     if (!op.format1) target &= port.everyone - 1;
     if (!broadcasts && (target < 0 || target >= port.length)) core_.fault_target(op, target);
-    return put(op, op.a, broadcasts ? BusPort::kEveryone : static_cast<int>(target),
-               wait_for_bus(ready(op.a, op.b), port.send.room()));
+    const int receiver = broadcasts ? BusPort::kEveryone : static_cast<int>(target);
+    if (!has_room(port, receiver)) return wait_for(port, BusPort::Wait::kRoom);
+    return put(op, op.a, receiver, wait_for_bus(ready(op.a, op.b), port.send.room()));
   }
 
   bool load_and_send(const Op& op) {
     BusPort& port = *core_.bus_ports_[op.bus];
-    if (port.send.full()) return wait_for(port, BusPort::Wait::kRoom);
+    if (!has_room(port, BusPort::kEveryone)) return wait_for(port, BusPort::Wait::kRoom);
     const Piece piece{address(op), op.size};
     const Cycles time = admit<false>(op, piece, wait_for_bus(ready(op.a, op.d), port.send.room()));
     if (time == Core::kNotInLdm) return false;
@@ -232,7 +260,12 @@ class Interpreter {
     const Cycles time = pipeline_.issue_p1(wait_for_bus(ready(op.d), port.receive.front().time));
     ready(op.d) = time + op.latency;
     data_.receive(op, port.receive.front_values(), port.receive.front().doubt);
-    port.receive.pop(time + 1);
+    if constexpr (kTimed) {
+      port.receive.pop(time + 1);
+    } else {
+      port.receive.pop_values();
+      ++core_.job_->effort;
+    }
     return advance();
   }
 
@@ -262,9 +295,9 @@ class Interpreter {
   }
 
   bool take(const Op& op) {
-    core_.job_->code.count_jump(op, core_.state_.counters);
+    if constexpr (kTimed) core_.job_->code.count_jump(op, core_.state_.counters);
     op_ += op.jump;
-    return fetched(op_);
+    return !kTimed || fetched(op_);
   }
 
   /// Takes a branch. Now and then a supervised core lets the others and the host catch up, which it may be
@@ -344,20 +377,21 @@ class Interpreter {
   LdmStore& ldm_;
   Datapath<kLanes, kData, kTracks, kRecords> data_;
   Stop stop_ = Stop::kNot;
+  mutable Cycles never_read_ = 0;
 };
 
 namespace {
 
-template <bool kData, bool kTracks, bool kRecords, bool kProfiles = false>
+template <bool kData, bool kTracks, bool kRecords, bool kProfiles = false, bool kTimed = true>
 [[gnu::flatten, gnu::noinline]] Stop interpret_as(Core& core) {
-  return Interpreter<0, kData, kTracks, kRecords, kProfiles>(core).run();
+  return Interpreter<0, kData, kTracks, kRecords, kProfiles, kTimed>(core).run();
 }
 
 #if defined(__x86_64__)
 /// The same results as without: std::fma rounds once on any host, but is a slow call without this.
-template <int kLanes, bool kProfiles = false>
+template <int kLanes, bool kProfiles = false, bool kTimed = true>
 [[gnu::flatten, gnu::target("avx2,fma")]] Stop interpret_with_avx2(Core& core) {
-  return Interpreter<kLanes, true, false, false, kProfiles>(core).run();
+  return Interpreter<kLanes, true, false, false, kProfiles, kTimed>(core).run();
 }
 #endif
 
@@ -365,10 +399,13 @@ Stop interpret_with_data(Core& core, [[maybe_unused]] int lanes) {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     if (core.job().profile != nullptr) return interpret_with_avx2<4, true>(core);
+    if (core.job().untimed && lanes == 4) return interpret_with_avx2<4, false, false>(core);
+    if (core.job().untimed) return interpret_with_avx2<0, false, false>(core);
     return lanes == 4 ? interpret_with_avx2<4>(core) : interpret_with_avx2<0>(core);
   }
 #endif
   if (core.job().profile != nullptr) return interpret_as<true, false, false, true>(core);
+  if (core.job().untimed) return interpret_as<true, false, false, false, false>(core);
   return interpret_as<true, false, false>(core);
 }
 

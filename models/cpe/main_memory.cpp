@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "models/base/text.h"
 #include "models/trace/validate.h"
@@ -62,11 +63,18 @@ std::string MainMemory::describe_stray(Address address, Bytes size) const {
                      quoted_text(nearest->array->name), nearest->array->bytes);
 }
 
-void MainMemory::repeat_writes(const Launch& launch, const Launch& repeat) {
+std::vector<std::uint8_t> MainMemory::take_writes(const Launch& launch) {
+  std::vector<std::uint8_t> written;
+  for (const Argument& argument : launch.arguments) {
+    Extent* extent = find(addresses_[argument.array], 1);
+    written.push_back(extent != nullptr && std::exchange(extent->uncomputed, false) ? 1 : 0);
+  }
+  return written;
+}
+
+void MainMemory::repeat_writes(const Launch& launch, const std::vector<std::uint8_t>& written) {
   for (std::size_t at = 0; at < launch.arguments.size(); ++at) {
-    const Extent* written = find(addresses_[launch.arguments[at].array], 1);
-    if (written != nullptr && written->uncomputed)
-      find(addresses_[repeat.arguments[at].array], 1)->uncomputed = true;
+    if (written[at] != 0) find(addresses_[launch.arguments[at].array], 1)->uncomputed = true;
   }
 }
 

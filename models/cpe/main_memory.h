@@ -41,8 +41,10 @@ class MainMemory {
   /// Says where an access that no array holds lies.
   virtual std::string describe_stray(Address address, Bytes size) const;
 
-  /// `repeat` is not run, since it does to its arrays what `launch` did to others.
-  void repeat_writes(const Launch& launch, const Launch& repeat);
+  /// For each argument of a launch that a timing run has just made, whether it wrote that array. Forgets it.
+  std::vector<std::uint8_t> take_writes(const Launch& launch);
+  /// Stands in for running a launch that writes those of its arguments.
+  void repeat_writes(const Launch& launch, const std::vector<std::uint8_t>& written);
 
   /// Moves a request's bytes to or from its buffer. For a kernel that does not compute its vectors, only
   /// index arrays move.

@@ -39,6 +39,10 @@ class Fifo {
   const std::int64_t* front_values() const { return &values_[head_ * lanes_]; }
   void pop(Cycles free_at) {
     slot(head_).time = free_at;
+    pop_values();
+  }
+  /// For a run without time, which leaves the slots alone.
+  void pop_values() {
     if (++head_ == depth_) head_ = 0;
     --size_;
   }
@@ -48,6 +52,9 @@ class Fifo {
   std::int64_t* room_values() { return &values_[tail_ * lanes_]; }
   void push(const Slot& item) {
     slot(tail_) = item;
+    push_values();
+  }
+  void push_values() {
     if (++tail_ == depth_) tail_ = 0;
     ++size_;
   }

@@ -49,7 +49,7 @@ class Region {
   bool extrapolates_ = false;
 };
 
-/// The regions of a run, by their code, so that launches share them.
+/// The regions of a launch, by their code.
 class RegionLibrary {
  public:
   /// Sets Job::stops_at for the job's regions: those loops that fit a cache of `icache` bytes.

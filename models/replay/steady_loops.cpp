@@ -58,7 +58,6 @@ void SteadyLoops::start() {
         is_opaque(&op))
       continue;
     followed_[at] = job_.stops_at[at] = 1;
-    job_.counts_effort = true;
   }
 }
 

@@ -52,6 +52,8 @@ json::object kernel_json(const Config& config, const KernelResult& kernel, bool 
     out["core_group"] = kernel.first_group;
   }
   out["cycles"] = simulated.cycles;
+  out["estimated_error"] = estimated_error(simulated);
+  out["reused"] = simulated.reused;
   out["breakdown"] = std::move(breakdown);
   out["instructions"] = simulated.instructions;
   out["dram_read_bytes"] = simulated.dram_read_bytes;
@@ -74,6 +76,7 @@ void add_totals(json::object& out, const RunResult& result) {
   const LaunchResult& total = result.total;
   out["cycles"] = total.cycles;
   out["seconds"] = result.seconds();
+  out["estimated_error"] = estimated_error(total);
   if (const auto& uncertainty = result.uncertainty) {
     out["seconds_range"] = bounds_json(seconds_range(*uncertainty));
     out["uncertainty"] = json::object{{"seconds", json::value_from(uncertainty->seconds)},

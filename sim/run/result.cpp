@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/base/error.h"
 #include "models/base/text.h"
@@ -74,10 +75,15 @@ void add_to_total(LaunchResult& total, const LaunchResult& launch) {
   total.dram_read_bytes += launch.dram_read_bytes;
   total.dram_write_bytes += launch.dram_write_bytes;
   total.statistics.add(launch.statistics);
+  total.variance = total.variance_in_sum += launch.variance_in_sum;
   total.ldm_peak_bytes = std::max(total.ldm_peak_bytes, launch.ldm_peak_bytes);
   for (std::size_t cpe = 0; cpe < launch.compute_cycles.size(); ++cpe) {
     total.compute_cycles.at(cpe) += launch.compute_cycles[cpe];
   }
+}
+
+double estimated_error(const LaunchResult& result) {
+  return result.variance > 0 ? 2 * std::sqrt(result.variance) / static_cast<double>(result.cycles) : 0;
 }
 
 std::string version() {

@@ -99,6 +99,9 @@ struct RunResult {
 /// Adds all but the timeline.
 void add_to_total(LaunchResult& total, const LaunchResult& launch);
 
+/// How far `cycles` may be from exact mode's, as a share of it: two estimated standard deviations.
+double estimated_error(const LaunchResult& result);
+
 /// The version of swsim.
 std::string version();
 
