@@ -15,6 +15,7 @@
 
 #include "models/base/edit_distance.h"
 #include "models/base/error.h"
+#include "models/base/inputs.h"
 
 namespace swsim {
 namespace {
@@ -72,6 +73,7 @@ std::optional<Number> parse_number(std::string_view text) {
 }  // namespace
 
 std::string read_file(const std::string& path, Bytes limit) {
+  note_input(path);
   const std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "rb"));
   if (!file) throw InputError(path, fmt::format("cannot open the file: {}", std::strerror(errno)));
   const auto check_size = [&](Bytes size) {

@@ -156,6 +156,19 @@ void refuse_endless_brackets(const std::string& text, const std::string& file) {
   }
 }
 
+/// yaml-cpp stumbles on a tab in its line or one nearby, and calls it something else.
+void refuse_tab_indent(const std::string& text, const std::string& file) {
+  int number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    const std::size_t first = line.find_first_not_of(" \t");
+    if (first != std::string_view::npos && line[first] != '#' && line.find('\t') < first) {
+      throw InputError(fmt::format("{}:{}", file, number),
+                       "this line is indented with a tab, and YAML allows only spaces");
+    }
+  }
+}
+
 }  // namespace
 
 YamlNode parse_yaml(std::string_view text, const std::string& file) {
@@ -178,7 +191,11 @@ YamlNode parse_yaml(std::string_view text, const std::string& file) {
       }
     }
     return first.take();
+  } catch (const InputError&) {
+    refuse_tab_indent(clean, file);
+    throw;
   } catch (const YAML::Exception& error) {
+    refuse_tab_indent(clean, file);
     throw InputError(fmt::format("{}:{}", file, std::max(error.mark.line, 0) + 1),
                      "this is not valid YAML: " + error.msg);
   }

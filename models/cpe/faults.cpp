@@ -92,7 +92,7 @@ std::int64_t Core::trips(const Op& loop) const {
 
 void Core::check_length(double cycles) const {
   if (cycles <= kLongestLoop) return;
-  fault(*state_.loop().op, "endless loop: it would take more than 2^44 cycles");
+  throw Infeasible(place(*state_.loop().op), "the loop would take more than the limit of 2^44 cycles");
 }
 
 Cycles Core::check_access(const Op& op, const Piece& piece, bool write, Cycles time) {

@@ -1,11 +1,11 @@
 #include "sim/cli/options.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "models/base/error.h"
+#include "models/base/inputs.h"
 #include "models/base/text.h"
 #include "models/config/settings.h"
 #include "sim/host/output.h"
@@ -38,7 +38,7 @@ const std::vector<CommandOption>& option_table() {
       {"memory-trace", "FILE",
        "Write each DRAM transaction as CYCLE CONTROLLER read|write 0xADDRESS; implies exact mode"},
       {"only", "SET", "Run only this set of measurements", true},
-      {"jobs,j", "N", "Run at most N simulations at once; by default one a core"}};
+      {"jobs,j", "N", "Use at most N of the host's cores; by default all. Results are the same with any N"}};
   return table;
 }
 
@@ -64,18 +64,6 @@ WorkloadOptions shape_of(const CommandLine& line) {
   for (const auto& [name, size] : named_values(line, "dim", "NAME=N"))
     shape.dims[name] = parse_dimension(size, "--dim " + name);
   return shape;
-}
-
-/// A schedule may be saved over the one that was read, which completes a partial one.
-std::vector<std::string> files_read(const CommandLine& line, const std::string& output_option) {
-  std::vector<std::string> files = line.operands;
-  if (const auto config = line.get("config")) files.push_back(*config);
-  if (const auto ensemble = line.get("ensemble")) files.push_back(*ensemble);
-  if (const auto schedule = line.get("schedule"); schedule && output_option != "save-schedule")
-    files.push_back(*schedule);
-  for (const auto& input : named_values(line, "input", "NAME=FILE")) files.push_back(input.second);
-  std::erase_if(files, [](const std::string& file) { return access(file.c_str(), F_OK) != 0; });
-  return files;
 }
 
 }  // namespace
@@ -131,6 +119,8 @@ RunRequest request_of(const CommandLine& line) {
 }
 
 OutputFiles::OutputFiles(const CommandLine& line) : line_(line) {
+  // A run without data does not open these.
+  for (const auto& input : named_values(line, "input", "NAME=FILE")) note_input(input.second);
   std::vector<std::string> written;
   for (const std::string option :
        {"output", "assembly", "json", "html", "timeline", "memory-trace", "save-schedule"}) {
@@ -138,9 +128,9 @@ OutputFiles::OutputFiles(const CommandLine& line) : line_(line) {
     if (!path) continue;
     check_output_file(*path);
     const auto is_it = [&](const std::string& other) { return same_file(*path, other); };
-    const std::vector<std::string> read = files_read(line, option);
-    if (std::any_of(read.begin(), read.end(), is_it))
-      throw InputError(*path, "--" + option + " would overwrite an input");
+    // A schedule may be saved over the one that was read, which completes a partial one.
+    const bool completes = option == "save-schedule" && line.has("schedule") && is_it(*line.get("schedule"));
+    if (*path != "-" && !path->starts_with("/dev/") && !completes) reserve_output(*path, "--" + option);
     if (std::any_of(written.begin(), written.end(), is_it))
       throw InputError(*path, "is named for two outputs");
     written.push_back(*path);

@@ -28,7 +28,8 @@ RunRequest request_of(const CommandLine& line);
 /// The files that a command is asked to write.
 class OutputFiles {
  public:
-  /// Throws InputError if a file cannot be written, is named twice, or is one of the command's inputs.
+  /// Throws InputError if a file cannot be written, is named twice or has been read. Reading one later
+  /// throws.
   explicit OutputFiles(const CommandLine& line);
 
   bool takes_standard_output() const { return standard_output_taken_; }

@@ -11,6 +11,7 @@
 #include "sim/host/console.h"
 #include "sim/host/output.h"
 #include "sim/host/processes.h"
+#include "sim/host/tensor_folder.h"
 #include "sim/report/html.h"
 #include "sim/report/json.h"
 #include "sim/report/text.h"
@@ -30,22 +31,22 @@ Runs simulate_nominal(Runnable& workload, const RunRequest& request, bool every_
                              [&](const std::string& stage) { progress.announce(stage); }};
   if (every_level) return run_every_level(workload, request, jobs, observer);
   Runs runs;
-  runs.push_back(run(workload, request, observer));
+  runs.push_back(run(workload, request, observer, jobs));
   return runs;
 }
 
 /// One level, or every level.
 Runs simulate_levels(const CommandLine& line, bool every_level,
-                     const std::optional<OutputSpool>& memory_trace) {
+                     const std::optional<OutputSpool>& memory_trace, std::optional<TensorFolder>& tensors) {
   RunRequest request = request_of(line);
   if (line.has("timeline"))
     request.timeline_spans = kTimelineSpans / (every_level ? std::ssize(kFusionLevels) : 1);
   // Levels that move data each hold every weight, so they take turns unless the user says otherwise.
-  const int jobs = jobs_of(line).value_or(request.check ? 1 : available_cores());
+  const int jobs = jobs_of(line).value_or(every_level && request.check ? 1 : available_cores());
   std::optional<Ensemble> ensemble;
   if (const auto path = ensemble_of(line)) ensemble = load_ensemble(*path);
   const std::unique_ptr<Runnable> workload = open_workload(request.workload, request.shape);
-  if (const auto folder = line.get("outputs")) make_output_folder(*folder);
+  if (const auto folder = line.get("outputs")) tensors.emplace(*folder);
   if (memory_trace) {
     if (line.has("mode") && request.mode != Mode::kExact)
       log_notice("--memory-trace needs exact mode, so that is used");
@@ -74,8 +75,14 @@ int simulate_and_report(const CommandLine& line, bool compare) {
   const OutputFiles files(line);
   std::optional<OutputSpool> memory_trace;
   if (const auto path = line.get("memory-trace")) memory_trace.emplace(*path);
-  const Runs runs = simulate_levels(line, compare, memory_trace);
+  std::optional<TensorFolder> tensors;
+  const Runs runs = simulate_levels(line, compare, memory_trace, tensors);
   const RunResult& highest = runs.back();
+  if (tensors) {
+    std::vector<std::string> names(highest.outputs.size());
+    for (std::size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("{}.npy", i);
+    tensors->write(names, [&](std::size_t i) { return to_npy(highest.outputs[i]); });
+  }
   const auto json = [&](bool explain) {
     return json_text(compare ? compare_json(runs, explain) : run_json(highest, explain));
   };
@@ -87,9 +94,6 @@ int simulate_and_report(const CommandLine& line, bool compare) {
   files.write("timeline", [&] { return timeline_json(runs); });
   if (memory_trace) memory_trace->finish();
   files.write("save-schedule", [&] { return schedule_yaml(highest.schedule); });
-  for (std::size_t i = 0; i < highest.outputs.size(); ++i) {
-    write_output(fmt::format("{}/{}.npy", *line.get("outputs"), i), to_npy(highest.outputs[i]));
-  }
 
   int status = 0;
   for (const RunResult& result : runs) {

@@ -95,6 +95,8 @@ Var apply(Block& block, MapOp op, std::span<const Var> operands, DataType type) 
       return math.floor(a);
     case MapOp::kTrunc:
       return math.trunc(a);
+    case MapOp::kRemainder:
+      return math.remainder(a, b);
     case MapOp::kEqual:
       return boolean_of(block, Opcode::vfcmpeq, a, b);
     case MapOp::kLess:

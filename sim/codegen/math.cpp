@@ -81,6 +81,30 @@ Var Math::trunc(Var x) {
   return as_exact_as(x, with_sign_of(x, floor_of_magnitude(abs(x))));
 }
 
+/// An FMA gives the rest of a rounded quotient exactly, so each step takes off 50 bits at least. Without
+/// branches there are as many steps as the largest ratio of the type needs.
+Var Math::remainder(Var x, Var y) {
+  constexpr int kBitsInStep = 50;
+  constexpr int kSafeRatioBits = 900;
+  const std::optional<double> known = block_.known(y);
+  const int highest = single_ ? 128 : 1024;
+  const int lowest = known && std::isnormal(*known) ? std::ilogb(*known) : single_ ? -149 : -1074;
+  const Var divisor = abs(y);
+  Var rest = abs(x);
+  // The last step makes up for a quotient that was rounded up.
+  for (int bits = std::max(highest - lowest, 0); bits > -kBitsInStep; bits -= kBitsInStep) {
+    // A multiple of the divisor keeps the quotient finite.
+    Var multiple = divisor;
+    for (int excess = bits; excess > kSafeRatioBits; excess -= kSafeRatioBits - kBitsInStep) {
+      const Var far = less(multiple, mul(abs(rest), number(std::ldexp(1, -kSafeRatioBits))));
+      multiple = choose(far, mul(multiple, number(std::ldexp(1, kSafeRatioBits - kBitsInStep))), multiple);
+    }
+    rest = fnma(floor(block_.op(Opcode::vdivd, rest, multiple)), multiple, rest);
+  }
+  const Var endless = block_.op(Opcode::vfcmpeq, divisor, number(kInfinity));
+  return choose(endless, fma(x, number(0), x), with_sign_of(x, rest));
+}
+
 Var Math::floor(Var x) {
   const Var rounder = with_sign_of(x, number(kAllWhole));
   const Var nearest = sub(add(x, rounder), rounder);

@@ -19,6 +19,8 @@ class Math {
   Var max(Var a, Var b);
   Var floor(Var x);
   Var trunc(Var x);
+  /// C's fmod, which is exact for any operands.
+  Var remainder(Var x, Var y);
   /// Results below 4e-308 may become zero.
   Var exp(Var x);
   /// For zero and normal numbers. Every FP32 number is normal in a register.

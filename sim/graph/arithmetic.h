@@ -31,7 +31,8 @@ enum class MapOp {
   kEqual,
   kLess,
   kLessOrEqual,
-  kSelect,  ///< first input != 0 ? second : third
+  kSelect,     ///< first input != 0 ? second : third
+  kRemainder,  ///< C's fmod
 };
 
 enum class Combine { kSum, kProduct, kMax, kMin };

@@ -48,6 +48,13 @@ std::vector<Tensor> evaluate_node(const Graph& graph, const Node& node,
 }
 
 std::vector<Tensor> evaluate_reference(const Graph& graph, const ValueSource& values) {
+  return evaluate_with(graph, values, [&](const Node& node, const std::vector<const Tensor*>& inputs) {
+    return evaluate_node(graph, node, inputs);
+  });
+}
+
+std::vector<Tensor> evaluate_with(const Graph& graph, const ValueSource& values,
+                                  const NodeEvaluator& evaluate) {
   std::vector<int> uses_left(graph.values.size());
   for (const Node& node : graph.nodes) {
     for (const ValueId input : node.inputs) {
@@ -65,7 +72,7 @@ std::vector<Tensor> evaluate_reference(const Graph& graph, const ValueSource& va
     std::vector<const Tensor*> inputs;
     inputs.reserve(node.inputs.size());
     for (const ValueId input : node.inputs) inputs.push_back(input == kAbsent ? nullptr : fetch(input));
-    std::vector<Tensor> outputs = evaluate_node(graph, node, inputs);
+    std::vector<Tensor> outputs = evaluate(node, inputs);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (node.outputs[i] != kAbsent) live[node.outputs[i]] = std::make_shared<Tensor>(std::move(outputs[i]));
     }

@@ -16,6 +16,11 @@ std::shared_ptr<const Tensor> rounded_to(DataType type, std::shared_ptr<const Te
 /// The graph's outputs, in order. Throws InputError for an index that is out of range.
 std::vector<Tensor> evaluate_reference(const Graph& graph, const ValueSource& values);
 
+/// The same, where `evaluate` stands in for evaluate_node.
+using NodeEvaluator = std::function<std::vector<Tensor>(const Node&, std::vector<const Tensor*> inputs)>;
+std::vector<Tensor> evaluate_with(const Graph& graph, const ValueSource& values,
+                                  const NodeEvaluator& evaluate);
+
 /// One node's outputs. `inputs` has a null for each absent input. A folded node's attribute `precision`
 /// overrides the graph's floating type.
 std::vector<Tensor> evaluate_node(const Graph& graph, const Node& node,

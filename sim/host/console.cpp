@@ -91,6 +91,24 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::optional<double> TimeLeft::observe(double seconds, double share) {
+  // The first parts of a job may be far slower than the rest. With a tenth done, the estimate is at most nine
+  // times what that took; otherwise only many steps over a long time make it worth showing.
+  constexpr double kTellingShare = 0.1;
+  constexpr int kTellingSteps = 20;
+  constexpr double kTellingSeconds = 10;
+  if (share <= 0 || share >= 1) return std::nullopt;
+  if (!first_time_) {
+    first_time_ = seconds;
+    first_share_ = last_share_ = share;
+  }
+  steps_ += share > std::exchange(last_share_, share) ? 1 : 0;
+  const double spent = seconds - *first_time_;
+  const double done = share - first_share_;
+  if (done < kTellingShare && (steps_ < kTellingSteps || spent < kTellingSeconds)) return std::nullopt;
+  return spent / done * (1 - share);
+}
+
 Progress::Progress(std::string label)
     : label_(std::move(label)),
       terminal_(isatty(STDERR_FILENO) != 0),
@@ -103,12 +121,11 @@ Progress::~Progress() {
 
 void Progress::update(double share, std::string_view detail) {
   const Clock::time_point now = Clock::now();
+  const auto left = time_left_.observe(std::chrono::duration<double>(now - start_).count(), share);
   if (now < next_) return;
-  const double elapsed = std::chrono::duration<double>(now - start_).count();
   std::string line = fmt::format("{}: {:.0f}%", label_, std::floor(100 * share));
   if (!detail.empty()) line += fmt::format(", {}", detail);
-  if (share > 0 && share < 1)
-    line += fmt::format(", about {} left", rough_duration(elapsed / share - elapsed));
+  if (left) line += fmt::format(", about {} left", rough_duration(*left));
   show(line);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,19 @@ std::string valid_utf8(std::string_view text);
 /// Valid UTF-8 with control characters other than newlines spelled out, so that a name cannot drive a
 /// terminal.
 std::string printable(std::string_view text);
+
+/// Estimates how long a job may still take, once it has seen enough of it.
+class TimeLeft {
+ public:
+  /// Takes the share that is done at a time, and returns seconds.
+  std::optional<double> observe(double seconds, double share);
+
+ private:
+  std::optional<double> first_time_;  ///< of the first step: what came before was preparation
+  double first_share_ = 0;
+  double last_share_ = 0;
+  int steps_ = 0;
+};
 
 /// Shows how far a long job is and how long it may still take: one line that is rewritten on a terminal, and
 /// a line now and then in a log. A short job shows nothing.
@@ -42,6 +56,7 @@ class Progress {
   Clock::time_point start_;
   Clock::time_point next_;
   Clock::time_point next_stage_ = next_;
+  TimeLeft time_left_;
 };
 
 }  // namespace swsim

@@ -34,6 +34,28 @@ void check_output(CheckResult& result, std::size_t index, const Tensor& got, con
                          got.data[worst_at], expected.data[worst_at]));
 }
 
+/// The least and the greatest value that each element of an output has had in any evaluation.
+struct Spread {
+  explicit Spread(const Tensor& reference) : low(reference.data), high(reference.data) {}
+
+  void include(const Tensor& other) {
+    for (std::size_t i = 0; i < low.size(); ++i) {
+      if (!std::isfinite(other.data[i])) continue;
+      low[i] = std::min(low[i], other.data[i]);
+      high[i] = std::max(high[i], other.data[i]);
+    }
+  }
+
+  /// Whether rounding explains this value. A few trials need not have found the extremes of a real number.
+  bool holds(std::size_t i, double value, DataType type) const {
+    const double margin = is_floating(type) ? (high[i] - low[i]) / 2 : 0;
+    return value >= low[i] - margin && value <= high[i] + margin;
+  }
+
+  std::vector<double> low;
+  std::vector<double> high;
+};
+
 }  // namespace
 
 CheckResult check_outputs(const std::vector<Tensor>& outputs, const std::vector<Tensor>& reference,
@@ -47,6 +69,42 @@ CheckResult check_outputs(const std::vector<Tensor>& outputs, const std::vector<
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) check_output(result, i, outputs[i], reference[i]);
   return result;
+}
+
+std::optional<std::string> allow_for_rounding(CheckResult& check, const std::vector<Tensor>& outputs,
+                                              const std::vector<Tensor>& reference, Runnable& workload) {
+  constexpr int kMostTrials = 16;
+  if (check.passed || !std::isfinite(check.max_error)) return std::nullopt;
+  std::vector<Spread> spreads(reference.begin(), reference.end());
+  for (int trial = 0; trial < kMostTrials; ++trial) {
+    const std::vector<Tensor> disturbed = workload.disturbed_reference(trial);
+    for (std::size_t i = 0; i < disturbed.size(); ++i) spreads[i].include(disturbed[i]);
+    if (trial % 2 == 0) continue;
+    std::vector<Tensor> excused = outputs;
+    std::int64_t count = 0;
+    std::int64_t failures = 0;
+    for (std::size_t i = 0; i < excused.size(); ++i) {
+      const DataType type = reference[i].type;
+      const double limit = is_floating(type) ? check.limit * largest_finite_magnitude(reference[i]) : 0;
+      for (std::size_t at = 0; at < excused[i].data.size(); ++at) {
+        double& value = excused[i].data[at];
+        if (!(std::abs(value - representable(reference[i].data[at], type)) > limit)) continue;
+        const bool explained = spreads[i].holds(at, value, type);
+        ++(explained ? count : failures);
+        if (explained) value = reference[i].data[at];
+      }
+    }
+    // A run that is simply wrong is not worth more evaluations.
+    if (trial >= 3 && failures > count) break;
+    if (failures > 0) continue;
+    const std::string first = check.worst;
+    check = check_outputs(excused, reference, workload.info().dtype);
+    return fmt::format(
+        "{} elements are off by more than the limit, but by no more than rounding errors move the reference "
+        "there, so they pass: {}",
+        count, first);
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> reference_warnings(const std::vector<Tensor>& reference) {

@@ -13,6 +13,11 @@ namespace swsim {
 CheckResult check_outputs(const std::vector<Tensor>& outputs, const std::vector<Tensor>& reference,
                           DataType dtype);
 
+/// For a check that has failed: takes out of each difference what rounding explains, as shown by the spread
+/// of Runnable::disturbed_reference, and returns a notice if the check then passes.
+std::optional<std::string> allow_for_rounding(CheckResult& check, const std::vector<Tensor>& outputs,
+                                              const std::vector<Tensor>& reference, Runnable& workload);
+
 /// Says which reference outputs are all zero or not finite, since agreeing with those proves little.
 std::vector<std::string> reference_warnings(const std::vector<Tensor>& reference);
 

@@ -1,6 +1,7 @@
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "sim/compiler/compile.h"
+#include "sim/graph/disturbed.h"
 #include "sim/graph/import/workload.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/reference.h"
@@ -67,6 +68,14 @@ class RunnableGraph final : public Runnable {
   }
 
   std::vector<Tensor> reference(const Config&) override { return evaluate_reference(loaded_.graph, values_); }
+
+  std::vector<Tensor> disturbed_reference(int trial) override {
+    try {
+      return evaluate_disturbed(loaded_.graph, values_, trial);
+    } catch (const InputError&) {
+      return {};  // an error has pushed a computed index out of range
+    }
+  }
 
  private:
   Workload loaded_;

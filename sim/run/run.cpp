@@ -19,8 +19,8 @@ void append(std::vector<T>& to, const std::vector<T>& more) {
 /// Simulates what a workload hands it, and gathers the result.
 class Recorder final : public Machine {
  public:
-  Recorder(Runnable& workload, const RunRequest& request, const RunObserver& observer)
-      : workload_(workload), observer_(observer), spans_left_(request.timeline_spans) {
+  Recorder(Runnable& workload, const RunRequest& request, const RunObserver& observer, int jobs)
+      : workload_(workload), observer_(observer), jobs_(jobs), spans_left_(request.timeline_spans) {
     result_.request = request;
     if (request.memory_trace) result_.request.mode = Mode::kExact;
     result_.total.compute_cycles.resize(request.config.cpes());
@@ -51,7 +51,9 @@ class Recorder final : public Machine {
                                .progress = first ? observer_.progress : nullptr,
                                .replacements = request.replacements,
                                .memory_trace = continued_trace(),
-                               .before_rerun = before_rerun}));
+                               .before_rerun = before_rerun,
+                               .jobs = jobs_,
+                               .untimed_data = workload_.info().has_reference}));
     return memory && compiled.unpack ? compiled.unpack(*memory) : std::vector<Tensor>{};
   }
 
@@ -79,6 +81,8 @@ class Recorder final : public Machine {
       const std::vector<Tensor> reference = workload_.reference(config());
       tell(reference_warnings(reference));
       result_.check = check_outputs(outputs, reference, info.dtype);
+      if (const auto notice = allow_for_rounding(*result_.check, outputs, reference, workload_))
+        tell({*notice});
     }
     tell(workload_.notices());
     if (result_.request.keep_outputs) result_.outputs = std::move(outputs);
@@ -133,6 +137,7 @@ class Recorder final : public Machine {
 
   Runnable& workload_;
   const RunObserver& observer_;
+  int jobs_;
   std::int64_t spans_left_;
   int programs_ = 0;
   RunResult result_;
@@ -151,12 +156,12 @@ RunRequest at_level(RunRequest request, Fusion fusion) {
 
 }  // namespace
 
-RunResult run(Runnable& workload, const RunRequest& request, const RunObserver& observer) {
-  return Recorder(workload, request, observer).run();
+RunResult run(Runnable& workload, const RunRequest& request, const RunObserver& observer, int jobs) {
+  return Recorder(workload, request, observer, jobs).run();
 }
 
-RunResult run(const RunRequest& request, const RunObserver& observer) {
-  return run(*open_workload(request.workload, request.shape), request, observer);
+RunResult run(const RunRequest& request, const RunObserver& observer, int jobs) {
+  return run(*open_workload(request.workload, request.shape), request, observer, jobs);
 }
 
 std::vector<RunResult> run_every_level(Runnable& workload, const RunRequest& request, int jobs,
@@ -172,11 +177,13 @@ std::vector<RunResult> run_every_level(Runnable& workload, const RunRequest& req
   // Highest level first: only it can refuse a schedule, and the user should hear that at once.
   std::vector<RunResult> results(kFusionLevels.size());
   const auto level = [&](std::size_t task) { return results.size() - 1 - task; };
+  const int jobs_of_level = static_cast<int>(ceil_div(jobs, std::ssize(results)));
   run_tasks({.count = results.size(),
              .jobs = jobs,
              .work =
                  [&](std::size_t task, const ProgressCallback& progress) {
-                   return to_bytes(run(workload, at_level(request, kFusionLevels[level(task)]), {progress}));
+                   return to_bytes(run(workload, at_level(request, kFusionLevels[level(task)]), {progress},
+                                       jobs_of_level));
                  },
              .finish =
                  [&](std::size_t task, const TaskOutcome& outcome) {

@@ -32,11 +32,12 @@ std::vector<std::string> open_dimensions(const std::string& name_or_path);
 std::unique_ptr<Runnable> graph_workload(Graph graph);
 
 /// Opens `request.workload`, compiles it and simulates it. Throws InputError, Infeasible or SimulationFault.
-/// A check that fails is not an exception: see RunResult::check.
-RunResult run(const RunRequest& request, const RunObserver& observer = {});
+/// A check that fails is not an exception: see RunResult::check. It uses up to `jobs` of the host's cores,
+/// and gives the same result with any number.
+RunResult run(const RunRequest& request, const RunObserver& observer = {}, int jobs = 1);
 
 /// The same for a workload that is already open; `request.workload` only names it.
-RunResult run(Runnable& workload, const RunRequest& request, const RunObserver& observer = {});
+RunResult run(Runnable& workload, const RunRequest& request, const RunObserver& observer = {}, int jobs = 1);
 
 /// What an athread program has done. Its cycles are those in which any spawn was under way.
 RunResult athread_result(const Config& config, athread::Record record);

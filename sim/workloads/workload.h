@@ -84,6 +84,10 @@ class Runnable {
 
   /// What `run` should return, for `--check`. Called after `run`.
   virtual std::vector<Tensor> reference(const Config& config) = 0;
+
+  /// The reference with small errors wherever a correct run may round otherwise, for `trial` 0, 1, 2 and so
+  /// on. Asked only if the outputs differ from the reference; empty if the workload cannot tell.
+  virtual std::vector<Tensor> disturbed_reference(int /*trial*/) { return {}; }
 };
 
 /// Throws InputError if `options` holds a batch size, a dimension or an input; `kind` is as in "a trace".

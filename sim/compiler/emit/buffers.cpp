@@ -33,6 +33,11 @@ Dims masked_dims(const Structure& k, const Tiling& tiling, const Stage& stage) {
     if (value.kind == Term::Kind::kLoad && k.sites[value.index].zero_overlap != kNone) return {};
     std::copy_if(stage.dims.begin(), stage.dims.end(), std::back_inserter(dims),
                  [&](DimId dim) { return k.dims[dim].kind == Dim::Kind::kTwin; });
+  } else if (write.to == Stage::Write::To::kScope) {
+    // The right operand's zeros would make NaN of an infinity in the left one.
+    for (const Product& product : k.products) {
+      if (product.left == write.index && needs_mask(k, tiling, product.twin)) return {product.depth};
+    }
   }
   dims.erase(std::remove_if(dims.begin(), dims.end(), [&](DimId dim) { return !needs_mask(k, tiling, dim); }),
              dims.end());

@@ -118,6 +118,12 @@ Term power(const Call& call) {
 }
 
 Term modulo(const Call& call) {
+  if (is_floating(call.input_type(0))) {
+    const Term rest = map(MapOp::kRemainder, {call[0], call[1]});
+    if (call.node.integer("fmod") != 0) return rest;
+    const Term opposite = select(less(call[1], 0.0), less(0.0, rest), less(rest, 0.0));
+    return select(opposite, rest + call[1], rest);
+  }
   // An integer's division is exact, where a floating one by a constant would use the reciprocal.
   const Term ratio = map(MapOp::kDiv, {call[0], call[1]}, DataType::kInt);
   return call[0] - map(call.node.integer("fmod") != 0 ? MapOp::kTrunc : MapOp::kFloor, {ratio}) * call[1];

@@ -253,6 +253,7 @@ double compute(MapOp op, double a, double b, double c) {
     case MapOp::kLess: return a < b ? 1 : 0;
     case MapOp::kLessOrEqual: return a <= b ? 1 : 0;
     case MapOp::kSelect: return a != 0 ? b : c;
+    case MapOp::kRemainder: return std::fmod(a, b);
   }
   // clang-format on
   throw std::logic_error("unknown element-wise operation");

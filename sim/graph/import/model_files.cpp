@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "models/base/error.h"
+#include "models/base/inputs.h"
 #include "models/base/text.h"
 
 namespace swsim {
@@ -28,6 +29,7 @@ SharedBytes share_bytes(std::string bytes) {
 }
 
 SharedBytes map_file(const std::string& path, Bytes limit) {
+  note_input(path);
   struct stat status {};
   void* start = MAP_FAILED;
   if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= limit) {

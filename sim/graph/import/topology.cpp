@@ -55,9 +55,19 @@ std::string standard_title(const std::string& title) {
   return !side.empty() && (mentions(title, "ifmap") || mentions(title, "input")) ? "input" + side : "";
 }
 
+/// A spreadsheet saves a formatted number as it shows it: "1,024" in quotes.
+std::optional<double> parse_cell(const std::string& cell) {
+  const std::vector<std::string_view> groups = split(trim(cell), ',');
+  const bool thousands = !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
+                         std::all_of(groups.begin() + 1, groups.end(), [](std::string_view group) {
+                           return group.substr(0, group.find('.')).size() == 3;
+                         });
+  return parse_real(thousands ? fmt::format("{}", fmt::join(groups, "")) : cell);
+}
+
 int count_numbers(const CsvRow& row) {
   return static_cast<int>(std::count_if(row.cells.begin() + 1, row.cells.end(), [](const std::string& cell) {
-    return parse_real(cell).has_value();
+    return parse_cell(cell).has_value();
   }));
 }
 
@@ -169,7 +179,7 @@ class TopologyReader {
     if (column >= row.cells.size() || row.cells[column].empty()) {
       throw InputError(place_, fmt::format("column {} ({}) is empty", column + 1, title));
     }
-    const std::optional<double> size = parse_real(row.cells[column]);
+    const std::optional<double> size = parse_cell(row.cells[column]);
     if (!size || *size < 1 || *size > static_cast<double>(kMaxElements) || *size != std::floor(*size)) {
       throw InputError(place_, fmt::format("column {} ({}) is {}, which is not a whole number from 1 to 2^40",
                                            column + 1, title, quoted_text(row.cells[column])));

@@ -69,10 +69,16 @@ std::vector<Size> read_shape(const YamlNode& yaml) {
   return shape;
 }
 
+std::optional<double> infinity_named(const std::string& text) {
+  const std::string word = lower_case(text);
+  if (word == ".inf" || word == "+.inf") return HUGE_VAL;
+  return word == "-.inf" ? std::optional(-HUGE_VAL) : std::nullopt;
+}
+
 double read_number(const YamlNode& yaml) {
   const std::string word = lower_case(yaml.text());
   if (word == "true" || word == "false") return word == "true";
-  if (word == ".inf" || word == "-.inf") return word[0] == '-' ? -HUGE_VAL : HUGE_VAL;
+  if (const std::optional<double> infinity = infinity_named(word)) return *infinity;
   return yaml.real();
 }
 
@@ -187,7 +193,8 @@ class YamlModelReader {
     if (const YamlNode* inputs = yaml.find("inputs")) {
       for (const YamlNode* input : items_of(*inputs)) {
         node.inputs.push_back(input->is_null() ? "" : input->text());
-        if (!input->quoted && parse_real(node.inputs.back())) literals_.push_back(input);
+        if (!input->quoted && (parse_real(node.inputs.back()) || infinity_named(node.inputs.back())))
+          literals_.push_back(input);
       }
     }
     const YamlNode* outputs = yaml.find("outputs");

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "models/base/error.h"
+#include "models/base/inputs.h"
 
 namespace swsim {
 namespace {
@@ -29,6 +30,7 @@ std::string digest_of(std::string_view bytes) {
 }
 
 std::string digest_of_file(const std::string& path) {
+  note_input(path);
   std::ifstream file(path, std::ios::binary);
   std::string piece(1 << 20, '\0');
   boost::uuids::uuid digest{};

@@ -1,6 +1,6 @@
 #include "sim/studies/sweep/slurm.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
@@ -69,17 +69,42 @@ ProgramOutput submit(const std::string& folder, std::size_t tasks, const SlurmOp
   return run_program(command);
 }
 
-/// sbatch --parsable ends with a line "ID" or "ID;CLUSTER"; warnings may come before it.
-std::string job_id(const std::string& sbatch_output) {
-  const std::string_view line = split(trim(sbatch_output), '\n').back();
-  std::string id(line.substr(0, line.find(';')));
-  if (!parse_integer(id)) throw InputError("sbatch", "gave no job number: " + sbatch_output);
-  return id;
+/// As sbatch --parsable names it: "ID", or "ID;CLUSTER" if it was sent to a cluster by name.
+struct SlurmJob {
+  explicit SlurmJob(std::string_view name) : id(name.substr(0, name.find(';'))) {
+    if (id.size() < name.size()) cluster = name.substr(id.size() + 1);
+  }
+
+  /// `command`, for the cluster that has the job.
+  std::vector<std::string> at_cluster(std::vector<std::string> command) const {
+    if (!cluster.empty()) command.push_back("--clusters=" + cluster);
+    return command;
+  }
+
+  std::string id;
+  std::string cluster;
+};
+
+/// Warnings may come before the job's line, or after it.
+std::string job_name(const std::string& sbatch_output) {
+  const std::vector<std::string_view> lines = split(sbatch_output, '\n');
+  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+    if (parse_integer(SlurmJob(*line).id)) return std::string(trim(*line));
+  }
+  throw InputError("sbatch", "gave no job number: " + sbatch_output);
+}
+
+/// Limits have many names, such as QOSMaxSubmitJobPerUserLimit and AssocGrpSubmitJobsLimit, and a site may
+/// hide them behind the general message. Another cluster's MaxArraySize also shows only in a refusal.
+bool fewer_tasks_may_help(const std::string& refusal) {
+  const std::string text = lower_case(refusal);
+  return std::ranges::any_of(std::array{"submitjob", "maxsubmit", "job submit limit", "job array"},
+                             [&](const char* words) { return text.find(words) != std::string::npos; });
 }
 
 /// A site may also limit a user's queued jobs, which only a refusal reveals; then fewer tasks are tried.
-std::string submit_within_limits(const std::vector<Point>& points, const std::string& folder,
-                                 const SlurmOptions& options) {
+SlurmJob submit_within_limits(const std::vector<Point>& points, const std::string& folder,
+                              const SlurmOptions& options) {
   const ProgramOutput site = run_program({"scontrol", "show", "config"});
   if (site.status != 0) throw InputError("scontrol", std::string(trim(site.text)));
   const std::int64_t limit = slurm_array_limit(site.text);
@@ -88,22 +113,23 @@ std::string submit_within_limits(const std::vector<Point>& points, const std::st
     write_tasks(points, folder, tasks);
     const ProgramOutput answer = submit(folder, tasks, options);
     if (answer.status == 0) {
-      std::string id = job_id(answer.text);
-      write_output(slurm_path(folder, "job-id"), id);
+      const std::string name = job_name(answer.text);
+      write_output(slurm_path(folder, "job-id"), name);
+      SlurmJob job(name);
       log_status(fmt::format(
-          "submitted {} points as Slurm job {}, in {} tasks; if this command is stopped the job goes on, "
+          "submitted {} points as Slurm job {}{}, in {} tasks; if this command is stopped the job goes on, "
           "and the same command collects it",
-          points.size(), id, tasks));
-      return id;
+          points.size(), job.id, job.cluster.empty() ? "" : " on " + job.cluster, tasks));
+      return job;
     }
-    if (tasks == 1 || answer.text.find("MaxSubmit") == std::string::npos) {
+    if (tasks == 1 || !fewer_tasks_may_help(answer.text)) {
       throw InputError("Slurm refused the job", std::string(trim(answer.text)));
     }
   }
 }
 
 /// A controller that is busy or restarting gives errors for a while; the job is then taken to be there still.
-void wait_for_job(const std::string& id, const std::function<bool()>& all_points_saved) {
+void wait_for_job(const SlurmJob& job, const std::function<bool()>& all_points_saved) {
   using Clock = std::chrono::steady_clock;
   using namespace std::chrono_literals;
   const Clock::time_point start = Clock::now();
@@ -111,7 +137,8 @@ void wait_for_job(const std::string& id, const std::function<bool()>& all_points
   for (Clock::time_point next = start;; std::this_thread::sleep_for(250ms)) {
     const bool saved = all_points_saved();
     if (Clock::now() < next) continue;
-    const ProgramOutput queue = run_program({"squeue", "--noheader", "--format=queued:%i", "--jobs=" + id});
+    const ProgramOutput queue =
+        run_program(job.at_cluster({"squeue", "--noheader", "--format=queued:%i", "--jobs=" + job.id}));
     const bool known = queue.status == 0 || queue.text.find("Invalid job id") != std::string::npos;
     if (known && queue.text.find("queued:") == std::string::npos) return;
     if (known) answered = Clock::now();
@@ -152,12 +179,12 @@ void run_on_slurm(const std::vector<Point>& points, const std::string& folder, c
   make_output_folder(slurm_path(absolute, ""));
   write_output(slurm_path(absolute, "job.sh"),
                slurm_script(std::filesystem::read_symlink("/proc/self/exe"), absolute));
-  const std::string id = submit_within_limits(points, absolute, options);
+  const SlurmJob job = submit_within_limits(points, absolute, options);
 
   // A bounded number of files is looked for each time, since a shared file system is slow to answer.
   std::deque<const Point*> waiting;
   for (const Point& point : points) waiting.push_back(&point);
-  wait_for_job(id, [&] {
+  wait_for_job(job, [&] {
     for (std::size_t turn = std::min<std::size_t>(waiting.size(), 200); turn > 0;
          --turn, waiting.pop_front()) {
       if (!std::filesystem::exists(absolute + "/points/" + waiting.front()->file))
@@ -172,11 +199,11 @@ void run_on_slurm(const std::vector<Point>& points, const std::string& folder, c
 void wait_for_earlier_job(const std::string& folder) {
   const std::string record = slurm_path(folder, "job-id");
   if (!std::filesystem::exists(record)) return;
-  const std::string id = read_file(record, 100);
-  if (parse_integer(id)) {
-    log_status(fmt::format(
-        "waiting for Slurm job {}, which an earlier command submitted; `scancel {}` ends it", id, id));
-    wait_for_job(id, [] { return false; });
+  const SlurmJob job(read_file(record, 1000));
+  if (parse_integer(job.id)) {
+    log_status(fmt::format("waiting for Slurm job {0}, which an earlier command submitted; `{1} {0}` ends it",
+                           job.id, fmt::join(job.at_cluster({"scancel"}), " ")));
+    wait_for_job(job, [] { return false; });
   }
   std::filesystem::remove(record);
 }

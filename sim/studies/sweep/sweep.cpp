@@ -7,6 +7,7 @@
 #include <map>
 
 #include "models/base/error.h"
+#include "models/base/inputs.h"
 #include "models/base/text.h"
 #include "models/base/yaml.h"
 #include "models/process/descriptor.h"
@@ -93,6 +94,7 @@ SweepSummary run_sweep(const SweepOptions& options) {
   make_output_folder(options.folder);
   make_output_folder(options.folder + "/points");
   check_output_file(options.folder + "/results.csv");
+  reserve_output(options.folder + "/results.csv", "the table of results");
   if (options.before_running) options.before_running();
   const Descriptor lock = lock_folder(options.folder);
   if (options.slurm) wait_for_earlier_job(options.folder);

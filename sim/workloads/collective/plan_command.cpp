@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "models/base/error.h"
+#include "models/base/inputs.h"
 #include "models/base/text.h"
 #include "sim/host/console.h"
 #include "sim/host/output.h"
@@ -201,6 +202,7 @@ void check_outputs(const CommandLine& line) {
                     [&](const auto& other) { return other == *path || same_file(other, *path); })) {
       throw InputError(*path, "this command already reads or writes that file");
     }
+    reserve_output(*path, std::string("--") + option);
     taken.push_back(*path);
   }
 }

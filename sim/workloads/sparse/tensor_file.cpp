@@ -61,6 +61,8 @@ class TensorLines {
 
   std::int64_t integer(std::size_t index, const char* what, std::int64_t least, std::int64_t most) const {
     const std::string_view field = fields_[index];
+    if (field.empty())
+      fail(fmt::format("{} must be a whole number, but column {} is empty", what, index + 1));
     std::int64_t value = 0;
     const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
     if (error != std::errc() || end != field.data() + field.size()) {
@@ -88,7 +90,11 @@ class TensorLines {
   /// A comma separates fields only if nothing else does, so that "1 1 2,5" is never read as four fields.
   void split(std::string_view line) {
     const bool commas = line.find(',') != std::string_view::npos && line.find(';') == std::string_view::npos;
-    if (!commas || !split_at(line, ',')) split_at(line, ';');
+    if (!commas || !split_at(line, ',')) {
+      // Tabs part cells only where they stand between all fields; otherwise they are padding.
+      const bool tabs = line.find('\t') != std::string_view::npos && line.find(';') == std::string_view::npos;
+      if (!tabs || !split_at(line, '\t')) split_at(line, ';');
+    }
     if (fields_.empty()) return;
     const std::size_t end = fields_.back().data() + fields_.back().size() - line.data();
     has_cells_ = line.substr(0, end).find_first_of(",;\t") != std::string_view::npos;

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "models/base/error.h"
+#include "models/base/inputs.h"
 #include "models/base/text.h"
 
 namespace swsim::sparse {
@@ -25,6 +26,7 @@ Bytes stored_bytes(const std::string& path) {
 
 /// zlib unpacks a file that gzip has packed, as FROSTT's are, and reads any other as it is.
 std::string read_unpacked(const std::string& path) {
+  note_input(path);
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
   if (!file) throw InputError(path, fmt::format("cannot open the file: {}", std::strerror(errno)));
   const Bytes stored = stored_bytes(path);

@@ -112,7 +112,7 @@ TEST_CASE("an endless program stops") {
   CHECK_THROWS_WITH(
       run_once(small_chip(1, 1),
                kernel_of("loop r1, 4000000000 steady\nloop r2, 4000000000 steady\nnext\nnext"), Mode::kFast),
-      contains("t.trace:1: CPE 0 (group 0, row 0, column 0): endless"));
+      contains("t.trace:1: the loop would take more than the limit of 2^44 cycles"));
   CHECK_THROWS_WITH(cycles_of("top: add r1, r1, 1\nbranch_not_zero r1, top"), contains("endless loop"));
 }
 

@@ -46,6 +46,18 @@ class BadInput(CommandCase):
             for command in ("run", "compare"):
                 self.refused([command, "bad.yaml"], *parts)
 
+    def test_a_tab_indent_is_named(self) -> None:
+        for text in (BLOCK.replace("  - ", "\t- "), "inputs:\n\tx: [4]\nops: [{op: Relu, inputs: x, output: y}]"):
+            self.write("tabs.yaml", text)
+            self.refused(["run", "tabs.yaml"], "tabs.yaml:", "indented with a tab")
+        self.write("chip.yaml", "extends: sw26010\ncpe:\n\tldm: 128 KiB\n")
+        self.refused(["config", "--config", "chip.yaml"], "chip.yaml:3", "indented with a tab")
+
+    def test_a_run_that_is_too_long_names_the_limit(self) -> None:
+        self.write("long.trace", "kernel k ldm=64\nloop r1, 4000000000 steady\nloop r2, 4000000000 steady\n"
+                   "next\nnext\nend\nlaunch k\n")
+        self.refused(["run", "long.trace"], "long.trace:2", "limit of 2^44 cycles")
+
     def test_an_ldm_too_small_for_any_tile(self) -> None:
         self.write("wide.yaml", "inputs: {x: [1, 8, 64, 64]}\nweights: {w: [8, 8, 31, 31]}\n"
                                 "ops: [{op: Conv, inputs: [x, w], output: wide}]")

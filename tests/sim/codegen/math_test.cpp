@@ -1,6 +1,8 @@
+#include <bit>
 #include <functional>
 #include <limits>
 #include <optional>
+#include <random>
 
 #include "tests/sim/codegen/machine.h"
 #include "tests/support/catch.h"
@@ -53,6 +55,27 @@ struct Unary {
 };
 
 }  // namespace
+
+TEST_CASE("a remainder is exact for any operands") {
+  const DataType type = GENERATE(DataType::kF32, DataType::kF64);
+  const bool single = type == DataType::kF32;
+  std::vector<double> values = {0, -0.0, 1, -3, 7.5, 0x1p-149, 0x1.fffffep127, kInf, -kInf, std::nan("")};
+  if (!single) values.insert(values.end(), {0x1p-1074, 0x1.8p-1060, 0x1.fffffffffffffp1023});
+  std::mt19937_64 random(1);
+  while (values.size() < 60) {
+    values.push_back(single ? std::bit_cast<float>(static_cast<std::uint32_t>(random()))
+                            : std::bit_cast<double>(random()));
+  }
+  Function loaded(MapOp::kRemainder, type);
+  Function constant(MapOp::kRemainder, type, 3.0);
+  for (const double x : values) {
+    for (const double y : values) {
+      CAPTURE(x, y);
+      REQUIRE(relative_error(loaded(x, y), std::fmod(x, y)) == 0);
+    }
+    REQUIRE(relative_error(constant(x), std::fmod(x, 3)) == 0);
+  }
+}
 
 TEST_CASE("elementary functions agree with the C library, edge cases included") {
   const DataType type = GENERATE(DataType::kF32, DataType::kF64);

@@ -35,6 +35,18 @@ TEST_CASE("a program gets its arguments as they are, and its output and status c
   CHECK_THROWS_AS(run_program({"no-such-program"}), InputError);
 }
 
+TEST_CASE("no time left is shown until the job's pace is known") {
+  TimeLeft uneven;
+  // Three seconds: compiling, a slow first launch of 500, and then the rest.
+  CHECK_FALSE(uneven.observe(2.0, 0.002));
+  CHECK_FALSE(uneven.observe(2.6, 0.004));
+  CHECK(uneven.observe(2.8, 0.802).value() == Approx(0.198));
+
+  TimeLeft steady;
+  for (int second = 1; second <= 20; ++second) CHECK_FALSE(steady.observe(second, second * 1e-4));
+  CHECK(steady.observe(21, 21e-4).value() == Approx(9979));
+}
+
 TEST_CASE("names are made safe to show") {
   CHECK(valid_utf8("\xe5\x8d\xb7 \xe5\x8d") == "\u5377 \uFFFD\uFFFD");
   CHECK(printable("a\033[2J\r\n") == "a\\x1b[2J\\x0d\n");

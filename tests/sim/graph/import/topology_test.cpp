@@ -34,6 +34,12 @@ TEST_CASE("a table gives one result however it is saved") {
   CHECK(output_shape(workload) == Shape{1, 7, 4, 6});
 }
 
+TEST_CASE("a size may have thousands separators, in quotes or between tabs") {
+  CHECK(table_macs("L,M,N,K\na,\"1,024\",2,\"1,000,000.00\"") == 2'048'000'000);
+  CHECK(table_macs("a\t1,024\t2\t3\nb\t1\t1\t1") == 6145);
+  CHECK_THAT(table_refusal("L,M,N,K\na,\"1,24\",2,3"), contains("'1,24'"));
+}
+
 TEST_CASE("a ninth column is a batch size or sparsity") {
   const std::string batched = kConvHeader + "Batch Size\na,10,12,3,2,5,7,2,3";
   CHECK(table_macs(batched) == 3 * kRowMacs);

@@ -56,6 +56,7 @@ TEST_CASE("a faulty tensor is refused with its line") {
       {"1;1;1;\"\"\n", "t:1: column 4 is empty"},
       {"i,j,k,count\n1,1,1\n", "t:2: column 4 is empty"},
       {"1,,1,2\n", "t:1: an index must be a whole number"},
+      {"1\t\t1\t2\n2\t\t3\t4\n", "t:1: an index must be a whole number, but column 2 is empty"},
       {"2\n2 2\n1 3 1\n", "t:3: an index must be from 0 to 2"},
       {"2\n2 2\n0 1 1\n2 1 1\n", "t:4: index 2 is outside mode 0"},
       {"sptensor\n2\n2 2\n3\n1 1 1\n", "t:4: the header promises 3"},
