@@ -22,7 +22,7 @@ const std::vector<CommandOption>& option_table() {
       {"mode", "MODE", "fast (the default) skips what it has seen; exact simulates everything"},
       {"batch", "N", "Set the batch size"},
       {"dim", "NAME=N", "Bind a symbolic dimension", true},
-      {"dtype", "TYPE", "f32 or f64; by default the workload's"},
+      {"dtype", "TYPE", "f32, f64, or f16 or bf16 with cpe.half_loads; by default the workload's"},
       {"input", "NAME=FILE", "A graph input, as .npy or ONNX .pb", true},
       {"check", "", "Move real data through the chip and compare with the reference evaluation"},
       {"outputs", "DIR", "Move real data through the chip and save the outputs as 0.npy, 1.npy, ..."},

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "models/base/half.h"
 #include "sim/graph/folding.h"
 #include "sim/graph/limits.h"
 #include "sim/graph/needs.h"
@@ -67,6 +68,15 @@ Tensor random_tensor(const Value& value, const Need& need, std::uint64_t seed) {
   return tensor;
 }
 
+std::shared_ptr<const Tensor> stored_as(DataType storage, const Tensor& tensor) {
+  auto copy = std::make_shared<Tensor>(tensor);
+  for (double& item : copy->data) {
+    const auto single = static_cast<float>(item);
+    item = storage == DataType::kF16 ? f16_value(f16_bits(single)) : bf16_value(bf16_bits(single));
+  }
+  return copy;
+}
+
 class GraphValues {
  public:
   GraphValues(Graph graph, ValueOptions options)
@@ -86,7 +96,10 @@ class GraphValues {
   std::shared_ptr<const Tensor> get(ValueId id) {
     const Value& value = graph_.values[id];
     if (value.role == Value::Role::kComputed) throw std::logic_error(value.name + " is computed at run time");
-    return rounded_to(value.type, folder_.get(id));
+    auto tensor = rounded_to(value.type, folder_.get(id));
+    // A constant scalar is an operand in the code, and lies in no tensor.
+    const bool stored = value.role == Value::Role::kInput || element_count(value.shape) > 1;
+    return graph_.storage && is_floating(value.type) && stored ? stored_as(*graph_.storage, *tensor) : tensor;
   }
 
  private:

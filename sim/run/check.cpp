@@ -13,6 +13,13 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+/// In 16 bits every tensor that a kernel writes is rounded, and the reference's are not. Those limits are
+/// about ten times the error of one rounding.
+double limit_of(DataType dtype) {
+  if (is_half(dtype)) return dtype == DataType::kF16 ? 5e-3 : 4e-2;
+  return dtype == DataType::kF32 ? 1e-4 : 1e-10;
+}
+
 void note_error(CheckResult& result, double error, bool allowed, const std::string& where) {
   if (!allowed && (result.passed || error > result.max_error)) result.worst = where;
   result.passed = result.passed && allowed;
@@ -60,7 +67,7 @@ struct Spread {
 
 CheckResult check_outputs(const std::vector<Tensor>& outputs, const std::vector<Tensor>& reference,
                           DataType dtype) {
-  CheckResult result{.limit = dtype == DataType::kF32 ? 1e-4 : 1e-10};
+  CheckResult result{.limit = limit_of(dtype)};
   if (outputs.size() != reference.size()) {
     note_error(
         result, kInfinity, false,

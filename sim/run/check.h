@@ -8,8 +8,8 @@
 
 namespace swsim {
 
-/// Floating outputs may differ by 1e-4 (FP32) or 1e-10 (FP64) of their largest magnitude. Integers, Booleans,
-/// infinities and NaNs must be the same.
+/// Floating outputs may differ by 1e-10 (FP64), 1e-4 (FP32), 5e-3 (FP16) or 4e-2 (BF16) of their largest
+/// magnitude. Integers, Booleans, infinities and NaNs must be the same.
 CheckResult check_outputs(const std::vector<Tensor>& outputs, const std::vector<Tensor>& reference,
                           DataType dtype);
 

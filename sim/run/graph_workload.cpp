@@ -33,7 +33,9 @@ class RunnableGraph final : public Runnable {
   }
 
   WorkloadInfo info() const override {
-    return {.batch = loaded_.batch, .dtype = loaded_.graph.dtype, .macs = graph_macs(loaded_.graph)};
+    return {.batch = loaded_.batch,
+            .dtype = loaded_.graph.storage.value_or(loaded_.graph.dtype),
+            .macs = graph_macs(loaded_.graph)};
   }
 
   std::vector<std::string> files() const override {
@@ -43,6 +45,11 @@ class RunnableGraph final : public Runnable {
   std::vector<std::string> notices() const override { return loaded_.notices; }
 
   Compiled compile(const Config& config, const CompileOptions& options) override {
+    if (loaded_.graph.storage && !config.cpe.half_loads) {
+      throw Infeasible("--dtype " + name_of(*loaded_.graph.storage) +
+                       " needs cpe.half_loads, which this chip lacks: add --set cpe.half_loads=true, or "
+                       "--config pro-like");
+    }
     for (const Node& node : loaded_.graph.nodes) {
       if (!pins_swdnn_plan(node)) continue;
       if (!options.schedule.empty()) {

@@ -7,6 +7,7 @@
 
 #include "models/base/error.h"
 #include "models/base/text.h"
+#include "sim/graph/limits.h"
 
 namespace swsim {
 namespace {
@@ -14,7 +15,10 @@ namespace {
 // In the order of their enumerators.
 constexpr std::array<std::string_view, 3> kFusionNames = {"none", "operator", "primitive"};
 constexpr std::array<std::string_view, 2> kModeNames = {"fast", "exact"};
-constexpr std::array<std::string_view, 2> kFloatingNames = {"f32", "f64"};
+
+constexpr std::array<DataType, 4> kFloatingTypes = {DataType::kF32, DataType::kF64, DataType::kF16,
+                                                    DataType::kBF16};
+constexpr std::array<std::string_view, 4> kFloatingNames = {"f32", "f64", "f16", "bf16"};
 
 template <class Enum, std::size_t Count>
 Enum parse_choice(std::string_view word, const std::array<std::string_view, Count>& names,
@@ -37,8 +41,7 @@ std::string name_of(Mode mode) {
 }
 
 std::string name_of(DataType dtype) {
-  if (!is_floating(dtype)) return dtype == DataType::kInt ? "int" : "bool";
-  return std::string(kFloatingNames.at(static_cast<std::size_t>(dtype)));
+  return type_text(dtype);
 }
 
 Fusion parse_fusion(std::string_view word, const std::string& place) {
@@ -50,7 +53,7 @@ Mode parse_mode(std::string_view word, const std::string& place) {
 }
 
 DataType parse_dtype(std::string_view word, const std::string& place) {
-  return parse_choice<DataType>(word, kFloatingNames, place);
+  return kFloatingTypes.at(parse_choice<std::size_t>(word, kFloatingNames, place));
 }
 
 std::int64_t parse_count(std::string_view word, const std::string& place) {

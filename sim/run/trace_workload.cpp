@@ -1,4 +1,5 @@
 #include "models/base/error.h"
+#include "models/base/half.h"
 #include "models/trace/text.h"
 #include "sim/run/kinds.h"
 
@@ -9,6 +10,15 @@ template <class Number>
 Tensor array_tensor(const HostMemory& memory, int array, DataType type) {
   const std::span<Number> numbers = memory.as<Number>(array);
   return {type, {std::ssize(numbers)}, {numbers.begin(), numbers.end()}};
+}
+
+Tensor array_as(const HostMemory& memory, int array, DataType dtype) {
+  if (dtype == DataType::kF64) return array_tensor<double>(memory, array, dtype);
+  if (dtype == DataType::kF32) return array_tensor<float>(memory, array, dtype);
+  Tensor tensor = array_tensor<std::uint16_t>(memory, array, DataType::kF32);
+  const auto value = dtype == DataType::kF16 ? f16_value : bf16_value;
+  for (double& item : tensor.data) item = value(static_cast<std::uint16_t>(item));
+  return tensor;
 }
 
 /// A trace names neither outputs nor types, so its outputs are all of its arrays, in the type of --dtype.
@@ -26,10 +36,7 @@ class RunnableTrace final : public Runnable {
     compiled.unpack = [arrays = static_cast<int>(program_.arrays.size()),
                        dtype = dtype_](const HostMemory& memory) {
       std::vector<Tensor> outputs(arrays);
-      for (int array = 0; array < arrays; ++array) {
-        outputs[array] = dtype == DataType::kF32 ? array_tensor<float>(memory, array, dtype)
-                                                 : array_tensor<double>(memory, array, dtype);
-      }
+      for (int array = 0; array < arrays; ++array) outputs[array] = array_as(memory, array, dtype);
       return outputs;
     };
     return compiled;

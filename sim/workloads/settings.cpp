@@ -86,6 +86,8 @@ DataType WorkloadSettings::dtype() const {
   constexpr std::array<std::string_view, 2> kNames = {"f32", "f64"};
   const YamlNode* value = find("dtype") != nullptr ? find("dtype") : root_.find("dtype");
   const bool narrow = value != nullptr && position_of(value->text(), kNames, "dtype", value->place()) == 0;
+  if (options_.dtype && is_half(*options_.dtype))
+    throw InputError("--dtype", "only a graph can be stored in 16 bits; this workload takes f32 or f64");
   return options_.dtype.value_or(narrow ? DataType::kF32 : DataType::kF64);
 }
 

@@ -96,7 +96,7 @@ class StageEmitter {
         combined = value;
         continue;
       }
-      const bool narrow = nest_.accesses[written_[i]].type == Element::kF32;
+      const bool narrow = fits_single(nest_.accesses[written_[i]].type);
       at.store(written_[i], narrow ? block.to_single(value) : value);
     }
     return combined;

@@ -43,7 +43,11 @@ Expr IndexedEmitter::read_index(Expr position, Reg reg) {
     code_.load(Opcode::ldl, reg, address);
     return code_.contents(reg, 0, size_ - 1);
   }
-  code_.load(index_type_ == Element::kF32 ? Opcode::flds : Opcode::fldd, reg, address);
+  code_.load(index_type_ == Element::kF64   ? Opcode::fldd
+             : index_type_ == Element::kF32 ? Opcode::flds
+             : index_type_ == Element::kF16 ? Opcode::ldhe
+                                            : Opcode::ldbfe,
+             reg, address);
   code_.out().opi(Opcode::fcvtdlr, reg, reg, kTowardZero);
   constexpr std::int64_t kAnyIndex = std::int64_t{1} << 53;
   const Expr raw = code_.contents(reg, -kAnyIndex, kAnyIndex);

@@ -104,7 +104,7 @@ class ScatterEmitter : IndexedEmitter {
                       Var value = at.load(0);
                       if (plan_.combine)
                         value = combine_values(at.block(), *plan_.combine, at.load(1), value);
-                      at.store(1, plan_.type == Element::kF32 ? at.block().to_single(value) : value);
+                      at.store(1, fits_single(plan_.type) ? at.block().to_single(value) : value);
                       return kNoVar;
                     }};
     emit_nest(code_, nest, config_.cpe, scratch_);

@@ -175,7 +175,7 @@ bool yields_single(const Structure& k, TermId id) {
 bool is_stored_single(const Structure& k, TermId id) {
   const Term& term = k.terms[id];
   if (is_inline(term)) return term.rounds;
-  if (term.kind == Term::Kind::kLoad) return k.sites[term.index].type == Element::kF32;
+  if (term.kind == Term::Kind::kLoad) return fits_single(k.sites[term.index].type);
   if (term.kind == Term::Kind::kPadded) {
     const Scope& scope = k.scopes[term.index];
     return yields_single(k, scope.result) && scope.outside == static_cast<float>(scope.outside);

@@ -30,8 +30,10 @@ class Assembler {
     check_options();
     read_given_inputs();
     solve_formulas();
+    const DataType dtype = options_.dtype.value_or(model_.dtype);
     Workload workload =
-        instantiate_batch(model_, dims_, batch_, options_.dtype.value_or(model_.dtype), given_);
+        instantiate_batch(model_, dims_, batch_, is_half(dtype) ? DataType::kF32 : dtype, given_);
+    if (is_half(dtype)) workload.graph.storage = dtype;
     attach_given_inputs(workload.graph);
     refuse_emptied(workload.graph);
     workload.notices.insert(workload.notices.begin(), model_.notices.begin(), model_.notices.end());

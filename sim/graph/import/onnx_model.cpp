@@ -230,7 +230,7 @@ class OnnxTranslator {
                                " does not wrap a value that is out of range");
     if (!narrow_types_.empty()) {
       model_.notices.push_back("the graph declares " + joined(narrow_types_) +
-                               ", which the chip lacks; it runs as FP32 unless --dtype says otherwise");
+                               ", which the SW26010 lacks; it runs as FP32 unless --dtype says otherwise");
     }
     if (!annotations_.empty()) {
       model_.notices.push_back("attributes that ONNX does not define are ignored: " + joined(annotations_));
