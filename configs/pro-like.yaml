@@ -12,7 +12,9 @@ cpe:
 mpe.l2.size: 512 KiB
 dma:
   width: 1
-  # Fitted to the gets of liuchang2289880191/sw_test.
+  # The rest, and the window, are fitted to the gets of liuchang2289880191/sw_test.
+  reply: 115
+  grant: 16
   port_cycles: 7.3
   bus_cycles: 6
   link_cycles: 5.5

@@ -1,6 +1,6 @@
 # The SW26010 with 128 bits of DDR4-3200 a core group, and a DMA path to match
 # Timings and currents are DRAMsim3's, for 8 Gb x8 devices; the pins' power is DRAMPower 4.1's.
-dma.width: 1.5            # as the pins
+dma.width: 2              # a third more than the pins gain, so that they set the pace
 memory:
   data_rate: 3200 MT/s
   capacity: 16 GiB

@@ -1,6 +1,7 @@
 # The SW26010 with one HBM2 stack a core group, 1,024 GB/s in all, and a DMA path to match
 # Timings are Ramulator 2's; RRD, FAW, refresh and the currents of a 128-bit channel are DRAMsim3's.
-dma.width: 7.5            # as the pins
+dma.width: 10             # a third more than the pins gain, so that they set the pace
+dma.outstanding: 128      # assumed; times the width, that is 80 for each pseudo-channel
 memory:
   data_rate: 2000 MT/s
   bus_width: 128 B

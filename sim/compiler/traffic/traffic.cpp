@@ -19,6 +19,8 @@ constexpr double kWindowGain = 7.3;
 constexpr double kWriteCrowding = 1.25;
 /// The stripes of interleaved memory that an engine works on at a time, if no two of its CPEs share one.
 constexpr double kStripesAtOnce = 3.9;
+/// The stripes that a transaction waits for, when links deliver in order what many channels serve apart.
+constexpr double kStripesAhead = 2;
 
 /// How many `unit`-aligned pieces a block touches, averaged over the starts that its alignment allows.
 double pieces_touched(Bytes block, Bytes alignment, Bytes unit) {
@@ -58,7 +60,13 @@ double controller_cycles(const Config& config, const Traffic& traffic, double mi
   const double stall = kExposedShare * recovery * recovery / (recovery + kWindowGain * memory.window * burst);
   // A core group's gets and puts come in long runs, so it is the merges that turn the pins round.
   const double turnarounds = merges * std::pow(std::min(1.0, 2.0 / memory.write_queue), 2);
-  const double cycles = accesses * burst + merges * memory.merge + traffic.row_visits * misses * stall +
+  // Where a stream stays in one bank group, another must fill the pins between its bursts.
+  const double slowed =
+      std::max(t.ccd_l * memory.data_rate / memory.burst_length / config.group_interleave() - 1, 0.0);
+  const double groups =
+      static_cast<double>(std::min(memory.bank_groups, memory.banks)) / config.group_interleave();
+  const double cycles = accesses * burst * (1 + slowed / groups) + merges * memory.merge +
+                        traffic.row_visits * misses * stall +
                         turnarounds * (memory.turnaround + t.wtr + t.cl) * config.clock;
   return cycles / memory.channels / (1 - t.rfc / t.refi);
 }
@@ -71,6 +79,13 @@ double memory_round_trip(const Config& config) {
          std::max({dma.link_cycles, dma.bus_cycles, dma.port_cycles});
 }
 
+/// What a busy controller with several channels adds to that.
+double channel_wait(const Config& config) {
+  const double stripe = static_cast<double>(config.bank_stripe() * config.group_interleave());
+  return kStripesAhead * stripe / config.dma.transaction * burst_cycles(config) *
+         (1 - 1.0 / config.memory.channels);
+}
+
 /// The busiest resource inside the core group.
 double group_cycles(const Config& config, const Traffic& traffic, int active_cpes, double columns) {
   const DmaConfig& dma = config.dma;
@@ -79,10 +94,10 @@ double group_cycles(const Config& config, const Traffic& traffic, int active_cpe
       std::min<double>(1, static_cast<double>(ceil_div(config.mesh.columns, dma.buses)) / columns);
   const double on_a_link = std::min<double>(
       1, static_cast<double>(ceil_div(config.mesh.columns * dma.buses_per_link, dma.buses)) / columns);
-  return std::max({traffic.engine_cycles, traffic.ldm_bytes / dma.transaction * dma.port_cycles / active_cpes,
-                   traffic.transactions * on_a_bus * dma.bus_cycles,
-                   traffic.transactions * on_a_link * dma.link_cycles,
-                   traffic.transactions * memory_round_trip(config) / dma.outstanding});
+  return std::max(
+      {traffic.engine_cycles, traffic.ldm_bytes / dma.transaction * dma.port_cycles / active_cpes,
+       traffic.transactions * on_a_bus * dma.bus_cycles, traffic.transactions * on_a_link * dma.link_cycles,
+       traffic.transactions * (memory_round_trip(config) + channel_wait(config)) / dma.outstanding});
 }
 
 /// Two resources in series starve each other when their loads are close, which a norm above the larger adds.
@@ -118,7 +133,9 @@ void Traffic::add(const Config& config, const Transfer& transfer, double request
                    requests * dma.request_cycles;
   // A turn's transactions are taken to share a row: the gaps between blocks usually belong to other CPEs.
   // A merge visits its row twice, to read and later to write.
-  const double turns = requests * std::ceil(per_block * transfer.blocks / dma.grant);
+  const auto in_a_row =
+      std::min<Bytes>(dma.grant, config.bank_stripe() * config.group_interleave() / dma.transaction);
+  const double turns = requests * std::ceil(per_block * transfer.blocks / in_a_row);
   row_visits += turns + std::min(turns, merges);
   const double stride = static_cast<double>(std::max(transfer.stride, transfer.block));
   const double apart = std::max(transfer.block / stride, std::min(1.0, stride / config.memory.interleave));
@@ -156,7 +173,8 @@ double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int
   const MemoryConfig& memory = config.memory;
   const int at_work = std::clamp(active_cpes_per_group, 1, config.dma.buses * config.dma.requests_per_bus);
   const double streams = active_groups * at_work / (crowd.adjacent ? kRowSharers : 1);
-  const double banks = controllers * memory.channels * memory.ranks * memory.banks;
+  const double banks =
+      controllers * memory.channels * memory.ranks * memory.banks / config.group_interleave();
   const double misses = streams / (streams + kRequestsForHalf * banks);
   const double dram = controller_cycles(config, traffic, misses) * active_groups / controllers;
 

@@ -69,6 +69,11 @@ TEST_CASE("a lone get takes each stage once, and a long one goes at the port's p
   CHECK(run({{get(kOwn, 1280)}}).cycles == kLoneGet + 9 * 16);
 }
 
+TEST_CASE("one key widens the whole path") {
+  // Taking it up 1.5 and the port 8, which the reply rounds up.
+  CHECK(run({{get(kOwn, 1280)}}, {"dma.width=2"}).cycles == kLoneGet - 1 - 8 + 9 * 8);
+}
+
 TEST_CASE("a partial transaction costs a whole one") {
   const std::vector<std::string> no_port = {"dma.port_cycles=0"};
   const BenchResult whole = run({{get(kOwn, 128)}}, no_port);

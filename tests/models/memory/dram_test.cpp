@@ -152,6 +152,25 @@ TEST_CASE("ranks open rows side by side, and leave tRTRS between their bursts") 
   check_legal_from(ranks, write, kNinthRow, 116 + 3 - 10, kHit);
 }
 
+TEST_CASE("each burst of a transaction takes tCCD, unless transactions alternate between bank groups") {
+  const auto eight_reads = [](const std::string& interleave) {
+    Dram dram = round_dram({"memory.bank_groups=4", "memory.burst_length=4", "memory.timing.ccd_l=4ns",
+                            "memory.timing.rrd=0", "memory.group_interleave=" + interleave});
+    Ticks done = 0;
+    for (Address address = 0; address < 1024; address += 128) done = dram.read(address, 0);
+    return std::pair(done / kNs, dram.statistics().row_misses);
+  };
+  CHECK(eight_reads("1") == std::pair<Ticks, std::int64_t>(11 + 10 + 7 * 8 + 4, 1));
+  CHECK(eight_reads("2") == std::pair<Ticks, std::int64_t>(11 + 10 + 8 * 4, 2));
+}
+
+TEST_CASE("a rank is open from its first activate until a refresh closes it") {
+  Dram dram = round_dram();
+  dram.read(0, 100 * kNs);
+  dram.read(0, 1500 * kNs);
+  CHECK(Statistics{.memory = dram.counts()}["dram.open_cycles"] == (1000 - 100) + (11 + 10 + 4));
+}
+
 TEST_CASE("within a bank group tCCD, tRRD and tWTR are longer") {
   const std::vector<std::string> groups = {"memory.bank_groups=4", "memory.timing.ccd_l=6ns",
                                            "memory.timing.rrd_l=9ns", "memory.timing.wtr_l=13ns"};

@@ -59,8 +59,9 @@ Case make_case(const Config& config, const Pattern& pattern, int groups) {
   return result;
 }
 
-void compare(const std::vector<std::string>& settings, int groups, double mean_limit, double worst_limit) {
-  const Config config = load_config("sw26010", settings);
+void compare(const std::vector<std::string>& settings, int groups, double mean_limit, double worst_limit,
+             const std::string& chip = "sw26010") {
+  const Config config = load_config(chip, settings);
   const std::vector<Pattern> patterns = {
       {8192, 1, 1, 1, 0}, {8192, 1, 1, 0, 1},    {4096, 1, 1, 2, 1},   {1000, 1, 1, 1, 1}, {512, 8, 8, 1, 0},
       {128, 32, 8, 1, 0}, {256, 16, 8, 1, 1},    {224, 16, 4, 1, 0},   {224, 16, 4, 0, 1}, {56, 32, 8, 1, 0},
@@ -87,7 +88,7 @@ void compare(const std::vector<std::string>& settings, int groups, double mean_l
     sum += std::abs(error);
     errors += fmt::format("{:+.0f}% ", 100 * error);
   }
-  CAPTURE(settings, groups, errors);
+  CAPTURE(chip, settings, groups, errors);
   CHECK(sum / patterns.size() < mean_limit);
 }
 
@@ -102,6 +103,13 @@ TEST_CASE("the estimate follows the simulator on other chips") {
   compare({"memory.data_rate=4266MT/s"}, 4, 0.1, 0.3);
   compare({"core_groups=16", "mesh.rows=4", "mesh.columns=4"}, 16, 0.1, 0.3);
   compare({"memory.placement=private"}, 4, 0.1, 0.3);
+}
+
+TEST_CASE("the estimate follows the simulator on other memories") {
+  compare({"memory.data_rate=8532MT/s", "dma.width=4"}, 4, 0.11, 0.4);
+  compare({}, 4, 0.11, 0.4, "sw26010-ddr4");
+  compare({}, 4, 0.22, 0.5, "sw26010-hbm2");
+  compare({}, 6, 0.11, 0.4, "pro-like");
 }
 
 TEST_CASE("the latency is that of a lone request") {
