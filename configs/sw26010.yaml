@@ -127,7 +127,7 @@ energy:
   ldm_exponent: 0.5
   sram_leakage: 15.4 mW
   wire: 0.16 pJ
-  remainder: 500 mW
+  remainder: 510 mW
   clock: 1.45 GHz
   static_share: 0.5
   dram:

@@ -4,6 +4,7 @@
 #include "models/base/error.h"
 #include "models/chip/simulate.h"
 #include "models/config/settings.h"
+#include "models/energy/area.h"
 #include "sim/cli/commands.h"
 #include "sim/cli/options.h"
 #include "sim/graph/import/workload.h"
@@ -34,7 +35,8 @@ int show_config(const CommandLine& line) {
     });
     return 0;
   }
-  files.print(config_yaml(config));
+  files.print(config_yaml(config) +
+              fmt::format("# These give an area of {:.1f} mm2.\n", area_of(config).total()));
   files.write("json", [&] { return json_text(config_json(config)); });
   return 0;
 }

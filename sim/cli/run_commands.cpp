@@ -16,6 +16,7 @@
 #include "sim/report/json.h"
 #include "sim/report/text.h"
 #include "sim/report/timeline.h"
+#include "sim/run/bottleneck_notice.h"
 #include "sim/run/run.h"
 #include "sim/run/schedule_file.h"
 #include "sim/studies/uncertainty/uncertainty.h"
@@ -56,6 +57,7 @@ Runs simulate_levels(const CommandLine& line, bool every_level,
   }
 
   Runs runs = simulate_nominal(*workload, request, every_level, jobs);
+  if (const auto notice = add_bottleneck_notice(runs.back())) log_notice(*notice);
   const auto study = [&](Progress& progress) {
     return StudyOptions{keys_set_in(line), jobs_of(line).value_or(available_cores()),
                         [&progress](double share) { progress.update(share); }};

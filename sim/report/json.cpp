@@ -2,6 +2,7 @@
 
 #include "models/base/text.h"
 #include "models/config/settings.h"
+#include "sim/report/energy.h"
 #include "sim/report/profile.h"
 #include "sim/run/gain.h"
 #include "sim/run/utilisation.h"
@@ -59,6 +60,7 @@ json::object kernel_json(const Config& config, const KernelResult& kernel, bool 
   out["dram_read_bytes"] = simulated.dram_read_bytes;
   out["dram_write_bytes"] = simulated.dram_write_bytes;
   out["ldm_bytes"] = simulated.ldm_peak_bytes;
+  add_energy(out, config, kernel);
   add_utilisation(out, config, simulated);
   return out;
 }
@@ -97,6 +99,7 @@ void add_totals(json::object& out, const RunResult& result) {
   out["dram_read_bytes"] = total.dram_read_bytes;
   out["dram_write_bytes"] = total.dram_write_bytes;
   out["ldm_peak_bytes"] = total.ldm_peak_bytes;
+  add_energy(out, result);
   add_utilisation(out, result.request.config, total);
   out["statistics"] = statistics_json(total.statistics);
 }
@@ -146,6 +149,7 @@ json::object gain_json(const RunResult& base, const RunResult& fused) {
                               {"launches", gain.launches},
                               {"dram_traffic", gain.dram_traffic},
                               {"instructions", gain.instructions}};
+  add_saved_energy(out, base, fused);
   out["groups"] = std::move(groups);
   return out;
 }

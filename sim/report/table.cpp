@@ -60,6 +60,10 @@ std::string time_text(double seconds) {
   return scaled(seconds * 1e9, {"ns", "us", "ms", "s"});
 }
 
+std::string joules_text(double joules) {
+  return scaled(joules * 1e9, {"nJ", "uJ", "mJ", "J"});
+}
+
 std::string bytes_text(double bytes) {
   return bytes < 1000 ? fmt::format("{:.0f} B", bytes) : scaled(bytes / 1000, {"kB", "MB", "GB", "TB"});
 }

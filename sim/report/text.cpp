@@ -7,7 +7,9 @@
 #include <map>
 #include <numeric>
 
+#include "models/energy/area.h"
 #include "sim/host/console.h"
+#include "sim/report/energy.h"
 #include "sim/report/profile.h"
 #include "sim/report/table.h"
 #include "sim/run/gain.h"
@@ -56,10 +58,10 @@ std::string heading(const RunResult& result, const std::string& fusion) {
                                              fusion, name_of(result.request.mode));
   return printable(
       fmt::format("{}: {}\n{} core group{} of {} x {} CPEs, {} of LDM; peak {:.1f} GFLOPS and "
-                  "{}/s\n\n",
+                  "{}/s; {:.0f} mm2\n\n",
                   result.request.workload, kind, config.core_groups, config.core_groups == 1 ? "" : "s",
                   config.mesh.rows, config.mesh.columns, kibibytes(config.cpe.ldm), config.peak_flops() / 1e9,
-                  bytes_text(config.peak_dram_bytes_per_second())));
+                  bytes_text(config.peak_dram_bytes_per_second()), area_of(config).total()));
 }
 
 std::string extra_text(const ExtraValue& value) {
@@ -118,6 +120,8 @@ std::string summary_table(const RunResult& result) {
     table.add({"Bottleneck",
                fmt::format("{} (busy {} of the time)", busy[0].resource, share_text(busy[0].share, 1))});
   }
+  table.add({"Energy", fmt::format("{} ({:.1f} W), of chip and DRAM", joules_text(energy_of(result).total()),
+                                   watts_of(result))});
   table.add({"Launches", count_text(std::ssize(result.kernels))});
   table.add({"Instructions", count_text(total.instructions)});
   table.add({"Fullest LDM", kibibytes(total.ldm_peak_bytes)});
@@ -255,6 +259,22 @@ void add_gain_rows(Comparison& table, const RunResult& base) {
   part("in all", &Gain::total);
 }
 
+void add_saved_energy_rows(Comparison& table, const RunResult& base) {
+  table.section("Energy saved over " + name_of(base.request.compile.fusion));
+  const auto row = [&](std::string_view label, const std::function<double(const Energy&)>& of) {
+    table.row(fmt::format("  {}", label), [&](const RunResult& r) -> std::string {
+      if (&r == &base) return "";
+      const Energy before = energy_of(base);
+      const Energy after = energy_of(r);
+      const double saved = of(before) - of(after);
+      return fmt::format("{} {:>6}", joules_text(saved), share_text(saved, before.total() - after.total()));
+    });
+  };
+  for (std::size_t part = 0; part < kEnergyPartNames.size(); ++part)
+    row(kEnergyPartNames[part], [part](const Energy& energy) { return energy.parts[part]; });
+  row("in all", &Energy::total);
+}
+
 std::string explain_kernel(const Config& config, const KernelResult& kernel, std::size_t number) {
   const KernelReport& report = kernel.report;
   const Cycles simulated = kernel.simulated.cycles;
@@ -290,8 +310,8 @@ std::string run_text(const RunResult& result) {
   std::string out =
       heading(result, "fusion " + name_of(result.request.compile.fusion) + ", ") + summary_table(result);
   if (!result.kernels.empty())
-    out +=
-        '\n' + causes_table(result.total) + '\n' + utilisation_table(result) + '\n' + slowest_table(result);
+    out += '\n' + causes_table(result.total) + '\n' + energy_table(result) + '\n' +
+           utilisation_table(result) + '\n' + slowest_table(result);
   if (result.profile) out += profile_text(*result.profile);
   return out + range_note(result);
 }
@@ -310,6 +330,8 @@ std::string compare_text(const std::vector<RunResult>& runs) {
     table.row("Tokens a second", [](R r) { return extra_text(r.extras.at(0).second); });
   table.row("DRAM read", [](R r) { return bytes_text(r.total.dram_read_bytes); });
   table.row("DRAM written", [](R r) { return bytes_text(r.total.dram_write_bytes); });
+  table.row("Energy", [](R r) { return joules_text(energy_of(r).total()); });
+  table.row("Power", [](R r) { return fmt::format("{:.1f} W", watts_of(r)); });
   table.row("Bottleneck", [](R r) { return std::string(bottleneck(r.request.config, r.total)); });
   table.row("Launches", [](R r) { return count_text(std::ssize(r.kernels)); });
   table.row("Instructions", [](R r) { return count_text(r.total.instructions); });
@@ -317,6 +339,7 @@ std::string compare_text(const std::vector<RunResult>& runs) {
   add_cause_rows(table, runs);
   add_utilisation_rows(table, runs);
   add_gain_rows(table, base);
+  add_saved_energy_rows(table, base);
   const char* offer = base.free_launch_cycles ? ""
                                               : "\nThe plans were tuned to save launches; --free-launches "
                                                 "also recompiles them for launches that cost nothing.\n";

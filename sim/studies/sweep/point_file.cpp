@@ -9,6 +9,7 @@
 #include "sim/host/output.h"
 #include "sim/host/processes.h"
 #include "sim/report/json.h"
+#include "sim/run/bottleneck_notice.h"
 #include "sim/studies/uncertainty/uncertainty.h"
 
 namespace swsim {
@@ -42,6 +43,7 @@ std::string simulate_point(const Point& point, const ProgressCallback& progress)
     throw;
   }
   require_unchanged(point);
+  add_bottleneck_notice(result);
   boost::json::object out;
   out["status"] = result.check_failed() ? "failed" : "ok";
   out["error"] = result.check_failed() ? "the check failed: " + result.check->worst : "";

@@ -1,0 +1,1 @@
+swsim_component(energy PUBLIC swsim_chip swsim_config)
