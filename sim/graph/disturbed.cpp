@@ -28,28 +28,43 @@ bool chooses_last_digits(const Node& node, DataType dtype) {
          (dtype != DataType::kF32 && kArithmetic.contains(op));
 }
 
+/// Relative: a few times the error of the maths library, or that of one rounding to 16 bits.
+double error_of(DataType dtype) {
+  if (is_half(dtype)) return dtype == DataType::kF16 ? 0x1p-11 : 0x1p-8;
+  return dtype == DataType::kF64 ? 0x1p-47 : 0x1p-20;
+}
+
 class Disturbance {
  public:
   Disturbance(DataType dtype, int trial)
-      : random_(trial / 2),
-        size_((trial % 2 == 0 ? 1 : -1) * (dtype == DataType::kF64 ? 0x1p-47 : 0x1p-20)) {}
+      : random_(trial / 2), size_((trial % 2 == 0 ? 1 : -1) * error_of(dtype)) {}
 
   void apply(Tensor& tensor) {
     if (!is_floating(tensor.type)) return;
     for (double& item : tensor.data) item *= 1 + size_ * (static_cast<double>(random_() >> 11) * 0x1p-52 - 1);
   }
 
+  bool coin() { return random_() % 2 == 0; }
+
  private:
   std::mt19937_64 random_;
-  double size_;  ///< relative: a few times the error of the maths library
+  double size_;
 };
 
 }  // namespace
 
 std::vector<Tensor> evaluate_disturbed(const Graph& graph, const ValueSource& values, int trial) {
-  Disturbance disturbance(graph.dtype, trial);
+  const DataType dtype = graph.storage.value_or(graph.dtype);
+  Disturbance disturbance(dtype, trial);
   return evaluate_with(graph, values, [&](const Node& node, std::vector<const Tensor*> inputs) {
-    if (!chooses_last_digits(node, graph.dtype)) return evaluate_node(graph, node, inputs);
+    if (!chooses_last_digits(node, graph.dtype)) {
+      std::vector<Tensor> outputs = evaluate_node(graph, node, inputs);
+      // Fusion decides which tensors are stored.
+      for (Tensor& output : outputs) {
+        if (graph.storage && (trial == 0 || disturbance.coin())) settle_to_storage(output, dtype);
+      }
+      return outputs;
+    }
     // An error on each term stands for a sum's, which does not shrink when the terms cancel.
     std::deque<Tensor> copies;
     for (const Tensor*& input : inputs) {
@@ -62,6 +77,7 @@ std::vector<Tensor> evaluate_disturbed(const Graph& graph, const ValueSource& va
     for (Tensor& output : outputs) {
       disturbance.apply(output);
       settle_to_type(output);
+      if (graph.storage && disturbance.coin()) settle_to_storage(output, dtype);
     }
     return outputs;
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/base/half.h"
 #include "sim/graph/registry.h"
 
 namespace swsim {
@@ -13,6 +14,14 @@ void settle_to_type(Tensor& tensor) {
     item = tensor.type == DataType::kF32    ? double{static_cast<float>(item)}
            : tensor.type == DataType::kBool ? item != 0
                                             : std::trunc(item) + 0.0;
+  }
+}
+
+void settle_to_storage(Tensor& tensor, DataType storage) {
+  if (!is_floating(tensor.type)) return;
+  for (double& item : tensor.data) {
+    const auto single = static_cast<float>(item);
+    item = storage == DataType::kF16 ? f16_value(f16_bits(single)) : bf16_value(bf16_bits(single));
   }
 }
 

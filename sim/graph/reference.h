@@ -10,6 +10,9 @@ namespace swsim {
 /// Operators compute in double, whatever the type. This rounds their result to the values that its type has.
 void settle_to_type(Tensor& tensor);
 
+/// Rounds a floating tensor to the values that kF16 or kBF16 has.
+void settle_to_storage(Tensor& tensor, DataType storage);
+
 /// The tensor as that type, with FP32's values if it is FP32. It is copied only if it changes.
 std::shared_ptr<const Tensor> rounded_to(DataType type, std::shared_ptr<const Tensor> tensor);
 

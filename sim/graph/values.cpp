@@ -4,7 +4,6 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "models/base/half.h"
 #include "sim/graph/folding.h"
 #include "sim/graph/limits.h"
 #include "sim/graph/needs.h"
@@ -68,15 +67,6 @@ Tensor random_tensor(const Value& value, const Need& need, std::uint64_t seed) {
   return tensor;
 }
 
-std::shared_ptr<const Tensor> stored_as(DataType storage, const Tensor& tensor) {
-  auto copy = std::make_shared<Tensor>(tensor);
-  for (double& item : copy->data) {
-    const auto single = static_cast<float>(item);
-    item = storage == DataType::kF16 ? f16_value(f16_bits(single)) : bf16_value(bf16_bits(single));
-  }
-  return copy;
-}
-
 class GraphValues {
  public:
   GraphValues(Graph graph, ValueOptions options)
@@ -99,7 +89,10 @@ class GraphValues {
     auto tensor = rounded_to(value.type, folder_.get(id));
     // A constant scalar is an operand in the code, and lies in no tensor.
     const bool stored = value.role == Value::Role::kInput || element_count(value.shape) > 1;
-    return graph_.storage && is_floating(value.type) && stored ? stored_as(*graph_.storage, *tensor) : tensor;
+    if (!graph_.storage || !is_floating(value.type) || !stored) return tensor;
+    auto copy = std::make_shared<Tensor>(*tensor);
+    settle_to_storage(*copy, *graph_.storage);
+    return copy;
   }
 
  private:

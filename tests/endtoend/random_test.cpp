@@ -18,14 +18,16 @@ using Settings = std::vector<std::string>;
 const Settings kSmallChip{"mesh.rows=4", "mesh.columns=4", "cpe.ldm=16KiB", "core_groups=1"};
 const Settings kOddChip{"mesh.rows=2", "mesh.columns=8", "cpe.vector_lanes=8", "core_groups=3"};
 
-std::unique_ptr<Runnable> open_yaml(const std::string& yaml) {
-  return graph_workload(load_yaml_workload(yaml, "random.yaml").graph);
+std::unique_ptr<Runnable> open_yaml(const std::string& yaml, std::optional<DataType> dtype = {}) {
+  return graph_workload(load_yaml_workload(yaml, "random.yaml", {.dtype = dtype}).graph);
 }
 
-/// Why the check fails, or nothing.
+/// Why the check fails, or nothing. A chip that can store FP16 does.
 std::string failure_of(const std::string& yaml, const Config& config, Fusion fusion) {
   try {
-    const RunResult result = run(*open_yaml(yaml), {.config = config, .compile = {fusion}, .check = true});
+    const auto dtype = config.cpe.half_loads ? std::optional(DataType::kF16) : std::nullopt;
+    const RunResult result =
+        run(*open_yaml(yaml, dtype), {.config = config, .compile = {fusion}, .check = true});
     return result.check->passed ? "" : "the check fails: " + result.check->worst;
   } catch (const std::exception& error) {
     return error.what();
@@ -70,6 +72,12 @@ TEST_CASE("random graphs pass the check on a small chip") {
 
 TEST_CASE("random graphs pass the check on an oblong mesh with eight lanes") {
   check_every_level(kOddChip, 24, 2'000'000);
+}
+
+TEST_CASE("random graphs pass the check in FP16") {
+  Settings chip = kSmallChip;
+  chip.emplace_back("cpe.half_loads=true");
+  check_every_level(chip, 24, 5'000'000);
 }
 
 TEST_CASE("larger random graphs, of many tiles for each CPE, pass the check") {

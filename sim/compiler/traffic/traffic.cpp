@@ -89,13 +89,15 @@ double channel_wait(const Config& config) {
 /// The busiest resource inside the core group.
 double group_cycles(const Config& config, const Traffic& traffic, int active_cpes, double columns) {
   const DmaConfig& dma = config.dma;
+  const double port_cycles =
+      std::max(dma.port_cycles, static_cast<double>(dma.transaction) / config.cpe.ldm_port);
   if (columns == 0) columns = std::min(active_cpes, config.mesh.columns);
   const double on_a_bus =
       std::min<double>(1, static_cast<double>(ceil_div(config.mesh.columns, dma.buses)) / columns);
   const double on_a_link = std::min<double>(
       1, static_cast<double>(ceil_div(config.mesh.columns * dma.buses_per_link, dma.buses)) / columns);
   return std::max(
-      {traffic.engine_cycles, traffic.ldm_bytes / dma.transaction * dma.port_cycles / active_cpes,
+      {traffic.engine_cycles, traffic.ldm_bytes / dma.transaction * port_cycles / active_cpes,
        traffic.transactions * on_a_bus * dma.bus_cycles, traffic.transactions * on_a_link * dma.link_cycles,
        traffic.transactions * (memory_round_trip(config) + channel_wait(config)) / dma.outstanding});
 }

@@ -17,7 +17,7 @@ class BadInput(CommandCase):
             (run + ["--fuson=none"], "'--fuson'", "'--fusion'"),
             (run + ["--fusion", "all"], "--fusion", "none, operator, primitive"),
             (run + ["--mode", "quick"], "--mode", "fast, exact"),
-            (run + ["--dtype", "f16"], "--dtype", "f32, f64"),
+            (run + ["--dtype", "f8"], "--dtype", "f32, f64"),
             (run + ["--batch", "0"], "--batch", "at least 1"),
             (run + ["--batch", "2x"], "--batch", "'2x'"),
             (run + ["--batch=99999999999999999999"], "--batch"),

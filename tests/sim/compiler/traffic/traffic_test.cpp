@@ -108,7 +108,7 @@ TEST_CASE("the estimate follows the simulator on other chips") {
 TEST_CASE("the estimate follows the simulator on other memories") {
   compare({"memory.data_rate=8532MT/s", "dma.width=4"}, 4, 0.11, 0.4);
   compare({}, 4, 0.11, 0.4, "sw26010-ddr4");
-  compare({}, 4, 0.22, 0.5, "sw26010-hbm2");
+  compare({}, 4, 0.2, 0.45, "sw26010-hbm2");
   compare({}, 6, 0.11, 0.4, "pro-like");
 }
 
