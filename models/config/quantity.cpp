@@ -48,6 +48,8 @@ constexpr Suffix kSuffixes[] = {
     {Unit::kSeconds, "ps", -12, 0, false},
     {Unit::kSeconds, "\xC2\xB5s", -6, 0, false},
     {Unit::kJoules, "J"},
+    {Unit::kJoules, "mJ", -3, 0, false},
+    {Unit::kJoules, "uJ", -6, 0, false},
     {Unit::kJoules, "nJ", -9},
     {Unit::kJoules, "pJ", -12},
     {Unit::kJoules, "fJ", -15, 0, false},

@@ -71,19 +71,25 @@ std::string contents_or_nothing(const std::string& path) {
 
 }  // namespace
 
+void run_points(const Points& points, const std::string& folder, int jobs,
+                const std::function<void(double)>& progress) {
+  run_tasks({.count = points.count,
+             .jobs = jobs,
+             .work = [&](std::size_t i,
+                         const ProgressCallback& share) { return simulate_point(points.at(i), share); },
+             .finish =
+                 [&](std::size_t i, const TaskOutcome& outcome) {
+                   const Point point = points.at(i);
+                   const std::string path = folder + "/" + point.file;
+                   const std::string text = point_text(point, outcome);
+                   if (text != contents_or_nothing(path)) write_output(path, text);
+                 },
+             .progress = progress});
+}
+
 void run_points(const std::vector<Point>& points, const std::string& folder, int jobs,
                 const std::function<void(double)>& progress) {
-  run_tasks(
-      {.count = points.size(),
-       .jobs = jobs,
-       .work = [&](std::size_t i, const ProgressCallback& share) { return simulate_point(points[i], share); },
-       .finish =
-           [&](std::size_t i, const TaskOutcome& outcome) {
-             const std::string path = folder + "/" + points[i].file;
-             const std::string text = point_text(points[i], outcome);
-             if (text != contents_or_nothing(path)) write_output(path, text);
-           },
-       .progress = progress});
+  run_points(Points{points.size(), [&](std::size_t i) { return points[i]; }}, folder, jobs, progress);
 }
 
 boost::json::object scalars_of(const boost::json::object& result) {

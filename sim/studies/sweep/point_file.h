@@ -13,6 +13,8 @@ namespace swsim {
 
 /// Runs each point in a process of its own, and saves its file in `folder` whatever becomes of it.
 /// `progress` is told how many are done. Throws OutputError at the first file that cannot be written.
+void run_points(const Points& points, const std::string& folder, int jobs,
+                const std::function<void(double)>& progress);
 void run_points(const std::vector<Point>& points, const std::string& folder, int jobs,
                 const std::function<void(double)>& progress);
 

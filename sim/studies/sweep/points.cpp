@@ -51,17 +51,19 @@ class PointPlanner {
   explicit PointPlanner(const SweepFile& sweep)
       : sweep_(sweep), folder_(std::filesystem::absolute(sweep.path).parent_path()) {}
 
-  std::vector<Point> plan() {
+  /// Afterwards `point` reads no file.
+  void check() {
     check_dimensions();
     if (sweep_.ensemble) check_ensemble(*sweep_.ensemble);
     Progress progress("checking " + sweep_.path);
-    std::vector<Point> points(sweep_.point_count());
-    for (std::size_t index = 0; index < points.size(); ++index) {
-      points[index] = plan_point(sweep_.assignments(index));
-      progress.update(static_cast<double>(index) / static_cast<double>(points.size()));
+    const std::size_t count = sweep_.point_count();
+    for (std::size_t index = 0; index < count; ++index) {
+      point(index);
+      progress.update(static_cast<double>(index) / static_cast<double>(count));
     }
-    return points;
   }
+
+  Point point(std::size_t index) { return plan_point(sweep_.assignments(index)); }
 
  private:
   using Kind = Assignment::Kind;
@@ -233,8 +235,20 @@ class PointPlanner {
 
 }  // namespace
 
+std::vector<Point> Points::all() const {
+  std::vector<Point> points(count);
+  for (std::size_t index = 0; index < count; ++index) points[index] = at(index);
+  return points;
+}
+
+Points check_points(const SweepFile& sweep) {
+  const auto planner = std::make_shared<PointPlanner>(sweep);
+  planner->check();
+  return {sweep.point_count(), [planner](std::size_t index) { return planner->point(index); }};
+}
+
 std::vector<Point> plan_points(const SweepFile& sweep) {
-  return PointPlanner(sweep).plan();
+  return check_points(sweep).all();
 }
 
 }  // namespace swsim

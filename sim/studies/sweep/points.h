@@ -1,6 +1,7 @@
 // From a sweep file to the runs that it asks for.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,8 +23,20 @@ struct Point {
   std::vector<std::string> held;        ///< keys that it may not vary
 };
 
+/// Points that are made when they are asked for. A sweep forks for each one, and that takes the longer the
+/// more memory it holds.
+struct Points {
+  std::size_t count = 0;
+  std::function<Point(std::size_t)> at;
+
+  std::vector<Point> all() const;
+};
+
 /// Opens every workload, configuration and schedule in every combination that the sweep uses, so that bad
 /// input is found before anything runs. Throws InputError.
+Points check_points(const SweepFile& sweep);
+
+/// The same, all at once.
 std::vector<Point> plan_points(const SweepFile& sweep);
 
 }  // namespace swsim

@@ -6,6 +6,8 @@
 #include <boost/json/value_to.hpp>
 #include <map>
 
+#include "models/base/error.h"
+#include "models/base/text.h"
 #include "models/process/archive.h"
 #include "sim/host/console.h"
 #include "sim/report/json.h"
@@ -36,6 +38,18 @@ std::optional<Uncertainty> uncertainty_in(const json::object& scalars) {
                      .speedup_widening = saved->at("speedup_widening").to_number<double>()};
 }
 
+std::optional<double> number_in(const json::object& row, const std::string& column) {
+  const json::value* value = row.if_contains(column);
+  return value != nullptr && value->is_number() ? std::optional(value->to_number<double>()) : std::nullopt;
+}
+
+json::object setting_json(const std::string& column, const Assignment& assignment, Config& scratch) {
+  json::object out = {{"key", column}, {"text", assignment.text}, {"value", variant_json(assignment.value)}};
+  if (assignment.kind == Assignment::Kind::kParameter)
+    out["unit"] = apply_setting(scratch, assignment.key, assignment.text, assignment.place).unit;
+  return out;
+}
+
 }  // namespace
 
 std::string csv_text(std::string_view text) {
@@ -53,9 +67,11 @@ std::string csv_text(std::string_view text) {
 ResultsTable::ResultsTable(const SweepFile& sweep)
     : sweep_(sweep),
       reserved_(run_json({.request = {.config = load_config()}}, false)),
-      columns_{"workload", "fusion"} {
+      columns_{"workload", "fusion"},
+      limits_(sweep.limits),
+      objectives_(sweep.pareto) {
   for (const char* key : {"status", "error", "schedule", "core_groups", "clock", "at", "file", "speedup",
-                          "seconds_range", "speedup_range"})
+                          "seconds_range", "speedup_range", "pareto"})
     reserved_[key].emplace_array();
   for (const Axis& axis : sweep.axes) {
     for (const Choice& choice : axis) {
@@ -73,6 +89,47 @@ ResultsTable::ResultsTable(const SweepFile& sweep)
   for (const auto& member : scalars_of(reserved_)) {
     if (member.value().is_primitive()) add_column(member.key());
   }
+  for (Limit& limit : limits_) limit.key = numeric_column(limit.key, limit.place);
+  for (Objective& objective : objectives_) objective.key = numeric_column(objective.key, objective.place);
+}
+
+std::string ResultsTable::numeric_column(const std::string& word, const std::string& place) const {
+  // These are not in every result.
+  std::vector<std::string> known = {"speedup",
+                                    "seconds_range.low",
+                                    "seconds_range.high",
+                                    "speedup_range.low",
+                                    "speedup_range.high",
+                                    "tokens_per_second",
+                                    "samples_per_second",
+                                    "stream_bytes_per_second",
+                                    "memory_peak_bytes",
+                                    "exchange_cycles",
+                                    "plan_steps",
+                                    "iterations",
+                                    "fit",
+                                    "check.max_error"};
+  for (const auto& member : scalars_of(reserved_)) {
+    if (member.value().is_number()) known.emplace_back(member.key());
+  }
+  for (const Axis& axis : sweep_.axes) {
+    for (const Choice& choice : axis) {
+      for (const Assignment& a : choice) {
+        if (variant_json(a.value).is_number() && std::ranges::count(known, column_of(a)) == 0)
+          known.push_back(column_of(a));
+      }
+    }
+  }
+  for (const std::string& column : known) {
+    if (lower_case(column) == lower_case(word)) return column;
+  }
+  throw InputError(place, unknown_word("numeric result", word, known));
+}
+
+void ResultsTable::notice_if_empty(const std::string& column) const {
+  if (std::ranges::none_of(rows_,
+                           [&](const json::object& row) { return number_in(row, column).has_value(); }))
+    log_notice(fmt::format("{}: no point has a value for {}", sweep_.path, quoted_text(column)));
 }
 
 std::string ResultsTable::column_of(const Assignment& assignment) const {
@@ -96,6 +153,7 @@ void ResultsTable::add(const Point& point, const json::object& scalars) {
       if (setting.key == key) row[key] = variant_json(setting.value);
     }
   }
+  if (std::ranges::count(columns_, "config") > 0) row.emplace("config", "sw26010");
   for (const auto& member : scalars) {
     if (!member.value().is_primitive()) continue;
     add_column(member.key());
@@ -137,6 +195,51 @@ void ResultsTable::add_speedups() {
   }
 }
 
+std::size_t ResultsTable::apply_limits() {
+  for (const Limit& limit : limits_) notice_if_empty(limit.key);
+  std::size_t count = 0;
+  for (json::object& row : rows_) {
+    if (row.at("status") != "ok") continue;
+    std::vector<std::string> passed;
+    for (const Limit& limit : limits_) {
+      if (const auto value = number_in(row, limit.key); value && *value > limit.most)
+        passed.push_back(fmt::format("{} is {:.7g}, over the limit of {}", limit.key, *value, limit.most));
+    }
+    if (passed.empty()) continue;
+    row["status"] = "over_limit";
+    row["error"] = fmt::format("{}", fmt::join(passed, "; "));
+    ++count;
+  }
+  return count;
+}
+
+void ResultsTable::add_pareto() {
+  if (objectives_.empty()) return;
+  for (const Objective& objective : objectives_) notice_if_empty(objective.key);
+  add_column("pareto");
+  struct Contest {
+    std::vector<json::object*> rows;
+    std::vector<std::vector<double>> costs;
+  };
+  std::map<std::string, Contest> by_workload;
+  for (json::object& row : rows_) {
+    row["pareto"] = false;
+    std::vector<double> costs;
+    for (const Objective& objective : objectives_) {
+      if (const auto value = number_in(row, objective.key))
+        costs.push_back(objective.maximise ? -*value : *value);
+    }
+    if (row.at("status") != "ok" || costs.size() < objectives_.size()) continue;
+    Contest& contest = by_workload[std::string(row.at("workload").as_string())];
+    contest.rows.push_back(&row);
+    contest.costs.push_back(std::move(costs));
+  }
+  for (const auto& [workload, contest] : by_workload) {
+    const std::vector<bool> front = pareto_front(contest.costs);
+    for (std::size_t i = 0; i < front.size(); ++i) (*contest.rows[i])["pareto"] = front[i];
+  }
+}
+
 std::string ResultsTable::csv() const {
   std::vector<std::string> cells(columns_.size());
   std::transform(columns_.begin(), columns_.end(), cells.begin(), csv_text);
@@ -150,15 +253,13 @@ std::string ResultsTable::csv() const {
 }
 
 std::string ResultsTable::json() const {
+  Config scratch = load_config();
   json::array axes;
   for (const Axis& axis : sweep_.axes) {
     json::array choices;
     for (const Choice& choice : axis) {
       json::array settings;
-      for (const Assignment& a : choice) {
-        settings.push_back(
-            json::object{{"key", column_of(a)}, {"text", a.text}, {"value", variant_json(a.value)}});
-      }
+      for (const Assignment& a : choice) settings.push_back(setting_json(column_of(a), a, scratch));
       choices.push_back(std::move(settings));
     }
     axes.push_back(std::move(choices));
@@ -169,12 +270,20 @@ std::string ResultsTable::json() const {
     point["at"] = json::value_from(sweep_.coordinates(index));
     point["file"] = files_[index];
   }
-  return json_text({{"format", kResultFormat},
-                    {"version", version()},
-                    {"sweep", sweep_.path},
-                    {"columns", json::value_from(columns_)},
-                    {"axes", std::move(axes)},
-                    {"points", std::move(points)}});
+  json::object limits;
+  for (const Limit& limit : limits_) limits[limit.key] = limit.most;
+  json::object pareto;
+  for (const Objective& objective : objectives_) pareto[objective.key] = objective.maximise ? "max" : "min";
+  json::object units;
+  for (const StatisticInfo& info : statistics_registry())
+    units["statistics." + std::string(info.name)] = info.unit;
+  json::value out = {{"format", kResultFormat},    {"version", version()},
+                     {"sweep", sweep_.path},       {"columns", json::value_from(columns_)},
+                     {"units", std::move(units)},  {"limits", std::move(limits)},
+                     {"pareto", std::move(pareto)}};
+  out.get_object()["axes"] = std::move(axes);
+  out.get_object()["points"] = std::move(points);
+  return json_text(out);
 }
 
 }  // namespace swsim

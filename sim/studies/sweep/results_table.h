@@ -13,6 +13,7 @@ namespace swsim {
 
 class ResultsTable {
  public:
+  /// Throws InputError if `limits` or `pareto` names a key that no point could have.
   explicit ResultsTable(const SweepFile& sweep);
 
   /// Adds the next point, with what read_point gave for it.
@@ -20,6 +21,10 @@ class ResultsTable {
 
   /// Call after the last point. Compares each with the same point at fusion level none, where that was run.
   void add_speedups();
+  /// Then gives the points that pass a limit their status, and returns how many they are.
+  std::size_t apply_limits();
+  /// Then marks the best of the others, within each workload.
+  void add_pareto();
 
   std::string csv() const;
   /// The axes, and each row with its place on them and its file.
@@ -28,6 +33,9 @@ class ResultsTable {
  private:
   std::string column_of(const Assignment& assignment) const;
   void add_column(std::string_view name);
+  /// The column of numbers that a user's word means.
+  std::string numeric_column(const std::string& word, const std::string& place) const;
+  void notice_if_empty(const std::string& column) const;
   /// Puts a range in a row both whole, for JSON, and as two columns.
   void add_range(boost::json::object& row, const std::string& key, const Bounds& range);
 
@@ -35,6 +43,8 @@ class ResultsTable {
   boost::json::object reserved_;  ///< a result's keys, which a dimension's column may not take
   std::vector<std::string> columns_;
   std::vector<std::string> parameters_;  ///< swept ones
+  std::vector<Limit> limits_;
+  std::vector<Objective> objectives_;
   std::vector<boost::json::object> rows_;
   std::vector<std::string> files_;
   std::vector<std::string> unfused_;  ///< for each row, a digest of all but its fusion level and schedule

@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <filesystem>
-#include <map>
+#include <set>
 
 #include "models/base/error.h"
 #include "models/base/inputs.h"
@@ -31,66 +32,77 @@ Descriptor lock_folder(const std::string& folder) {
   return lock;
 }
 
-void run_missing(const std::vector<Point>& missing, const SweepOptions& options) {
+/// The points without a result, one for each file. A failed point is tried again, since the cause may have
+/// been the host: its memory, or a time limit.
+Points missing_points(const Points& points, const std::string& folder, SweepSummary& summary) {
+  std::vector<std::size_t> missing;
+  std::set<std::string> files;
+  for (std::size_t index = 0; index < points.count; ++index) {
+    const std::string file = points.at(index).file;
+    const std::optional<boost::json::object> saved = read_point(folder + file);
+    if (saved && saved->at("status") != "failed") {
+      ++summary.reused;
+    } else if (files.insert(file).second) {
+      missing.push_back(index);
+    }
+  }
+  return {missing.size(), [&points, missing](std::size_t i) { return points.at(missing[i]); }};
+}
+
+void run_missing(const Points& missing, const SweepOptions& options) {
   Progress progress("sweep");
   const auto show = [&](double done) {
-    progress.update(done / static_cast<double>(missing.size()),
-                    fmt::format("{} of {} points", static_cast<std::size_t>(done), missing.size()));
+    progress.update(done / static_cast<double>(missing.count),
+                    fmt::format("{} of {} points", static_cast<std::size_t>(done), missing.count));
   };
   if (options.slurm) {
-    run_on_slurm(missing, options.folder, {options.jobs, options.sbatch_arguments}, show);
+    run_on_slurm(missing.all(), options.folder, {options.jobs, options.sbatch_arguments}, show);
   } else {
+    malloc_trim(0);  // each fork would copy the page tables of what planning has freed
     run_points(missing, options.folder + "/points", options.jobs.value_or(available_cores()), show);
   }
 }
 
-SweepSummary finish_sweep(const SweepFile& sweep, const std::vector<Point>& points,
-                          const SweepOptions& options) {
+SweepSummary finish_sweep(const Points& points, ResultsTable& table, const SweepOptions& options) {
   const std::string folder = options.folder + "/points/";
   SweepSummary summary;
-  // A failed point is tried again, since the cause may have been the host: its memory, or a time limit.
-  std::map<std::string, std::optional<boost::json::object>> finished;
-  std::vector<Point> missing;
-  for (const Point& point : points) {
-    const auto [entry, is_new] = finished.try_emplace(point.file);
-    if (is_new) {
-      entry->second = read_point(folder + point.file);
-      if (entry->second && entry->second->at("status") == "failed") entry->second.reset();
-      if (!entry->second) missing.push_back(point);
-    }
-    if (entry->second) ++summary.reused;
-  }
-  if (!missing.empty()) run_missing(missing, options);
+  if (const Points missing = missing_points(points, folder, summary); missing.count > 0)
+    run_missing(missing, options);
 
   const boost::json::object lost = {
       {"status", "failed"},
       {"error",
        options.slurm ? "its Slurm task left no result; see slurm/task-*.log" : "its file was removed"}};
-  ResultsTable table(sweep);
-  for (const Point& point : points) {
-    std::optional<boost::json::object>& saved = finished[point.file];
-    if (!saved) saved = read_point(folder + point.file).value_or(lost);
-    table.add(point, *saved);
-    if (saved->at("status") == "ok") {
+  for (std::size_t index = 0; index < points.count; ++index) {
+    const Point point = points.at(index);
+    const boost::json::object saved = read_point(folder + point.file).value_or(lost);
+    table.add(point, saved);
+    if (saved.at("status") == "ok") {
       ++summary.ok;
-    } else if (saved->at("status") == "infeasible") {
+    } else if (saved.at("status") == "infeasible") {
       ++summary.infeasible;
     } else {
-      summary.failures.push_back(point.label + ": " + std::string(saved->at("error").as_string()));
+      summary.failures.push_back(point.label + ": " + std::string(saved.at("error").as_string()));
     }
   }
   table.add_speedups();
+  summary.over_limit = table.apply_limits();
+  summary.ok -= summary.over_limit;
+  table.add_pareto();
   write_output(options.folder + "/results.csv", table.csv());
-  summary.json = table.json();
+  if (options.json) summary.json = table.json();
   return summary;
 }
 
 }  // namespace
 
 SweepSummary run_sweep(const SweepOptions& options) {
-  SweepFile sweep = parse_sweep(read_text_file(options.file, kMaxYamlBytes), options.file);
+  const bool piped = options.file == "-";
+  SweepFile sweep = parse_sweep(read_text_file(piped ? "/dev/stdin" : options.file, kMaxYamlBytes),
+                                piped ? "sweep" : options.file);
   if (options.ensemble) sweep.ensemble = options.ensemble;
-  const std::vector<Point> points = plan_points(sweep);
+  ResultsTable table(sweep);
+  const Points points = check_points(sweep);
   make_output_folder(options.folder);
   make_output_folder(options.folder + "/points");
   check_output_file(options.folder + "/results.csv");
@@ -101,7 +113,7 @@ SweepSummary run_sweep(const SweepOptions& options) {
   remove_unfinished_outputs(options.folder);
   remove_unfinished_outputs(options.folder + "/points");
   try {
-    return finish_sweep(sweep, points, options);
+    return finish_sweep(points, table, options);
   } catch (const OutputError& error) {
     throw OutputError(fmt::format("{}. Every finished point is kept, and the same command finishes the rest",
                                   error.what()));

@@ -9,6 +9,7 @@
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "models/base/yaml.h"
+#include "sim/studies/sweep/range.h"
 
 namespace swsim {
 namespace {
@@ -21,6 +22,15 @@ const std::map<std::string, Kind>& option_kinds() {
       {"config", Kind::kConfig},     {"batch", Kind::kBatch},        {"dtype", Kind::kDtype},
       {"mode", Kind::kMode},         {"schedule", Kind::kSchedule}};
   return kinds;
+}
+
+/// Workloads come first, then fusion levels, then the rest.
+Kind axis_rank(const Axis& axis) {
+  Kind rank = Kind::kConfig;
+  for (const Choice& choice : axis) {
+    if (!choice.empty()) return std::min(choice[0].kind, rank);
+  }
+  return rank;
 }
 
 class SweepReader {
@@ -36,7 +46,7 @@ class SweepReader {
         for (const YamlNode& child : entry.map()) read_list(child, Kind::kDimension, child.key);
       } else if (key == "together") {
         read_together(entry);
-      } else if (key != "check" && key != "uncertainty") {
+      } else if (option_kinds().contains(key)) {
         read_list(entry, option_kinds().at(key), key == "workloads" ? "workload" : key);
       }
     }
@@ -45,9 +55,8 @@ class SweepReader {
       const std::string highest = name_of(kFusionLevels.back());
       axes_.push_back({{{Kind::kFusion, "fusion", highest, highest, root_.place()}}});
     }
-    const auto rank = [](const Axis& axis) { return std::min(axis[0][0].kind, Kind::kConfig); };
     std::stable_sort(axes_.begin(), axes_.end(),
-                     [&](const Axis& a, const Axis& b) { return rank(a) < rank(b); });
+                     [](const Axis& a, const Axis& b) { return axis_rank(a) < axis_rank(b); });
     return std::move(axes_);
   }
 
@@ -73,15 +82,32 @@ class SweepReader {
 
   /// A single value counts as a list of one.
   void read_list(const YamlNode& node, Kind kind, const std::string& key) {
+    if (is_range(node)) return read_range(node, kind, key);
     count_points(node, node.is_list() ? node.children.size() : 1);
     Axis axis;
     if (!node.is_list()) axis.push_back({assign(kind, key, node)});
     for (const YamlNode& value : node.children) axis.push_back({assign(kind, key, value)});
-    add(std::move(axis));
+    add(std::move(axis), node);
+  }
+
+  void read_range(const YamlNode& node, Kind kind, const std::string& key) {
+    if (kind != Kind::kParameter && kind != Kind::kDimension && kind != Kind::kBatch)
+      node.fail(quoted_text(key) + " takes a list, not a range");
+    assign(kind, key, node.at("from"));  // an unknown key should be named before its unit is missed
+    const std::vector<std::string> values =
+        range_values(node, kind == Kind::kParameter ? unit_of_key(key) : Unit::kCount);
+    count_points(node, values.size());
+    Axis axis;
+    YamlNode value = node.at("from");
+    for (const std::string& text : values) {
+      value.scalar = text;
+      axis.push_back({assign(kind, key, value)});
+    }
+    add(std::move(axis), node);
   }
 
   void read_parameter(const YamlNode& node, const std::string& key) {
-    if (!node.is_map()) return read_list(node, Kind::kParameter, key);
+    if (!node.is_map() || is_range(node)) return read_list(node, Kind::kParameter, key);
     for (const YamlNode& child : node.children) read_parameter(child, key + "." + child.key);
   }
 
@@ -97,13 +123,15 @@ class SweepReader {
     for (const YamlNode& entry : entries) {
       Choice& choice = axis.emplace_back();
       for (const YamlNode& child : entry.map()) read_member(choice, child, child.key);
-      if (choice.empty()) entry.fail("this entry of 'together' sets nothing");
+      if (entry.is_null())
+        entry.fail("this entry of 'together' is empty; write {} for one that sets nothing");
     }
-    add(std::move(axis));
+    add(std::move(axis), node);
   }
 
   void read_member(Choice& choice, const YamlNode& node, const std::string& key) {
     const std::string lower = lower_case(key);
+    if (is_range(node)) node.fail("an entry of 'together' takes one value for each key, not a range");
     if (node.is_map()) {
       for (const YamlNode& child : node.children) {
         read_member(choice, child, lower == "set" ? child.key : key + "." + child.key);
@@ -126,7 +154,7 @@ class SweepReader {
     }
   }
 
-  void add(Axis axis) {
+  void add(Axis axis, const YamlNode& list) {
     std::set<Key> keys;
     for (const Choice& choice : axis) {
       std::set<Key> own;
@@ -139,11 +167,10 @@ class SweepReader {
       keys.insert(own.begin(), own.end());
     }
     const Key workload{Kind::kWorkload, "workload"};
-    for (const Choice& choice : axis) {
-      const auto names_workload = [](const Assignment& a) { return a.kind == Kind::kWorkload; };
-      if (keys.contains(workload) && std::none_of(choice.begin(), choice.end(), names_workload)) {
-        throw InputError(choice[0].place, "this entry of 'together' has no workload, but others have one");
-      }
+    const auto names_workload = [](const Assignment& a) { return a.kind == Kind::kWorkload; };
+    for (std::size_t i = 0; i < axis.size(); ++i) {
+      if (keys.contains(workload) && std::none_of(axis[i].begin(), axis[i].end(), names_workload))
+        list.children[i].fail("this entry of 'together' has no workload, but others have one");
     }
     swept_.insert(keys.begin(), keys.end());
     axes_.push_back(std::move(axis));
@@ -183,12 +210,14 @@ std::vector<const Assignment*> SweepFile::assignments(std::size_t point) const {
 SweepFile parse_sweep(const std::string& text, const std::string& path) {
   const YamlNode root = parse_yaml(text, path);
   root.allow_keys({"workloads", "fusion", "config", "batch", "dtype", "mode", "schedule", "dims", "set",
-                   "together", "check", "uncertainty"});
+                   "together", "check", "uncertainty", "limits", "pareto"});
   const YamlNode* check = root.find("check");
   SweepFile sweep{
       .path = path, .axes = SweepReader(root).read(), .check = check != nullptr && check->boolean()};
   if (const YamlNode* ranges = root.find("uncertainty"); ranges != nullptr && ranges->boolean())
     sweep.ensemble.emplace();
+  if (const YamlNode* limits = root.find("limits")) sweep.limits = read_limits(*limits);
+  if (const YamlNode* pareto = root.find("pareto")) sweep.pareto = read_objectives(*pareto);
   return sweep;
 }
 

@@ -8,6 +8,7 @@
 
 #include "models/config/settings.h"
 #include "sim/run/result.h"
+#include "sim/studies/sweep/goals.h"
 
 namespace swsim {
 
@@ -24,7 +25,7 @@ struct Assignment {
   std::string place;
 };
 
-/// The values that one list offers. Each sets one key, or several that move together.
+/// The values that one list offers. Each sets one key, several that move together, or none.
 using Choice = std::vector<Assignment>;
 using Axis = std::vector<Choice>;
 
@@ -33,6 +34,8 @@ struct SweepFile {
   std::vector<Axis> axes;  ///< workloads, fusion levels, then in file order; the last varies fastest
   bool check = false;
   std::optional<std::string> ensemble;  ///< as in SweepOptions
+  std::vector<Limit> limits;
+  std::vector<Objective> pareto;
 
   std::size_t point_count() const;
   /// Which choice a point takes on each axis.

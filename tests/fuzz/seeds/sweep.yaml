@@ -1,6 +1,8 @@
 workloads: [softmax, block.yaml]
 fusion: [none, primitive]
-batch: [1, 8]
+batch: {from: 1, to: 8, times: 8}
+limits: {seconds: 1 ms}
+pareto: [seconds, dram_read_bytes]
 dtype: [f32]
 dims: {seq: [64, 128]}
 set:
@@ -9,3 +11,4 @@ set:
 together:
   - {mesh.rows: 8, core_groups: 4}
   - {mesh.rows: 4, core_groups: 8}
+  - {}

@@ -56,6 +56,31 @@ check: true
                           for config, peak in (("sw26010", "2969.6"), ("small.yaml", "742.4"))
                           for schedule, launches in (("", "1"), ("plan.yaml", "2"))])
 
+    def test_an_empty_entry_of_together_is_the_unchanged_chip(self) -> None:
+        self.write("small.yaml", "extends: sw26010\ncore_groups: 1\n")
+        rows = self.sweep("together: [{}, {cpe.ldm: 8 KiB, fusion: none}, {config: small.yaml}]\nworkloads: block.yaml")
+        self.assertEqual([[row[key] for key in ("fusion", "cpe.ldm", "config")] for row in rows],
+                         [["primitive", "65536", "sw26010"], ["none", "8192", "sw26010"],
+                          ["primitive", "65536", "small.yaml"]])
+        self.assertEqual(int(rows[0]["cycles"]), self.result("run", "block.yaml")["cycles"])
+
+    def test_limits_and_fronts_judge_finished_points(self) -> None:
+        text = "workloads: [block.yaml, conv-relu]\nfusion: [none, primitive]\nbatch: {from: 1, to: 4, times: 2}\n"
+        plain = self.sweep(text)
+        self.assertNotIn("pareto", plain[0])
+        for unfused, fused in zip(plain[:3], plain[3:]):
+            self.assertAlmostEqual(float(fused["speedup"]), int(unfused["cycles"]) / int(fused["cycles"]))
+
+        # A larger batch takes longer and does more a second, and fusion is better in both.
+        rows = self.sweep(text + "limits: {Batch: 2}\npareto: [seconds, gflops]")
+        self.assertIn("8 ok, 4 over a limit, 0 infeasible, 0 failed; 12 already done", self.summary)
+        self.assertEqual([row["status"] for row in rows], ["ok", "ok", "over_limit"] * 4)
+        self.assertEqual(rows[2]["error"], "batch is 4, over the limit of 2")
+        self.assertEqual([row["speedup"] for row in rows], [row["speedup"] for row in plain])
+        self.assertEqual([row["pareto"] == "true" for row in rows], [False, False, False, True, True, False] * 2)
+        rows = self.sweep(text + "pareto: {seconds: max}")
+        self.assertEqual([row["pareto"] for row in rows], ["false", "false", "true", "false", "false", "false"] * 2)
+
     def test_a_dimension_applies_to_the_workloads_that_have_it(self) -> None:
         rows = self.sweep("workloads: [block.yaml, conv-relu]\ndims: {size: [5, 6]}")
         self.assertEqual([row["macs"] for row in rows], ["2592", "4608", "1179648", "1179648"])
@@ -141,6 +166,8 @@ check: true
             (start + "set:\n  cpe.ldm: [64 KiB, lots]", "sweep.yaml:3", "lots"),
             (start + "dims: {sise: [5]}", "sweep.yaml:2", "'size'"),
             (start + "dims: {size: [12, 1]}", "block.yaml:5"),
+            (start + "limits: {secnds: 1}", "sweep.yaml:2", "'seconds'"),
+            (start + "pareto: [seconds, bottleneck]", "sweep.yaml:2", "'bottleneck'"),
             (start + "config: [absent.yaml]", "sweep.yaml:2", "absent.yaml"),
             (start + "schedule: [absent.yaml]", "sweep.yaml:2", "absent.yaml"),
             (start + f"batch: {many}\ndims: {{size: {many}}}\nset: {{mesh.latency: {many}}}", "125000", "100000"),
