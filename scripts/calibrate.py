@@ -103,7 +103,7 @@ def write_ensemble(path: Path, calibration: Calibration, count: int) -> None:
 
 
 def errors(entry: Set | None) -> str:
-    return f"{entry['mean_error']:.1%} | {entry['worst_error']:.1%}" if entry else "|"
+    return f"{entry['mean_error']:.1%} | {entry['worst_error']:.1%}" if entry and entry["worst_point"] else "|"
 
 
 def report(fitted: list[Set], left_out: dict[str, Set]) -> None:

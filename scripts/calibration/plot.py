@@ -27,6 +27,7 @@ def plot(sets: list[Set], path: Path) -> None:
             axis.set_major_formatter("{x:g}")
             axis.set_minor_formatter(NullFormatter())
         axes.tick_params("x", labelrotation=45)
-        axes.set(xlim=ends, ylim=ends, title=f"{entry['name']}: {entry['mean_error']:.1%}",
+        error = "" if entry["mean_error"] is None else f": {entry['mean_error']:.1%}"
+        axes.set(xlim=ends, ylim=ends, title=entry["name"] + error,
                  xlabel=f"measured ({entry['unit']})", ylabel="simulated")
     figure.savefig(path, dpi=90)

@@ -10,7 +10,6 @@
 #include "sim/cli/options.h"
 #include "sim/host/console.h"
 #include "sim/host/processes.h"
-#include "sim/report/html.h"
 #include "sim/report/json.h"
 #include "sim/report/text.h"
 #include "sim/report/timeline.h"
@@ -82,7 +81,8 @@ int run_with_tools(const CommandLine& line) {
   if (const auto notice = add_bottleneck_notice(runs[0]); notice && shown) log_notice(*notice);
   if (shown) fmt::print(stderr, "\n{}", run_text(runs[0]));
   files.write("json", [&] { return json_text(run_json(runs[0], false)); });
-  files.write("html", [&] { return html_page("run", json_text(run_json(runs[0], true))); });
+  files.write_report(
+      "run", [&] { return json_text(run_json(runs[0], true)); }, config);
   files.write("timeline", [&] { return timeline_json(runs); });
   return status;
 }

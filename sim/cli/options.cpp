@@ -9,6 +9,8 @@
 #include "models/base/text.h"
 #include "models/config/settings.h"
 #include "sim/host/output.h"
+#include "sim/report/html.h"
+#include "sim/report/parameters.h"
 #include "sim/run/schedule_file.h"
 
 namespace swsim {
@@ -34,6 +36,7 @@ const std::vector<CommandOption>& option_table() {
       {"ensemble", "FILE", "As --uncertainty, with an ensemble of your own"},
       {"json", "FILE", "Write the result; with -, standard output holds nothing else"},
       {"html", "FILE", "Write a self-contained report"},
+      {"figure", "FILE.svg", "Write the report's main chart"},
       {"timeline", "FILE", "Write Chrome trace JSON, for Perfetto"},
       {"memory-trace", "FILE",
        "Write each DRAM transaction as CYCLE CONTROLLER read|write 0xADDRESS; implies exact mode"},
@@ -123,10 +126,11 @@ OutputFiles::OutputFiles(const CommandLine& line) : line_(line) {
   for (const auto& input : named_values(line, "input", "NAME=FILE")) note_input(input.second);
   std::vector<std::string> written;
   for (const std::string option :
-       {"output", "assembly", "json", "html", "timeline", "memory-trace", "save-schedule"}) {
+       {"output", "assembly", "json", "html", "figure", "timeline", "memory-trace", "save-schedule"}) {
     const std::optional<std::string> path = line.get(option);
     if (!path) continue;
     check_output_file(*path);
+    if (option == "figure") check_figure(*path);
     const auto is_it = [&](const std::string& other) { return same_file(*path, other); };
     // A schedule may be saved over the one that was read, which completes a partial one.
     const bool completes = option == "save-schedule" && line.has("schedule") && is_it(*line.get("schedule"));
@@ -144,6 +148,12 @@ void OutputFiles::print(const std::string& text) const {
 
 void OutputFiles::write(const std::string& option, const std::function<std::string()>& contents) const {
   if (const auto path = line_.get(option)) write_output(*path, contents());
+}
+
+void OutputFiles::write_report(std::string_view kind, const std::function<std::string()>& json,
+                               const Config& config) const {
+  write("html", [&] { return html_page(kind, json(), chip_text(config)); });
+  write("figure", [&] { return svg_figure(kind, json(), chip_text(config)); });
 }
 
 }  // namespace swsim

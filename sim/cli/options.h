@@ -37,6 +37,9 @@ class OutputFiles {
   void print(const std::string& text) const;
   /// Writes the file that an option names, if it was given.
   void write(const std::string& option, const std::function<std::string()>& contents) const;
+  /// Writes --html and --figure, from the result of the command called `kind`.
+  void write_report(std::string_view kind, const std::function<std::string()>& json,
+                    const Config& config) const;
 
  private:
   const CommandLine& line_;

@@ -12,7 +12,6 @@
 #include "sim/host/output.h"
 #include "sim/host/processes.h"
 #include "sim/host/tensor_folder.h"
-#include "sim/report/html.h"
 #include "sim/report/json.h"
 #include "sim/report/text.h"
 #include "sim/report/timeline.h"
@@ -92,10 +91,11 @@ int simulate_and_report(const CommandLine& line, bool compare) {
   files.print((line.has("explain") ? explain_text(highest) : "") +
               (compare ? compare_text(runs) : run_text(highest)));
   files.write("json", [&] { return json(line.has("explain")); });
-  files.write("html", [&] { return html_page(compare ? "compare" : "run", json(true)); });
   files.write("timeline", [&] { return timeline_json(runs); });
   if (memory_trace) memory_trace->finish();
   files.write("save-schedule", [&] { return schedule_yaml(highest.schedule); });
+  const auto explained = [&] { return json(true); };
+  files.write_report(compare ? "compare" : "run", explained, highest.request.config);
 
   int status = 0;
   for (const RunResult& result : runs) {
@@ -140,18 +140,18 @@ Command run_command() {
           1,
           1,
           "Simulate once",
-          shared_options({"config",      "set",           "fusion", "mode",    "batch",    "dim",
-                          "dtype",       "input",         "check",  "outputs", "explain",  "cut",
-                          "schedule",    "save-schedule", "json",   "html",    "timeline", "memory-trace",
-                          "uncertainty", "ensemble",      "jobs"}),
+          shared_options({"config",       "set",           "fusion",   "mode",    "batch",   "dim",
+                          "dtype",        "input",         "check",    "outputs", "explain", "cut",
+                          "schedule",     "save-schedule", "json",     "html",    "figure",  "timeline",
+                          "memory-trace", "uncertainty",   "ensemble", "jobs"}),
           [](const CommandLine& line) { return simulate_and_report(line, false); }};
 }
 
 Command compare_command() {
   std::vector<CommandOption> options = shared_options(
-      {"config", "set",      "mode",         "batch",       "dim",      "dtype",         "input",
-       "check",  "outputs",  "explain",      "cut",         "schedule", "save-schedule", "json",
-       "html",   "timeline", "memory-trace", "uncertainty", "ensemble", "jobs"});
+      {"config", "set",     "mode",     "batch",        "dim",         "dtype",         "input",
+       "check",  "outputs", "explain",  "cut",          "schedule",    "save-schedule", "json",
+       "html",   "figure",  "timeline", "memory-trace", "uncertainty", "ensemble",      "jobs"});
   options.push_back(
       {"free-launches", "", "Also give the speed-up when recompiled for launches that cost nothing"});
   return {"compare",

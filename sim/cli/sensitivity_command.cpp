@@ -2,7 +2,6 @@
 #include "sim/cli/options.h"
 #include "sim/host/console.h"
 #include "sim/host/processes.h"
-#include "sim/report/html.h"
 #include "sim/report/parameters.h"
 #include "sim/run/run.h"
 
@@ -25,7 +24,8 @@ int show_sensitivity(const CommandLine& line) {
   for (const std::string& notice : study.result.notices) log_notice(notice);
   files.print(sensitivity_text(study));
   files.write("json", [&] { return sensitivity_json(study); });
-  files.write("html", [&] { return html_page("sensitivity", sensitivity_json(study)); });
+  files.write_report(
+      "sensitivity", [&] { return sensitivity_json(study); }, study.result.request.config);
   return 0;
 }
 
@@ -34,7 +34,7 @@ int show_sensitivity(const CommandLine& line) {
 Command sensitivity_command() {
   std::vector<CommandOption> options =
       shared_options({"config", "set", "fusion", "mode", "batch", "dim", "dtype", "input", "cut", "schedule",
-                      "json", "html", "jobs"});
+                      "json", "html", "figure", "jobs"});
   options.push_back(
       {"only", "NAME", "Move only this key, this section, or the `fitted` or `assumed` ones", true});
   return {

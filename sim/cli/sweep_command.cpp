@@ -5,7 +5,6 @@
 #include "sim/cli/options.h"
 #include "sim/host/console.h"
 #include "sim/host/output.h"
-#include "sim/report/html.h"
 #include "sim/studies/sweep/slurm.h"
 #include "sim/studies/sweep/sweep.h"
 
@@ -27,28 +26,33 @@ int sweep(CommandLine line) {
 
   // The report may go into the folder, which is made only for a sweep that is valid.
   std::optional<OutputFiles> files;
-  const SweepSummary summary = run_sweep({.file = line.operands[0],
-                                          .folder = *folder,
-                                          .jobs = jobs_of(line),
-                                          .slurm = line.has("slurm"),
-                                          .sbatch_arguments = line.all("sbatch"),
-                                          .before_running = [&] { files.emplace(line); },
-                                          .ensemble = ensemble_of(line)});
+  const SweepSummary summary =
+      run_sweep({.file = line.operands[0],
+                 .folder = *folder,
+                 .jobs = jobs_of(line),
+                 .slurm = line.has("slurm"),
+                 .sbatch_arguments = line.all("sbatch"),
+                 .before_running = [&] { files.emplace(line); },
+                 .ensemble = ensemble_of(line),
+                 .json = line.has("json") || line.has("html") || line.has("figure")});
   log_failures(summary.failures);
-  const std::size_t points = summary.ok + summary.infeasible + summary.failures.size();
-  files->print(printable(
-      fmt::format("{} point{}: {} ok, {} infeasible, {} failed; {} already done\nResults: {}{}results.csv\n",
-                  points, points == 1 ? "" : "s", summary.ok, summary.infeasible, summary.failures.size(),
-                  summary.reused, *folder, folder->ends_with('/') ? "" : "/")));
+  const std::size_t points = summary.ok + summary.over_limit + summary.infeasible + summary.failures.size();
+  const std::string over = summary.over_limit > 0 ? fmt::format(" {} over a limit,", summary.over_limit) : "";
+  files->print(printable(fmt::format(
+      "{} point{}: {} ok,{} {} infeasible, {} failed; {} already done\nResults: {}{}results.csv\n", points,
+      points == 1 ? "" : "s", summary.ok, over, summary.infeasible, summary.failures.size(), summary.reused,
+      *folder, folder->ends_with('/') ? "" : "/")));
   files->write("json", [&] { return summary.json; });
-  files->write("html", [&] { return html_page("sweep", summary.json); });
+  files->write_report(
+      "sweep", [&] { return summary.json; }, load_config());
   return summary.failures.empty() ? 0 : 1;
 }
 
 }  // namespace
 
 Command sweep_command() {
-  std::vector<CommandOption> options = shared_options({"jobs", "json", "html", "uncertainty", "ensemble"});
+  std::vector<CommandOption> options =
+      shared_options({"jobs", "json", "html", "figure", "uncertainty", "ensemble"});
   options.insert(options.begin(), {"output,o", "DIR", "The folder for results.csv and each point's result"});
   options.push_back({"slurm", "", "Submit the points as a Slurm job array, and wait for it"});
   options.push_back({"sbatch", "OPTION", "Pass an option to sbatch, as in --sbatch=--time=2:00:00", true});

@@ -1,7 +1,7 @@
 #include "sim/cli/commands.h"
 #include "sim/cli/options.h"
 #include "sim/host/console.h"
-#include "sim/report/html.h"
+#include "sim/report/parameters.h"
 #include "sim/report/validation.h"
 
 namespace swsim {
@@ -23,9 +23,10 @@ int validate_against_silicon(const CommandLine& line) {
   for (const ValidationSet& set : sets) {
     for (const std::string& reason : set.skipped) log_notice(set.name + ": " + reason);
   }
-  files.print(validation_text(sets));
+  files.print(validation_text(sets, chip_text(config)));
   files.write("json", [&] { return validation_json(sets, config, mode); });
-  files.write("html", [&] { return html_page("validate", validation_json(sets, config, mode)); });
+  files.write_report(
+      "validate", [&] { return validation_json(sets, config, mode); }, config);
   return 0;
 }
 
@@ -37,7 +38,7 @@ Command validate_command() {
           0,
           -1,
           "Show simulated beside measured; by default the published figures",
-          shared_options({"config", "set", "mode", "json", "html", "jobs", "only"}),
+          shared_options({"config", "set", "mode", "json", "html", "figure", "jobs", "only"}),
           validate_against_silicon};
 }
 

@@ -7,6 +7,13 @@ set(modules canvas dataflow encode event-selector expression format functions lo
 list(TRANSFORM modules REPLACE "(.+)" "${SWSIM_VEGA_DIR}/vega-\\1.min.js")
 swsim_embed(swsim_report vega_modules ${modules})
 
-set(page style.css vega.js page.js charts.js run.js compare.js sweep.js sensitivity.js validate.js main.js)
-list(TRANSFORM page PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/page/")
-swsim_embed(swsim_report page_files ${page})
+function(embed_from_page name)
+  list(TRANSFORM ARGN PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/page/")
+  swsim_embed(swsim_report ${name} ${ARGN})
+endfunction()
+# The first group describes each report and needs no browser. The others show one, or save its main chart.
+embed_from_page(report_scripts vega.js words.js charts.js bars.js plots.js run_charts.js run.js compare.js
+  sweep_axes.js sweep_charts.js sweep_front.js sweep.js sensitivity.js validate.js report.js)
+embed_from_page(page_scripts page.js)
+embed_from_page(page_styles style.css)
+embed_from_page(figure_scripts figure.js)

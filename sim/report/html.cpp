@@ -2,13 +2,22 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <span>
 
 #include "models/base/embedded.h"
+#include "models/base/error.h"
+#include "models/base/text.h"
+#include "sim/host/output.h"
+#include "sim/host/processes.h"
+#include "sim/report/json.h"
 
 namespace swsim {
 
-std::span<const EmbeddedFile> page_files();
+std::span<const EmbeddedFile> report_scripts();
+std::span<const EmbeddedFile> page_scripts();
+std::span<const EmbeddedFile> page_styles();
+std::span<const EmbeddedFile> figure_scripts();
 std::span<const EmbeddedFile> vega_modules();
 
 namespace {
@@ -40,17 +49,15 @@ std::string vega_script() {
   return out;
 }
 
-std::string page_files_ending(std::string_view extension) {
+std::string joined_files(std::span<const EmbeddedFile> files) {
   std::string out;
-  for (const EmbeddedFile& file : page_files()) {
-    if (file.name.ends_with(extension)) out += file.contents;
-  }
+  for (const EmbeddedFile& file : files) out += file.contents;
   return out;
 }
 
 }  // namespace
 
-std::string html_page(std::string_view kind, std::string_view json) {
+std::string html_page(std::string_view kind, std::string_view json, std::string_view chip) {
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -66,6 +73,7 @@ std::string html_page(std::string_view kind, std::string_view json) {
 <main></main>
 <script type="application/json" id="result">
 {2}</script>
+<script type="application/json" id="chip">{5}</script>
 <script>
 {3}</script>
 <script>
@@ -74,8 +82,30 @@ std::string html_page(std::string_view kind, std::string_view json) {
 </body>
 </html>
 )",
-                     kind, page_files_ending(".css"), inert_json(json), vega_script(),
-                     page_files_ending(".js"));
+                     kind, joined_files(page_styles()), inert_json(json), vega_script(),
+                     joined_files(report_scripts()) + joined_files(page_scripts()),
+                     inert_json(json_text(boost::json::string(chip))));
+}
+
+std::string svg_figure(std::string_view kind, std::string_view json, std::string_view chip) {
+  const TemporaryFolder folder;
+  const std::string script = folder.path() + "/figure.cjs";
+  const std::string result = folder.path() + "/result.json";
+  const std::string figure = folder.path() + "/figure.svg";
+  write_output(script, vega_script() + joined_files(report_scripts()) + joined_files(figure_scripts()));
+  write_output(result, json);
+  const ProgramOutput drawn =
+      run_program({"node", script, std::string(kind), result, std::string(chip), figure});
+  if (drawn.status != 0) throw OutputError(fmt::format("--figure: {}", trim(drawn.text)));
+  return read_file(figure, Bytes{1} << 31);
+}
+
+void check_figure(const std::string& path) {
+  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
+  if (!extension.empty() && extension != ".svg")
+    throw InputError(path, "--figure writes SVG, so name a .svg file; rsvg-convert makes PDF or PNG of that");
+  if (!is_on_path("node"))
+    throw InputError("--figure", "needs Node.js (the package nodejs), and `node` is not on PATH");
 }
 
 }  // namespace swsim

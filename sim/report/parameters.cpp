@@ -32,6 +32,25 @@ boost::json::object parameter_json(const DescribedParameter& parameter) {
 
 }  // namespace
 
+std::string chip_text(const Config& config) {
+  const std::vector<Setting> own = list_settings(config);
+  std::string name;
+  std::vector<std::string> fewest;
+  for (const BuiltinConfig& builtin : builtin_configs()) {
+    const std::vector<Setting> theirs = list_settings(load_config(builtin.name));
+    std::vector<std::string> changes;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      if (own[i].value == theirs[i].value) continue;
+      changes.push_back(
+          fmt::format("{} {}{}", own[i].key, own[i].text, own[i].unit == "cycles" ? " cycles" : ""));
+    }
+    if (!name.empty() && changes.size() >= fewest.size()) continue;
+    name = builtin.name;
+    fewest = std::move(changes);
+  }
+  return fewest.empty() ? name : fmt::format("{} with {}", name, fmt::join(fewest, ", "));
+}
+
 std::string parameters_text(const std::vector<DescribedParameter>& parameters) {
   TextTable table("llllll");
   table.add({"Parameter", "value", "unit", "source", "range", "plausible"});

@@ -8,6 +8,9 @@
 
 namespace swsim {
 
+/// The nearest built-in chip and all that differs from it, as in "sw26010 with cpe.ldm 16 KiB".
+std::string chip_text(const Config& config);
+
 std::string parameters_text(const std::vector<DescribedParameter>& parameters);
 std::string parameters_json(const std::vector<DescribedParameter>& parameters);
 

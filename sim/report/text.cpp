@@ -296,7 +296,7 @@ std::string explain_kernel(const Config& config, const KernelResult& kernel, std
   table.add({fmt::format("Kernel {}: {}", number, fmt::join(nodes, ", "))});
   if (!tile.empty()) table.add({"  tile", fmt::format("{}", fmt::join(tile, ", "))});
   table.add({"  LDM", kibibytes(std::max(report.ldm_bytes, kernel.simulated.ldm_peak_bytes))});
-  if (!report.bound.empty()) table.add({"  bound", report.bound});
+  if (!report.bound.empty()) table.add({"  predicted bound", report.bound});
   if (!cycles.empty()) table.add({"  cycles", fmt::format("{}", fmt::join(cycles, ", "))});
   if (simulated > 0) table.add({"  busiest", busiest_text(config, kernel.simulated, 4)});
   for (const std::string& reason : report.reasons)

@@ -17,7 +17,7 @@ struct Track {
   int thread = 0;
 };
 
-std::string quoted(std::string_view text) {
+std::string json_string(std::string_view text) {
   return json_text(boost::json::value(text));
 }
 
@@ -53,8 +53,8 @@ class TimelineWriter {
   void write_launch(const KernelResult& kernel) {
     const Cycles cycles = kernel.simulated.cycles;
     slice(track(kernel.start ? process_of(0) : kernels_, kLaunches), kernel.name, 0, cycles,
-          fmt::format(R"("ops":{},"cycles":{})", quoted(fmt::format("{}", fmt::join(kernel.report.ops, " "))),
-                      cycles));
+          fmt::format(R"("ops":{},"cycles":{})",
+                      json_string(fmt::format("{}", fmt::join(kernel.report.ops, " "))), cycles));
     const Cycles started = std::min(config_.mpe.launch, cycles);
     const Cycles joining = std::max(started, cycles - config_.mpe.join);
     const bool serial = cycles_of(kernel.simulated.breakdown, Cause::kMpe) > 0;
@@ -100,7 +100,7 @@ class TimelineWriter {
   void metadata(const Track& track, std::string_view what, const std::string& name) {
     const std::string head =
         fmt::format(R"({{"ph":"M","pid":{},"tid":{},"name":"{})", track.process, track.thread, what);
-    out_ += fmt::format("{}_name\",\"args\":{{\"name\":{}}}}},\n", head, quoted(name));
+    out_ += fmt::format("{}_name\",\"args\":{{\"name\":{}}}}},\n", head, json_string(name));
     out_ += fmt::format("{}_sort_index\",\"args\":{{\"sort_index\":{}}}}},\n", head,
                         track.process + track.thread);
   }
@@ -117,7 +117,7 @@ class TimelineWriter {
     out_ += fmt::format(R"({{"ph":"X","pid":{},"tid":{},"ts":{}.{:03},"dur":{}.{:03},"name":{}{}}},)"
                         "\n",
                         track.process, track.thread, from / 1000, from % 1000, length / 1000, length % 1000,
-                        quoted(name), args.empty() ? "" : R"(,"args":{)" + args + "}");
+                        json_string(name), args.empty() ? "" : R"(,"args":{)" + args + "}");
   }
 
   std::string& out_;

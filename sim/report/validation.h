@@ -8,8 +8,8 @@
 
 namespace swsim {
 
-/// Every point, set by set, and then each set's errors.
-std::string validation_text(const std::vector<ValidationSet>& sets);
+/// Every point, set by set, and then each set's errors. `chip` is from chip_text.
+std::string validation_text(const std::vector<ValidationSet>& sets, const std::string& chip = "sw26010");
 
 std::string validation_json(const std::vector<ValidationSet>& sets, const Config& config, Mode mode);
 

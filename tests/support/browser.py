@@ -44,7 +44,11 @@ class Browser:
         self.session = self.call("Target.attachToTarget", targetId=target, flatten=True)
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
-        self.call("Emulation.setDeviceMetricsOverride", width=1280, height=900, deviceScaleFactor=1, mobile=False)
+        self.resize(1280)
+
+    def resize(self, width: int) -> None:
+        self.width = width
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
 
     def close(self) -> None:
         """Chromium ends when its pipe closes."""
@@ -91,7 +95,14 @@ class Browser:
         loader = self.call("Page.navigate", url=page.as_uri())["loaderId"]
         while not any(event["frame"]["loaderId"] == loader for event in self.seen("Page.frameNavigated")):
             self.events.append(self.receive())
-        while not self.evaluate("document.body?.dataset.ready") and not self.problems():
+        self.wait_for("document.body?.dataset.ready")
+
+    def wait_for(self, condition: str) -> None:
+        """Also returns if the page reports a problem."""
+        deadline = time.monotonic() + 120
+        while not self.evaluate(condition) and not self.problems():
+            if time.monotonic() > deadline:
+                raise TimeoutError(condition)
             time.sleep(0.05)
 
     def problems(self) -> list[Any]:
@@ -104,6 +115,6 @@ class Browser:
         return [url for url in urls if not url.startswith(("data:", "blob:"))]
 
     def screenshot(self, path: Path, height: int) -> None:
-        clip = {"x": 0, "y": 0, "width": 1280, "height": height, "scale": 1}
+        clip = {"x": 0, "y": 0, "width": self.width, "height": height, "scale": 1}
         shot = self.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
         path.write_bytes(base64.b64decode(shot["data"]))

@@ -1,177 +1,200 @@
-// Vega specifications. Rows have fixed field names, so a user's text is only ever a value.
-const kPalette = ['#2f6db5', '#e8842c', '#3a9d6b', '#c8474d', '#8a63b8', '#8c6450', '#d974b5', '#79838f',
-                  '#b3a829', '#2aaec2'];
+// What all charts share. Each is a Vega specification whose rows have fixed field names, so a user's text is only
+// ever a value.
+const kFont = 11;
+const kLine = 13;
+const kInk = '#1c2430';
+const kGrey = '#8d96a1';
+/** One column and a half of a paper, in pixels. A saved figure has this width whatever the window's. */
+const kFigureWidth = 560;
 
-const kChartDefaults = {
-  autosize: {type: 'fit-x', contains: 'padding'},
-  padding: 6,
-  background: 'white',
-  config: {
-    axis: {labelFontSize: 11, labelColor: '#39434f', titleFontSize: 12, titleFontWeight: 'normal', titlePadding: 8,
-           gridColor: '#e8ebef', domainColor: '#9aa4b0', tickColor: '#9aa4b0', labelLimit: 300},
-    legend: {orient: 'bottom', direction: 'horizontal', labelFontSize: 11, labelLimit: 260, columnPadding: 14,
-             rowPadding: 4, titleFontSize: 12, titleFontWeight: 'normal', offset: 12},
-    text: {fontSize: 11, fill: '#39434f'},
-  },
-};
+// Paul Tol's high- and medium-contrast schemes, which stay apart in grey and for the colour-blind.
+const kThreeColours = ['#004488', '#bb5566', '#ddaa33'];
+const kSixColours = ['#004488', '#997700', '#6699cc', '#994455', '#eecc66', '#ee99aa'];
+const kShapes = ['circle', 'square', 'triangle-up', 'diamond', 'triangle-down', 'triangle-right', 'triangle-left'];
+const kDashes = [[], [7, 3], [2, 2], [8, 3, 2, 3], [4, 4]];
+const kCross = 'M-1,-1L1,1M-1,1L1,-1';
 
-const field = (scale, name) => ({scale, field: name});
-const marks = (type, data, update) => ({type, from: {data}, encode: {update: {tooltip: {field: 'tip'}, ...update}}});
-const upright = value => ({type: 'rule', encode: {update: {
-  x: {scale: 'x', value}, y: {value: 0}, y2: {signal: 'height'}, stroke: {value: '#1c2430'}, strokeDash: {value: [3, 3]}}}});
+vega.textMetrics.width = (item, text) => textWidth(String(text), item.fontSize ?? kFont);
 
-/** `series` holds [name, colour]; a colour may be left out. */
-function colourScale(series) {
-  return {name: 'colour', type: 'ordinal', domain: series.map(([name]) => name),
-          range: series.map(([, colour], i) => colour ?? kPalette[i % kPalette.length])};
+/** Gives each series a colour, a shape and a dash of its own, unless it has one. Many get a ramp from dark to light. */
+function styled(series) {
+  const colours =
+    [kThreeColours, kSixColours].find(scheme => scheme.length >= series.length) ??
+    series.map((_, i) => vega.scheme('viridis')((0.92 * i) / (series.length - 1)));
+  return series.map((one, i) => ({
+    ...one,
+    colour: one.colour ?? colours[i],
+    dash: kDashes[i % kDashes.length],
+    shape: one.shape ?? kShapes[i % kShapes.length],
+  }));
 }
 
-function legendFor(series, title) {
-  const longest = most(series.map(([name]) => name.length));
-  const columns = Math.max(1, Math.floor(520 / (30 + 6 * Math.min(longest, 42))));
-  return series.length > 1 ? [{fill: 'colour', title, columns, symbolType: 'square', symbolLimit: 40}] : [];
-}
+const scaled = (scale, field) => ({scale, field});
+const fields = (...names) => Object.fromEntries(names.map(name => [name, {field: name}]));
 
-/** Horizontal bars, stacked by series. Rows have `bar` (an index into `labels`), `value`, `series` and `tip`. */
-function barChart({labels, rows, series, title, notes = [], thickness = 34, reference, extent}) {
-  const indices = labels.map((_, i) => i);
-  const end = bar => sum(rows.filter(row => row.bar === bar && row.value > 0).map(row => row.value));
+/** A mark for each row, or one line through them. A row's `tip` shows on hover. */
+function layer(type, rows, encoding, more = {}) {
+  const hover = rows.some(row => row.tip) ? {tooltip: {field: 'tip'}, description: {field: 'tip'}} : null;
+  return {rows, mark: {type, interactive: hover !== null, encode: {update: {...hover, ...encoding}}, ...more}};
+}
+/** Rows have `x`, `y` and `text`, in pixels and lines. */
+const textLayer = (rows, encoding = {}) =>
+  layer('text', rows, {...fields('x', 'y', 'text'), baseline: {value: 'top'}, ...encoding});
+
+/** The key below a chart, in as many columns as fit. It starts at (x, y). */
+function legend(series, title, x, y, width) {
+  if (series.length === 0) return {layers: [], height: 0};
+  const kSample = series.some(one => one.look === 'curve') ? 32 : 16;
+  const heading = title ? wrap(title, width, kFont) : [];
+  const column = Math.min(width, kSample + 16 + most(series.map(one => textWidth(one.name, kFont))));
+  const across = Math.floor(width / column);
+  let [top, bottom] = [0, y + kLine * heading.length + (title ? 3 : 0)];
+  const entries = series.map((one, i) => {
+    const text = wrap(one.name, column - kSample, kFont, 4);
+    if (i % across === 0) top = bottom;
+    bottom = Math.max(bottom, top + kLine * text.length + 3);
+    return {...one, x: x + (i % across) * column, y: top, text, tip: one.name};
+  });
+  const samples = entries.map(({look, colour, shape, dash, x: left, y: above}) => ({
+    x: left + kSample / 2 - 3,
+    y: above + 5,
+    stroke: colour,
+    strokeDash: dash,
+    look,
+    ...(look === 'bar' ? {shape: 'square', fill: colour, size: 90} : {shape, fill: 'white', size: 50}),
+  }));
   return {
-    height: thickness * labels.length,
-    data: [{name: 'rows', values: rows, transform: [{type: 'stack', groupby: ['bar'], field: 'value'}]},
-           {name: 'notes', values: notes.map((text, bar) => ({text, bar, end: end(bar)}))}],
-    scales: [{name: 'y', type: 'band', domain: indices, range: 'height', padding: 0.24},
-             {name: 'label', type: 'ordinal', domain: indices, range: labels},
-             {name: 'x', domain: {data: 'rows', fields: ['y0', 'y1']}, domainMax: extent,
-              range: [0, {signal: `width - ${7 * most(notes.map(note => note.length).concat(0))}`}]},
-             colourScale(series)],
-    axes: [{orient: 'bottom', scale: 'x', title, grid: true, tickCount: 7},
-           {orient: 'left', scale: 'y', ticks: false, labelPadding: 6,
-            encode: {labels: {update: {text: field('label', 'value')}}}}],
-    legends: legendFor(series),
-    marks: [marks('rect', 'rows', {x: field('x', 'y0'), x2: field('x', 'y1'), y: field('y', 'bar'),
-                                   height: {scale: 'y', band: 1}, fill: field('colour', 'series')}),
-            marks('text', 'notes', {x: {...field('x', 'end'), offset: 5}, y: {...field('y', 'bar'), band: 0.5},
-                                    baseline: {value: 'middle'}, text: {field: 'text'}}),
-            ...(reference === undefined ? [] : [upright(reference)])],
+    height: bottom - y,
+    layers: [
+      textLayer([{x, y, text: heading}]),
+      layer(
+        'rule',
+        samples.filter(sample => sample.look === 'curve'),
+        {
+          ...fields('y', 'stroke', 'strokeDash'),
+          x: {field: 'x', offset: -13},
+          x2: {field: 'x', offset: 13},
+          strokeWidth: {value: 1.8},
+        },
+        {name: 'legend_lines'},
+      ),
+      layer(
+        'symbol',
+        samples,
+        {...fields('x', 'y', 'shape', 'size', 'fill', 'stroke'), strokeWidth: {value: 1.5}},
+        {name: 'legend_symbols'},
+      ),
+      textLayer(entries, {x: {field: 'x', offset: kSample}}),
+    ],
   };
 }
 
-/** Bars from `centre`, two for each label. Rows have `bar` (an index into `labels`), `value`, `series` and `tip`. */
-function tornadoChart({labels, rows, series, centre, title}) {
-  const indices = labels.map((_, i) => i);
-  const values = rows.map(row => row.value).concat(centre);
-  const reach = row => Math.abs(row.value - centre);
-  return {
-    height: 22 * labels.length,
-    // The shorter bar is drawn last, since both may point the same way.
-    data: [{name: 'rows', values: [...rows].sort((a, b) => reach(b) - reach(a))}],
-    scales: [{name: 'y', type: 'band', domain: indices, range: 'height', padding: 0.24},
-             {name: 'label', type: 'ordinal', domain: indices, range: labels},
-             {name: 'x', domain: [least(values), most(values)], zero: false, nice: true, range: 'width'},
-             colourScale(series)],
-    axes: [{orient: 'bottom', scale: 'x', title, grid: true, tickCount: 8},
-           {orient: 'left', scale: 'y', ticks: false, labelPadding: 6, labelLimit: 380,
-            encode: {labels: {update: {text: field('label', 'value')}}}}],
-    legends: legendFor(series),
-    marks: [marks('rect', 'rows', {x: {scale: 'x', value: centre}, x2: field('x', 'value'), y: field('y', 'bar'),
-                                   height: {scale: 'y', band: 1}, fill: field('colour', 'series')}),
-            upright(centre)],
-  };
-}
-
-/** Round numbers for a logarithmic axis: the densest choice that gives at most ten. */
-function roundTicks([low, high]) {
+/** Round numbers for a logarithmic axis: the densest choice that gives at most `limit`. */
+function logTicks([low, high], limit) {
   const first = Math.floor(Math.log10(low));
   const decades = Array.from({length: Math.ceil(Math.log10(high)) - first + 1}, (_, i) => 10 ** (first + i));
-  const choices = [[1, 1.2, 1.4, 1.6, 1.8, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9], [1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1]]
-    .map(steps => decades.flatMap(decade => steps.map(step => step * decade)).filter(v => v >= low && v <= high));
-  return choices.find(ticks => ticks.length <= 10) ?? choices.at(-1);
+  const choices = [
+    [1, 1.2, 1.4, 1.6, 1.8, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9],
+    [1, 1.5, 2, 3, 5, 7],
+    [1, 2, 5],
+    [1],
+  ].map(steps => decades.flatMap(decade => steps.map(step => step * decade)).filter(v => v >= low && v <= high));
+  return choices.find(ticks => ticks.length <= limit) ?? choices.at(-1);
 }
 
-/** Points over guide lines, on logarithmic axes. A point has `x`, `y`, `series` and `tip`; a guide is [x, y] pairs. */
-function scatterChart({points, guides, series, x, y, height = 290}) {
-  const scale = (name, range, {domain}) => ({name, type: 'log', domain, range});
-  const axis = (orient, name, {title, domain}) => ({orient, scale: name, title, grid: true, values: roundTicks(domain),
-    encode: {labels: {update: {text: {signal: "format(datum.value, ',~g')"}}}}});
-  return {
-    height,
-    data: [{name: 'points', values: points},
-           ...guides.map((guide, i) => ({name: `guide${i}`, values: guide.map(([x, y]) => ({x, y}))}))],
-    scales: [scale('x', 'width', x), scale('y', 'height', y), colourScale(series)],
-    axes: [axis('bottom', 'x', x), axis('left', 'y', y)],
-    legends: legendFor(series),
-    marks: [...guides.map((_, i) => ({clip: true, ...marks('line', `guide${i}`, {
-              x: field('x', 'x'), y: field('y', 'y'), stroke: {value: i ? '#9aa4b0' : '#1c2430'},
-              strokeWidth: {value: i ? 1 : 1.5}, strokeDash: {value: i ? [4, 3] : []}})})),
-            marks('symbol', 'points', {x: field('x', 'x'), y: field('y', 'y'), size: {value: 46},
-                                       fill: field('colour', 'series'), fillOpacity: {value: 0.7}})],
-  };
+/** An axis has `title` and `domain`, and may have `log` and `ticks`. */
+function ticksOf({domain, log, ticks}, limit) {
+  const values = ticks ?? (log ? logTicks(domain, limit + 2) : vega.scale('linear')().domain(domain).ticks(limit));
+  return {values, labels: values.map(value => digits(value, 7))};
 }
 
 /**
- * Curves. A point has `at` (an index into `x.labels`), `y`, `series` and `tip`. With `x.numbers` the axis is
- * numeric, and logarithmic if that spaces them more evenly; without, the points are not joined. A point with
- * `low` and `high` gets an error bar.
+ * Lays out axes, layers and legend in `width` pixels. Without `y`, the layers place themselves vertically, in
+ * pixels. `left` and `right` are room for what they draw beside the plot.
  */
-function curveChart({points, series, seriesTitle, x, yTitle}) {
-  const places = x.numbers ?? x.labels.map((_, i) => i);
-  const sorted = distinct(places).sort((a, b) => a - b);
-  const narrowest = values => least(values.slice(1).map((v, i) => v - values[i])) / (values.at(-1) - values[0]);
-  const logarithmic = sorted[0] > 0 && narrowest(sorted.map(Math.log)) > narrowest(sorted);
-  const position = {x: field('x', 'x'), y: field('y', 'y')};
-  return {
-    height: 260,
-    data: [{name: 'points', values: points.map(p => ({...p, x: places[p.at]})).sort((a, b) => a.x - b.x)},
-           {name: 'ranges', values: points.filter(p => p.high !== undefined).map(p => ({...p, x: places[p.at]}))}],
-    scales: [x.numbers ? {name: 'x', type: logarithmic ? 'log' : 'linear', domain: [sorted[0], sorted.at(-1)],
-                          range: 'width', zero: false, padding: 24}
-                       : {name: 'x', type: 'point', domain: places, range: 'width', padding: 0.5},
-             {name: 'label', type: 'ordinal', domain: sorted, range: sorted.map(p => x.labels[places.indexOf(p)])},
-             {name: 'y', domain: [0, most(points.map(p => p.high ?? p.y).concat(0)) || 1], range: 'height', nice: true},
-             colourScale(series)],
-    axes: [{orient: 'bottom', scale: 'x', title: x.title, values: sorted, labelOverlap: x.numbers !== undefined,
-            labelSeparation: 6, labelLimit: 190,
-            ...(!x.numbers && most(x.labels.map(l => l.length)) * places.length > 76 ?
-                {labelAngle: -30, labelAlign: 'right'} : {}),
-            encode: {labels: {update: {text: field('label', 'value')}}}},
-           {orient: 'left', scale: 'y', title: yTitle, grid: true, tickCount: 6}],
-    legends: legendFor(series, seriesTitle),
-    marks: [...(x.numbers ? [{type: 'group', from: {facet: {name: 'curve', data: 'points', groupby: 'series'}},
-              marks: [marks('line', 'curve', {...position, stroke: field('colour', 'series'),
-                                              strokeWidth: {value: 2}})]}] : []),
-            marks('rule', 'ranges', {x: position.x, y: field('y', 'low'), y2: field('y', 'high'),
-                                     stroke: field('colour', 'series'), strokeWidth: {value: 5},
-                                     strokeOpacity: {value: 0.35}}),
-            marks('symbol', 'points', {...position, size: {value: x.numbers ? 50 : 90},
-                                       fill: field('colour', 'series')})],
-  };
+function frame({x, y, height, layers, series = [], seriesTitle, left = 0, right = 0}, width) {
+  const ticks = {y: y && ticksOf(y, 6)};
+  const titles = {y: y && wrap(y.title, height, kFont + 1)};
+  if (y) left = 18 + (kLine + 1) * titles.y.length + most(ticks.y.labels.map(text => textWidth(text, kFont)).concat(0));
+  ticks.x = ticksOf(x, Math.max(3, Math.floor((width - left - right) / 70)));
+  const overhang = text => textWidth(text ?? '', kFont) / 2 + 4;
+  [left, right] = [Math.max(left, overhang(ticks.x.labels[0])), Math.max(right, overhang(ticks.x.labels.at(-1)))];
+  const plot = Math.floor(width - left - right);
+  titles.x = wrap(x.title, plot, kFont + 1);
+  const below = 34 + (kLine + 1) * titles.x.length;
+  const key = legend(series, seriesTitle, 2 - left, height + below, width - 4);
+
+  const axes = Object.entries(y ? {x, y} : {x});
+  return withLayers(
+    {
+      width: plot,
+      height,
+      autosize: 'none',
+      background: 'white',
+      data: [],
+      marks: [],
+      padding: {left, right, top: 8, bottom: below + key.height},
+      config: {
+        axis: {
+          labelFontSize: kFont,
+          labelColor: kInk,
+          titleFontSize: kFont + 1,
+          titleFontWeight: 'normal',
+          labelLimit: 0,
+          titlePadding: 6,
+          titleLineHeight: kLine + 1,
+          gridColor: '#e4e7eb',
+          domainColor: kGrey,
+          tickColor: kGrey,
+        },
+        text: {fontSize: kFont, lineHeight: kLine, fill: kInk},
+      },
+      scales: axes.flatMap(([name, {domain, log, padding}]) => [
+        {name, type: log ? 'log' : 'linear', domain, padding, zero: false, range: name === 'x' ? 'width' : 'height'},
+        {name: `${name}Label`, type: 'ordinal', domain: ticks[name].values, range: ticks[name].labels},
+      ]),
+      axes: axes.map(([name]) => ({
+        scale: name,
+        orient: name === 'x' ? 'bottom' : 'left',
+        title: titles[name],
+        values: ticks[name].values,
+        grid: true,
+        labelOverlap: 'greedy',
+        labelSeparation: 4,
+        encode: {labels: {update: {text: scaled(`${name}Label`, 'value')}}},
+      })),
+    },
+    [...layers, ...key.layers],
+  );
 }
 
-/** A map of each core group's mesh. `shares` has a number for each CPE, by group, row and column. */
-function meshChart({shares, rows, columns, title}) {
-  const groups = shares.length / (rows * columns);
-  const across = Math.max(Math.ceil(Math.sqrt(groups)), 1);
-  const down = Math.ceil(groups / across);
-  const cell = Math.min((440 / across - 16) / columns, (380 / down - 24) / rows);
-  const corner = g => ({x: (g % across) * (columns * cell + 16), y: Math.floor(g / across) * (rows * cell + 24) + 16});
-  const cells = shares.map((share, i) => {
-    const [group, row, column] = [Math.floor(i / (rows * columns)), Math.floor(i / columns) % rows, i % columns];
-    return {share, x: corner(group).x + column * cell, y: corner(group).y + row * cell,
-            tip: `core group ${group}, CPE ${row},${column}: ${percent(share)}`};
-  });
-  const names = Array.from({length: groups}, (_, g) => ({...corner(g), text: `${across > 4 ? '' : 'core group '}${g}`}));
-  return {
-    autosize: 'pad',
-    width: across * (columns * cell + 16),
-    height: down * (rows * cell + 24),
-    data: [{name: 'cells', values: cells}, {name: 'names', values: names}],
-    // At least five points wide, so that an even load does not look uneven.
-    scales: [{name: 'colour', type: 'linear', range: {scheme: 'blues'}, zero: false, nice: true,
-              domain: [Math.max(0, Math.min(least(shares), most(shares) - 0.05)), most(shares) || 1]}],
-    legends: [{fill: 'colour', title, format: '~%', orient: 'right', direction: 'vertical', gradientLength: 160}],
-    marks: [marks('rect', 'cells', {x: {field: 'x'}, y: {field: 'y'}, width: {value: cell * 0.92},
-                                    height: {value: cell * 0.92}, fill: field('colour', 'share')}),
-            marks('text', 'names', {x: {field: 'x'}, y: {field: 'y', offset: -5}, text: {field: 'text'}})],
+function withLayers(specification, layers) {
+  for (const {rows, mark} of layers.filter(one => one.rows.length > 0)) {
+    const name = `rows${specification.data.length}`;
+    specification.data.push({name, values: rows});
+    specification.marks.push({...mark, from: {data: name}});
+  }
+  return specification;
+}
+
+/** A chart as a file that stands alone: below it are its title, its notes, and `about`, which says what ran. */
+async function figureSvg(chart, picked, about) {
+  const {notes, specification} = chart.draw(picked, kFigureWidth);
+  const {padding, height} = specification;
+  const paragraph = (text, size, weight) => {
+    const lines = wrap(text, (kFigureWidth - 4) / (weight ? 1.15 : 1), size);
+    const top = height + padding.bottom + 4;
+    padding.bottom += kLine * lines.length + 3;
+    return textLayer([{x: 2 - padding.left, y: top, text: lines}], {
+      fontSize: {value: size},
+      fontWeight: {value: weight},
+    });
   };
+  withLayers(specification, [
+    paragraph(chart.title, kFont + 1, 'bold'),
+    ...[...notes, ...about].map(text => paragraph(text, kFont - 1)),
+  ]);
+  padding.bottom += 6;
+  const svg = await new vega.View(vega.parse(specification), {renderer: 'none'}).toSVG();
+  return svg.replace(/[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]/g, '\ufffd'); // XML has no way to write these
 }

@@ -1,84 +1,208 @@
+// The report of a comparison. `gains` has an entry for each level above that of `base`.
 const kGainParts = {
-  folded_normalisation: ['folded normalisation', '#8a63b8'],
-  launches: ['launches', '#c8474d'],
-  dram_traffic: ['DRAM traffic', '#e8842c'],
-  instructions: ['instructions', '#2f6db5'],
+  folded_normalisation: {name: 'folded normalisation', colour: kPartColours[1]},
+  launches: {name: 'launches', colour: kPartColours[8]},
+  dram_traffic: {name: 'DRAM traffic', colour: kPartColours[3]},
+  instructions: {name: 'instructions', colour: kPartColours[0]},
 };
 
-function addGainSplit(base, gains) {
-  const levels = Object.keys(gains);
-  const unit = timeUnit(secondsOf(base, most(levels.map(level => Math.abs(gains[level].saved_cycles)))));
-  const rows = levels.flatMap((level, bar) => Object.entries(gains[level].split).map(([part, cycles]) => ({
-    bar, series: kGainParts[part][0], value: secondsOf(base, cycles) / unit.size,
-    tip: `${kGainParts[part][0]}: ${count(cycles)} cycles`})));
-  addChart('Where the gain comes from', `Time saved over fusion level ${base.fusion}.`).draw(barChart({
-    labels: levels, rows, series: Object.values(kGainParts), title: `Time saved (${unit.name})`, thickness: 66,
-    notes: levels.map(level => times(gains[level].speedup))}));
+function gainChart(base, gains) {
+  const bars = Object.entries(gains).map(([label, gain]) => ({
+    label,
+    parts: mapValues(gain.split, cycles => secondsOf(base, cycles)),
+    total: times(gain.speedup),
+  }));
+  return fixedChart(
+    'Where the gain comes from',
+    [`Time saved over fusion level ${base.fusion}, and the speed-up.`],
+    width =>
+      partsChart(
+        {bars, quantity: 'Time saved', unitOf: timeUnit, thickness: 32, styleOf: part => kGainParts[part]},
+        width,
+      ),
+  );
 }
 
-function addGroupSpeedups(base, gains) {
+function savedEnergyChart(base, gains) {
+  const bars = Object.entries(gains).map(([label, gain]) => ({
+    label,
+    parts: gain.saved_joules_split,
+    total: percent(gain.saved_joules / base.joules),
+  }));
+  return fixedChart(
+    'Energy that fusion saves',
+    [`Over fusion level ${base.fusion}, and as a share of its energy.`],
+    width => energyBars(base, bars, 'Energy saved', width),
+  );
+}
+
+const groupSpeedup = group => group.base_cycles / group.fused_cycles;
+const savedCycles = group => group.base_cycles - group.fused_cycles;
+
+function groupsChart(base, gains) {
   const levels = Object.keys(gains);
-  const chart = addChart('Speed-up per fused group',
-                         `Over the same nodes unfused. Up to ${kMostBars} of the longest groups, by first node.`);
-  const draw = () => {
-    const name = levels[level.index];
-    const all = gains[name].groups.filter(group => group.fused_cycles > 0 && group.base_cycles > 0);
-    const fused = all.filter(group => group.base_launches > group.fused_launches);
-    const groups = longest(fused.length > 0 ? fused : all, group => group.base_cycles);
-    const ratio = group => group.base_cycles / group.fused_cycles;
-    chart.draw(barChart({
-      labels: groups.map(groupLabel), notes: groups.map(group => times(ratio(group))), reference: 1,
-      series: [[name, kLevelColours[name]]], title: 'Speed-up', thickness: groups.length > 8 ? 15.5 : 30,
-      rows: groups.map((group, bar) => ({bar, series: name, value: ratio(group),
-        tip: `${group.nodes.join(', ')}: from ${count(group.base_cycles)} to ${count(group.fused_cycles)} cycles`}))}));
+  const orders = [
+    ['largest speed-up', groupSpeedup],
+    ['most time saved', savedCycles],
+    ['smallest speed-up', group => -groupSpeedup(group)],
+  ];
+  const draw = ([level, order], width) => {
+    const [name, [words, rank]] = [levels[level], orders[order]];
+    const all = gains[name].groups
+      .map((group, index) => ({...group, index}))
+      .filter(group => group.fused_cycles > 0 && group.base_cycles > 0);
+    const groups = highest(all, rank).map(i => all[i]);
+    const time = cycles => timeUnit(secondsOf(base, cycles)).text;
+    const rows = groups.map((group, bar) => ({
+      bar,
+      series: 0,
+      value: groupSpeedup(group),
+      note: times(groupSpeedup(group)),
+      tip: `${nodesText(group)}\nfrom ${time(group.base_cycles)} to ${time(group.fused_cycles)}`,
+    }));
+    const which =
+      groups.length < all.length
+        ? `The ${groups.length} of ${count(all.length)} groups with the ${words}`
+        : 'All groups';
+    return {
+      notes: [`${which}, by first node: fusion level ${name} over the same nodes unfused.`],
+      specification: barChart(
+        {
+          labels: groups.map(group => groupLabel(group, group.index)),
+          rows,
+          reference: 1,
+          series: [{name, colour: kLevelColours[name]}],
+          title: 'Speed-up (×)',
+          thickness: groups.length > 8 ? 13 : 22,
+        },
+        width,
+      ),
+    };
   };
-  const level = chooser('Fusion', levels, levels.length - 1, draw);
-  chart.controls.append(level.element);
-  draw();
+  return {
+    title: 'Speed-up per fused group',
+    draw,
+    choices: [
+      choice('Fusion', levels, levels.length - 1),
+      choice(
+        'First',
+        orders.map(([words]) => words),
+        0,
+      ),
+    ],
+  };
 }
 
-function addLevels(runs, gains) {
-  const ofGain = (heading, key, text) => (gains[runs.at(-1).fusion][key] === undefined ? [] :
-    [[heading, run => (gains[run.fusion] ? text(gains[run.fusion][key]) : ''), true]]);
-  addTable('Levels', '', [
-    ['Fusion', run => run.fusion],
-    ['Time', run => timeUnit(run.seconds).text, true],
-    ...(runs[0].seconds_range ? [['Its range', run => timeRange(run.seconds_range), true]] : []),
-    ...(runs[0].tokens_per_second ? [['Tokens a second', run => digits(run.tokens_per_second), true]] : []),
-    ...ofGain('Speed-up', 'speedup', times),
-    ...ofGain('Its range', 'speedup_range', timesRange),
-    ...ofGain('Without launch cost, same plan', 'speedup_without_launch', times),
-    ...ofGain('Without launch cost, recompiled', 'speedup_without_launch_recompiled', times),
-  ], runs);
+function groupsTable(base, gains) {
+  const rows = Object.keys(gains)
+    .reverse()
+    .flatMap(level => gains[level].groups.map((group, index) => ({...group, level, index})));
+  const time = (heading, cycles) => timeColumn(heading, group => secondsOf(base, cycles(group)));
+  return table(
+    'Fused groups',
+    'The smallest sets of nodes that are whole kernels both fused and unfused.',
+    [
+      textColumn('Fusion', group => group.level),
+      numberColumn('#', group => group.index + 1),
+      textColumn('Nodes', nodesText),
+      numberColumn('Launches unfused', group => group.base_launches),
+      numberColumn('Launches', group => group.fused_launches),
+      time('Time unfused', group => group.base_cycles),
+      time('Time', group => group.fused_cycles),
+      time('Saved', savedCycles),
+      numberColumn('Speed-up', groupSpeedup, times),
+    ],
+    rows,
+  );
 }
 
-function comparePage({runs: byLevel, gains}) {
+function levelsTable(runs, gains) {
+  const gain = (heading, key) => numberColumn(heading, run => gains[run.fusion]?.[key], times);
+  return table(
+    'Levels',
+    '',
+    [
+      textColumn('Fusion', run => run.fusion),
+      timeColumn('Time', run => run.seconds),
+      rangeColumn(run => run.seconds_range, timeRange),
+      gain('Speed-up', 'speedup'),
+      rangeColumn(run => gains[run.fusion]?.speedup_range, timesRange),
+      gain('Without launch cost, same plan', 'speedup_without_launch'),
+      gain('Without launch cost, recompiled', 'speedup_without_launch_recompiled'),
+      numberColumn(
+        'Tokens a second',
+        run => run.tokens_per_second,
+        value => digits(value),
+      ),
+      numberColumn(
+        'Samples a second',
+        run => run.samples_per_second,
+        value => digits(value),
+      ),
+      energyColumn('Energy', run => run.joules),
+      numberColumn(
+        'Power',
+        run => run.watts,
+        watts => `${digits(watts)} W`,
+      ),
+      bytesColumn('DRAM traffic', dramBytes),
+      numberColumn(
+        'Peak memory',
+        run => run.memory_peak_bytes,
+        bytes => capacityUnit(bytes).text,
+      ),
+      numberColumn('Launches', run => run.kernels.length),
+      bottleneckColumn(),
+    ],
+    runs,
+  );
+}
+
+function compareHeadlines(runs, gain) {
+  const [base, best] = [runs[0], runs.at(-1)];
+  const recompiled = gain.speedup_without_launch_recompiled;
+  const change = (label, text, wanted = true) => only(wanted, () => [label, text(best), `${text(base)} unfused`]);
+  return [
+    [
+      'Speed-up',
+      times(gain.speedup),
+      gain.speedup_range && `range ${timesRange(gain.speedup_range)}`,
+      `${times(gain.speedup_without_launch)} without launch cost, same plan`,
+      recompiled && `${times(recompiled)} without it, recompiled`,
+    ],
+    ['Time', timeUnit(best.seconds).text, timeRangeNote(best), `${timeUnit(base.seconds).text} unfused`],
+    ...change('GFLOPS', run => digits(run.gflops), base.macs > 0),
+    ...change('Samples a second', run => digits(run.samples_per_second), base.samples_per_second > 0),
+    ...change('Energy', run => energyUnit(run.joules).text, base.joules > 0),
+    ...change('DRAM traffic', run => byteUnit(dramBytes(run)).text),
+    ...change('Peak memory', run => capacityUnit(run.memory_peak_bytes).text, base.memory_peak_bytes > 0),
+    ...change('Bottleneck', run => run.bottleneck, best.bottleneck !== ''),
+    ...change('Launches', run => count(run.kernels.length)),
+    ...checkHeadlines(runs),
+  ];
+}
+
+function compareReport({runs: byLevel, gains}, chip) {
   const runs = Object.values(byLevel);
   const [base, best] = [runs[0], runs.at(-1)];
-  const gain = gains[best.fusion];
-  const recompiled = gain.speedup_without_launch_recompiled;
-  const change = text => [text(best), `${text(base)} unfused`];
-  addHeader(`${base.workload}, fused and unfused`, describeChip(base), ...describeRanges(base),
-            ...distinct(runs.flatMap(run => run.notices)));
-  addFigures([
-    ['Speed-up', times(gain.speedup), gain.speedup_range && `range ${timesRange(gain.speedup_range)}`,
-     `${times(gain.speedup_without_launch)} without launch cost, same plan`,
-     recompiled && `${times(recompiled)} without it, recompiled`],
-    ['Time', timeUnit(best.seconds).text, timeRangeNote(best), `${timeUnit(base.seconds).text} unfused`],
-    ...(base.macs ? [['GFLOPS', ...change(run => digits(run.gflops))]] : []),
-    ['DRAM traffic', ...change(run => byteUnit(dramBytes(run)).text)],
-    ...(best.bottleneck ? [['Bottleneck', ...change(run => run.bottleneck)]] : []),
-    ['Launches', ...change(run => count(run.launches))],
-    ...checkFigures(runs)]);
-  if (gain.speedup_range || recompiled) addLevels(runs, gains);
-  if (best.kernels.length > 0) {
-    addCauses(runs);
-    addGainSplit(base, gains);
-    addGroupSpeedups(base, gains);
-    addUtilisation(runs);
-    addRoofline(runs);
-    addMesh(runs);
-    addKernels(best, base.macs > 0);
-  }
-  addRunTables(best);
+  const charts = () => [
+    cyclesChart(runs),
+    gainChart(base, gains),
+    energyChart(runs),
+    savedEnergyChart(base, gains),
+    ...phaseCharts(runs),
+    groupsChart(base, gains),
+    kernelsChart(best),
+    utilisationChart(runs),
+    ...only(base.kernels.length > 1, () => utilisationOverTime(runs)),
+    ...rooflines(runs),
+    groupsTable(base, gains),
+  ];
+  return {
+    title: `${base.workload}, fused and unfused`,
+    about: [describeWorkload(best), describeChip(base, chip)],
+    notices: [...describeRanges(base), ...distinct(runs.flatMap(run => run.notices))],
+    headlines: compareHeadlines(runs, gains[best.fusion]),
+    sections: [levelsTable(runs, gains), ...(best.kernels.length > 0 ? charts() : []), ...runTables(best)],
+  };
 }

@@ -1,5 +1,4 @@
-// The parts of a page. Names from a user's files reach it only as text nodes or as chart data, never as markup.
-const main = document.querySelector('main');
+// Shows a report. Names from a user's files reach the page only as text nodes or as chart data, never as markup.
 const drawing = [];
 
 function element(tag, properties, ...children) {
@@ -7,91 +6,142 @@ function element(tag, properties, ...children) {
   made.append(...children);
   return made;
 }
+const paragraphs = lines => lines.filter(line => line).map(line => element('p', {}, line));
 
-const sum = numbers => numbers.reduce((a, b) => a + b, 0);
-const least = numbers => numbers.reduce((a, b) => Math.min(a, b), Infinity);
-const most = numbers => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
-const distinct = items => [...new Set(items)];
-const count = n => n.toLocaleString('en-US');
-const digits = (n, significant = 4) => n.toLocaleString('en-US', {maximumSignificantDigits: significant});
-const percent = share => `${(100 * share).toFixed(1)}%`;
-const times = ratio => `${ratio.toFixed(2)}×`;
-const clip = (text, limit) => (text.length > limit ? `${text.slice(0, limit - 1)}…` : text);
-
-/** The largest of `units`, each 1000 times the one before, in which `value` is at least 1. */
-function unitFor(value, smallest, units) {
-  const step = Math.max(0, Math.min(units.length - 1, Math.floor(Math.log10(value / smallest || 1) / 3)));
-  const size = smallest * 1000 ** step;
-  return {name: units[step], size, text: `${digits(value / size)} ${units[step]}`};
-}
-const timeUnit = seconds => unitFor(seconds, 1e-9, ['ns', 'µs', 'ms', 's']);
-const timeRange = ([low, high]) => `${digits(low / timeUnit(high).size)} to ${timeUnit(high).text}`;
-const timesRange = range => range.map(times).join(' to ');
-const byteUnit = bytes => unitFor(bytes, 1, ['B', 'kB', 'MB', 'GB', 'TB']);
-
-function addHeader(title, ...lines) {
-  document.title = `${title} · swsim`;
-  main.append(element('header', {}, element('h1', {}, title), ...lines.map(line => element('p', {}, line))));
+function headlineElement([label, value, ...notes]) {
+  return element(
+    'div',
+    {className: 'figure'},
+    element('span', {}, label),
+    element('strong', {}, value),
+    ...notes.filter(note => note).map(note => element('small', {}, note)),
+  );
 }
 
-/** Headline figures, each [label, value, ...notes]. An empty note is left out. */
-function addFigures(figures) {
-  main.append(element('div', {className: 'figures'}, ...figures.map(([label, value, ...notes]) =>
-    element('div', {className: 'figure'},
-            element('span', {}, label), element('strong', {}, value),
-            ...notes.filter(note => note).map(note => element('small', {}, note))))));
-}
-
-function addSection(title, note, wide) {
-  const section = element('section', {className: wide ? 'wide' : ''},
-                          element('div', {}, element('h2', {}, title)), element('p', {}, note));
-  main.append(section);
-  return section;
-}
-
-/** `columns` holds [heading, cell of a row, is it a number]. */
-function addTable(title, note, columns, rows, wide = true) {
+/** A click on a heading sorts by that column, numbers largest first, and a second one reverses it. */
+function fillTable(section, {note, columns, rows}) {
   const kMostRows = 3000;
-  const line = (tag, text) => element('tr', {}, ...columns.map(column =>
-    element(tag, {className: column[2] ? 'number' : ''}, text(column))));
-  const table = element('table', {}, element('thead', {}, line('th', column => column[0])),
-    element('tbody', {}, ...rows.slice(0, kMostRows).map((row, i) => line('td', column => column[1](row, i)))));
-  const cut = rows.length > kMostRows ? ` Only the first ${count(kMostRows)} of ${count(rows.length)} are shown.` : '';
-  addSection(title, note + cut, wide).append(element('div', {className: 'scroll'}, table));
-}
-
-/** A labelled drop-down list, whose `index` is what is chosen. */
-function chooser(label, options, index, changed) {
-  const list = element('select', {}, ...options.map(option => element('option', {}, option)));
-  list.selectedIndex = index;
-  const choice = {index, element: element('label', {}, `${label} `, list)};
-  list.onchange = () => {
-    choice.index = list.selectedIndex;
-    changed();
+  const collator = new Intl.Collator('en', {numeric: true});
+  const body = element('tbody', {});
+  const cell = (column, i) => {
+    const held = column.cell(rows[i], i);
+    return element(
+      'td',
+      {className: column.isNumber ? 'number' : ''},
+      held.details ? element('details', {}, element('summary', {}, held.summary), held.details) : held,
+    );
   };
-  return choice;
+  const show = order =>
+    body.replaceChildren(
+      ...order.slice(0, kMostRows).map(i => element('tr', {}, ...columns.map(column => cell(column, i)))),
+    );
+  const sortBy = (column, heading) => {
+    const descending = heading.ariaSort ? heading.ariaSort === 'ascending' : Boolean(column.isNumber);
+    for (const other of headings) other.ariaSort = null;
+    heading.ariaSort = descending ? 'descending' : 'ascending';
+    const keys = rows.map(column.order);
+    const compare = column.isNumber ? ascending : collator.compare;
+    const empty = i => column.isNumber && !Number.isFinite(keys[i]);
+    show(
+      [...rows.keys()].sort((a, b) => empty(a) - empty(b) || (descending ? -1 : 1) * compare(keys[a], keys[b]) || 0),
+    );
+  };
+  const headings = columns.map(column =>
+    element(
+      'th',
+      {
+        className: column.isNumber ? 'number' : '',
+        tabIndex: 0,
+        title: 'Sort by this column',
+        onclick: event => sortBy(column, event.target),
+        onkeydown: event => {
+          if (event.key === 'Enter') sortBy(column, event.target);
+        },
+      },
+      column.heading,
+    ),
+  );
+  show([...rows.keys()]);
+  section.append(
+    ...paragraphs([
+      note,
+      rows.length > kMostRows && `The first ${count(kMostRows)} of ${count(rows.length)} rows in this order are shown.`,
+    ]),
+    element(
+      'div',
+      {className: 'scroll'},
+      element('table', {}, element('thead', {}, element('tr', {}, ...headings)), body),
+    ),
+  );
 }
 
-function saveSvg(svg, title) {
-  const name = title.toLowerCase().replace(/[^a-z0-9]+/g, '-').replace(/^-|-$/g, '');
-  const href = URL.createObjectURL(new Blob([svg], {type: 'image/svg+xml'}));
-  element('a', {href, download: `${name}.svg`}).click();
-}
-
-/** A chart that can be saved. `draw` takes a Vega specification, and may be called again. */
-function addChart(title, note, wide = false) {
-  const section = addSection(title, note, wide);
-  const controls = element('div', {className: 'controls'});
+/** Returns a function that draws the chart at the section's width. It is drawn again when that changes. */
+function fillChart(section, chart, about) {
+  // After Back a browser would otherwise restore each list's choice, and tell no one.
+  const lists = chart.choices.map(({options, index}) => {
+    const list = element('select', {autocomplete: 'off', onchange: () => draw()});
+    options.forEach((option, i) => list.add(new Option(option, i, i === index, i === index)));
+    return list;
+  });
+  const labels = lists.map((list, i) => element('label', {}, `${chart.choices[i].label} `, list));
+  const picked = () => lists.map(list => list.selectedIndex);
+  const caption = element('div', {className: 'caption'});
   const holder = element('div', {className: 'chart'});
-  let view = null;
-  const save = async () => saveSvg(await view.toSVG(), title);
-  section.firstChild.append(element('button', {onclick: save}, 'Save SVG'));
-  section.append(controls, holder);
-  const draw = specification => {
-    if (view) view.finalize();
-    view = new vega.View(vega.parse({...kChartDefaults, width: wide ? 1196 : 572, ...specification}),
-                         {renderer: 'svg', container: holder, hover: true});
+  let [view, width] = [null, 0];
+  const draw = () => {
+    width = holder.clientWidth;
+    labels.forEach((label, i) => {
+      label.hidden = chart.choices[i].hidden(picked());
+    });
+    const {notes, specification} = chart.draw(picked(), Math.max(width, 240));
+    caption.replaceChildren(...paragraphs(notes));
+    view?.finalize();
+    view = new vega.View(vega.parse(specification), {renderer: 'svg', container: holder, hover: true});
     drawing.push(view.runAsync());
   };
-  return {controls, draw};
+  const save = async () => {
+    const name = chart.title
+      .toLowerCase()
+      .replace(/[^a-z0-9]+/g, '-')
+      .replace(/^-|-$/g, '');
+    const file = new Blob([await figureSvg(chart, picked(), about)], {type: 'image/svg+xml'});
+    element('a', {href: URL.createObjectURL(file), download: `${name}.svg`}).click();
+  };
+  section.firstChild.append(element('button', {onclick: save}, 'Save SVG'));
+  section.append(element('div', {className: 'controls'}, ...labels), holder, caption);
+  // Drawing inside the observer's call would resize what it observes.
+  new ResizeObserver(() =>
+    requestAnimationFrame(() => {
+      if (holder.clientWidth !== width) draw();
+    }),
+  ).observe(holder);
+  return draw;
 }
+
+function showReport({title, about, notices, headlines, sections}) {
+  document.title = `${title} · swsim`;
+  const main = document.querySelector('main');
+  main.append(
+    element('header', {}, element('h1', {}, title), ...paragraphs([...about, ...notices])),
+    element('div', {className: 'figures'}, ...headlines.map(headlineElement)),
+  );
+  const draws = [];
+  for (const part of sections) {
+    const section = element(
+      'section',
+      {className: part.wide ? 'wide' : ''},
+      element('div', {}, element('h2', {}, part.title)),
+    );
+    main.append(section);
+    if (part.draw) draws.push(fillChart(section, part, about));
+    else fillTable(section, part);
+  }
+  draws.forEach(draw => draw());
+}
+
+const embedded = id => JSON.parse(document.getElementById(id).textContent);
+showReport(describeReport(document.body.dataset.kind, embedded('result'), embedded('chip')));
+// Tells a program that drives the browser that every chart is drawn.
+Promise.all(drawing).then(() => {
+  document.body.dataset.ready = 'true';
+});

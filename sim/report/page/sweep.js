@@ -1,111 +1,100 @@
-// A sweep's axis is one swept key, or several that move together.
-function describeAxis(choices, index) {
-  const keys = distinct(choices.flat().map(setting => setting.key));
-  const single = keys.length === 1;
-  const text = setting => setting.text || 'none';
-  const labels = choices.map(choice => (choice.length === keys.length ? choice.map(text).join(', ') :
-                                        choice.map(setting => `${setting.key} ${text(setting)}`).join(', ')));
-  const inOrder = choices.every(choice => choice.every((setting, i) => setting.key === keys[i]));
-  const values = choices.map(choice => choice[0].value);
-  return {
-    index, title: keys.join(', '),
-    labels: inOrder ? labels : choices.map(choice => choice.map(s => `${s.key} ${text(s)}`).join(', ')),
-    numbers: single && values.every(value => typeof value === 'number') ? values : undefined,
-    values,
-  };
+// The report of a sweep.
+
+/** What was swept and what was the same at every point, the defaults included. */
+function describeSweep(sweep, axes, chip) {
+  const isSwept = key => axes.some(axis => axis.keys.some(own => own.key === key));
+  const done = sweep.points.filter(hasResult);
+  const defaults = ['batch', 'dtype', 'mode']
+    .filter(key => !isSwept(key) && done.length > 0)
+    .map(key => `${key} ${distinct(done.map(point => point[key])).join(' or ')}`);
+  const fixed = [
+    ...axes.filter(axis => axis.labels.length === 1 && axis.keys.length > 0).map(axis => axis.whole[0]),
+    ...defaults,
+    ...only(chip && !isSwept('config'), () => `config ${chip}`),
+  ];
+  const swept = axes
+    .filter(axis => axis.labels.length > 1)
+    .map(axis =>
+      axis.single
+        ? `${axis.title} ${listOf(axis.labels)}`
+        : `${counted(axis.labels.length, 'setting')} of ${axis.keys.map(({key}) => key).join(', ')}`,
+    );
+  const limits = Object.entries(sweep.limits).map(([key, value]) => `${key} ${digits(value, 7)}`);
+  return [
+    ...only(swept.length > 0, () => `Swept: ${swept.join('; ')}.`),
+    ...only(limits.length > 0, () => `Limits: ${limits.join(', ')}.`),
+    `${fixed.length > 0 ? `At every point: ${fixed.join(', ')}. ` : ''}swsim ${sweep.version}.`,
+  ];
 }
 
-/** What can be plotted: each has a name, and gives a point's number or undefined. Some also give its `range`. */
-function sweepMeasures(sweep, axes, fusion) {
-  const done = sweep.points.filter(point => point.status === 'ok');
-  const scaled = (name, of, unitOf, range) => {
-    const unit = unitOf(most(done.map(of)));
-    return {name: `${name} (${unit.name})`, of: point => of(point) / unit.size,
-            range: point => range?.(point)?.map(end => end / unit.size)};
-  };
-  const swept = new Set(sweep.axes.flat(2).map(setting => setting.key).concat('format'));
-  const measures = [
-    scaled('Time', point => point.seconds, timeUnit, point => point.seconds_range),
-    scaled('DRAM traffic', dramBytes, byteUnit),
-    ...sweep.columns.filter(key => !swept.has(key) && done.some(point => typeof point[key] === 'number'))
-      .map(key => ({name: key, of: point => point[key]}))];
-  if (!fusion) return measures;
-
-  const levels = Object.keys(kLevelColours);
-  const base = fusion.values.indexOf(levels.find(level => fusion.values.includes(level)));
-  const byPlace = new Map(done.map(point => [point.at.join(), point]));
-  const gain = (name, cycles) => ({name, isGain: true, base, of: point => {
-    const unfused = byPlace.get(point.at.map((at, axis) => (axis === fusion.index ? base : at)).join());
-    return unfused && cycles(unfused) / cycles(point);
-  }});
-  const over = `Speed-up over ${fusion.values[base]}`;
-  const range = point => (fusion.values[base] === 'none' ? point.speedup_range : undefined);
-  return [{...gain(over, point => point.cycles), range},
-          gain(`${over}, without launch cost, same plan`, point => point.cycles - point.cycles_launch), ...measures];
-}
-
-/** A chart over one axis. The reader picks the measure, the axis that gives the curves, and the rest. */
-function addCurves(sweep, x, others, measures, fusion, first) {
-  const measure = measures[first];
-  const chart = addChart(`${measure.isGain ? 'Gain from fusion' : 'Results'} over ${x.title}`, '');
-  const draw = () => {
-    const y = measures[shown.index];
-    const curves = others[by.index];
-    others.forEach((axis, i) => { held[i].element.hidden = axis === curves; });
-    const points = sweep.points
-      .filter(p => p.status === 'ok' && others.every((a, i) => a === curves || p.at[a.index] === held[i].index))
-      .filter(p => !(y.isGain && curves === fusion && p.at[fusion.index] === y.base))
-      .map(p => ({at: p.at[x.index], y: y.of(p), low: y.range?.(p)?.[0], high: y.range?.(p)?.[1],
-                  series: curves ? curves.labels[p.at[curves.index]] : ''}))
-      .filter(point => Number.isFinite(point.y))
-      .map(point => ({...point, tip: `${x.labels[point.at]} ${point.series}: ${digits(point.y)}` +
-        (point.high === undefined ? '' : `, range ${digits(point.low)} to ${digits(point.high)}`)}));
-    const series = distinct(curves?.labels ?? ['']).filter(name => points.some(point => point.series === name))
-      .map(name => [name, curves === fusion ? kLevelColours[name] : undefined]);
-    chart.draw(curveChart({points, series, seriesTitle: curves?.title, x, yTitle: y.name}));
-  };
-  const natural = measure.isGain ? others.findLastIndex(axis => axis !== fusion) : others.indexOf(fusion);
-  const shown = chooser('Show', measures.map(m => m.name), first, draw);
-  const by = chooser('A curve for each', others.map(axis => axis.title), Math.max(natural, 0), draw);
-  // Start from the last point that has a result, at the highest fusion level.
-  const rank = point => (point.status === 'ok' ? 1 + Object.keys(kLevelColours).indexOf(point.fusion) : 0);
-  const start = sweep.points.reduce((best, point) => (rank(point) >= rank(best) ? point : best));
-  const held = others.map(axis => chooser(axis.title, axis.labels, start.at[axis.index], draw));
-  chart.controls.append(shown.element, ...(others.length > 1 ? [by.element] : []), ...held.map(h => h.element));
-  draw();
-}
-
-function sweepPage(sweep) {
-  const axes = sweep.axes.map(describeAxis);
+function sweepCharts(sweep, axes) {
   const varied = axes.filter(axis => axis.labels.length > 1);
-  const fusion = varied.find(axis => axis.title === 'fusion');
-  const withStatus = status => sweep.points.filter(point => point.status === status).length;
-  addHeader(sweep.sweep, `${axes.map(axis => `${axis.title}: ${clip(axis.labels.join(' | '), 120)}`).join('. ')}.`);
-  addFigures([['Points', count(sweep.points.length), `swsim ${sweep.version}`], ['Ok', count(withStatus('ok'))],
-              ['Infeasible', count(withStatus('infeasible')), 'do not fit the chip'],
-              ['Failed', count(withStatus('failed'))]]);
+  const fusion = varied.find(axis => axis.single && axis.title === 'fusion');
+  const gains = fusion ? gainMeasures(sweep, fusion) : [];
+  const study = {sweep, varied, fusion, measures: [...gains, ...sweepMeasures(sweep, axes)]};
+  // Ordered axes come first, and the longest of them gives the main chart.
+  const length = axis => axis.ordered?.order.length ?? 0;
+  const across = varied.filter(axis => axis !== fusion).sort((a, b) => length(b) - length(a));
+  return [
+    ...only(Object.keys(sweep.pareto).length > 0, () => paretoChart(study)),
+    ...(across.length > 0 ? across : [axes.find(axis => axis.keys.some(({key}) => key === 'workload'))]).flatMap(x => [
+      ...only(fusion, () => chartOver(study, x, 0)),
+      chartOver(study, x, gains.length),
+    ]),
+  ];
+}
 
-  if (withStatus('ok') > 0) {
-    const measures = sweepMeasures(sweep, axes, fusion);
-    const across = varied.filter(axis => axis !== fusion).sort((a, b) => !a.numbers - !b.numbers);
-    for (const x of across.length > 0 ? across : [axes[0]]) {
-      const others = varied.filter(axis => axis !== x);
-      if (fusion) addCurves(sweep, x, others, measures, fusion, 0);
-      addCurves(sweep, x, others, measures, fusion, measures.findIndex(measure => !measure.isGain));
-    }
-  }
-  const ifDone = text => point => (point.cycles === undefined ? '' : text(point));
-  const ifAny = (heading, key, text) => (sweep.points.some(point => point[key]) ?
-    [[heading, point => (point[key] ? text(point[key]) : ''), true]] : []);
-  addTable('Points', 'results.csv has every column.', [
-    ...axes.map(axis => [axis.title, point => axis.labels[point.at[axis.index]]]),
-    ['Time', ifDone(point => timeUnit(point.seconds).text), true],
-    ...ifAny('Its range', 'seconds_range', timeRange),
-    ...ifAny('Speed-up', 'speedup', times),
-    ...ifAny('Its range', 'speedup_range', timesRange),
-    ['GFLOPS', ifDone(point => digits(point.gflops)), true],
-    ['DRAM traffic', ifDone(point => byteUnit(dramBytes(point)).text), true],
-    ['Bottleneck', point => point.bottleneck ?? ''],
-    ['Status', point => (point.error ? `${point.status}: ${point.error}` : point.status)],
-  ], sweep.points);
+function pointsTable(sweep, axes) {
+  const axisColumn = ({title, labels, index, ordered}) =>
+    ordered
+      ? numberColumn(
+          title,
+          point => ordered.lead.values[point.at[index]],
+          (_, point) => labels[point.at[index]],
+        )
+      : textColumn(title, point => labels[point.at[index]]);
+  const inUnits = (heading, key, unit) =>
+    numberColumn(
+      heading,
+      point => point[key],
+      value => `${digits(value)}${unit}`,
+    );
+  return table(
+    'Points',
+    'results.csv has every column.',
+    [
+      ...axes.filter(axis => axis.keys.length > 0).map(axisColumn),
+      timeColumn('Time', point => point.seconds),
+      rangeColumn(point => point.seconds_range, timeRange),
+      numberColumn('Speed-up', point => point.speedup, times),
+      rangeColumn(point => point.speedup_range, timesRange),
+      inUnits('GFLOPS', 'gflops', ''),
+      energyColumn('Energy', point => point.joules),
+      inUnits('Power', 'watts', ' W'),
+      inUnits('Area', 'area_mm2', ' mm²'),
+      bytesColumn('DRAM traffic', dramBytes),
+      textColumn('Bottleneck', point => point.bottleneck ?? ''),
+      textColumn('Pareto', point => (point.pareto ? 'front' : '')),
+      textColumn('Status', point => (point.error ? `${point.status}: ${point.error}` : point.status)),
+    ],
+    sweep.points,
+  );
+}
+
+function sweepReport(sweep, chip) {
+  const axes = sweep.axes.map((choices, index) => describeAxis(choices, index, sweep.points));
+  const withStatus = status => count(sweep.points.filter(point => point.status === status).length);
+  return {
+    title: sweep.sweep,
+    about: describeSweep(sweep, axes, chip),
+    notices: [],
+    headlines: [
+      ['Points', count(sweep.points.length)],
+      ['Ok', withStatus('ok')],
+      ...only(Object.keys(sweep.limits).length > 0, () => ['Over a limit', withStatus('over_limit')]),
+      ['Infeasible', withStatus('infeasible'), 'do not fit the chip'],
+      ['Failed', withStatus('failed')],
+    ],
+    sections: [...(sweep.points.some(hasResult) ? sweepCharts(sweep, axes) : []), pointsTable(sweep, axes)],
+  };
 }

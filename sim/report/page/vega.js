@@ -9,7 +9,16 @@ const vega = (() => {
     }
     return loaded[file].exports;
   };
-  Object.assign(require('vega-dataflow').transforms,
-                ...['vega-transforms', 'vega-view-transforms', 'vega-encode'].map(require));
-  return {parse: require('vega-parser').parse, View: require('vega-view').View};
+  Object.assign(
+    require('vega-dataflow').transforms,
+    ...['vega-transforms', 'vega-view-transforms', 'vega-encode'].map(require),
+  );
+  const {scale, scheme} = require('vega-scale');
+  return {
+    parse: require('vega-parser').parse,
+    View: require('vega-view').View,
+    scale,
+    scheme,
+    textMetrics: require('vega-scenegraph').textMetrics,
+  };
 })();

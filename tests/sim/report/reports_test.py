@@ -1,69 +1,27 @@
-"""The HTML pages, in a real browser."""
+"""What each kind of page says, in a real browser."""
 
 import json
-import tempfile
-import time
 import unittest
 from pathlib import Path
-from typing import Optional
-from xml.etree import ElementTree
 
-from browser import Browser, find_chromium
-from command_case import HOSTILE, SWSIM, CommandCase, hostile_workload
-
-COUNT_MARKS = """Object.fromEntries([...document.querySelectorAll('.chart')].map(chart => [
-  chart.parentNode.querySelector('h2').textContent,
-  chart.querySelectorAll('.role-mark:is(.mark-rect, .mark-symbol) > path').length]))"""
-
-# Picks every entry of every list, and waits for the charts.
-TRY_EVERY_CHOICE = """(async () => {
-  for (const list of document.querySelectorAll('select')) {
-    for (let i = Math.min(list.length, 5) - 1; i >= 0; --i) {
-      list.selectedIndex = i;
-      list.dispatchEvent(new Event('change'));
-      await Promise.all(drawing);
-    }
-  }
-})()"""
+from command_case import HOSTILE, SWSIM, hostile_workload
+from page_case import PageCase
 
 
-class Pages(CommandCase):
-    running: Optional[Browser] = None
-
-    def setUp(self) -> None:
-        super().setUp()
-        if Pages.running is None:
-            program = find_chromium() or self.skip("Chromium is not installed")
-            profile = tempfile.TemporaryDirectory(prefix="swsim-browser-", ignore_cleanup_errors=True)
-            self.addClassCleanup(profile.cleanup)
-            Pages.running = Browser(program, Path(profile.name))
-            self.addClassCleanup(Pages.running.close)
-        self.browser = Pages.running
-
-    def show(self, *words: str) -> dict[str, int]:
-        """Opens a command's page and uses its controls. Returns the number of marks in each chart, by title."""
-        self.swsim(*words, "--html", "page.html")
-        self.browser.open(self.folder / "page.html")
-        self.assertEqual(self.browser.problems(), [])
-        charts: dict[str, int] = self.browser.evaluate(COUNT_MARKS)
-        self.browser.evaluate(TRY_EVERY_CHOICE)
-        self.assertEqual(self.browser.problems(), [])
-        self.assertEqual(self.browser.requests(), [(self.folder / "page.html").as_uri()])
-        self.assertNotRegex(self.browser.evaluate("document.querySelector('main').innerHTML"), "NaN|undefined")
-        return charts
-
-    def text(self) -> str:
-        return str(self.browser.evaluate("document.querySelector('main').textContent"))
-
+class Pages(PageCase):
     def test_run(self) -> None:
         charts = self.show("run", "block.yaml", "--check")
         self.assertEqual(list(charts),
-                         ["Where the cycles go", "Utilisation", "Roofline", "The mesh", "Time per kernel"])
+                         ["Where the cycles go", "Where the energy goes", "Utilisation", "Roofline", "Time per kernel"])
         run = self.result("run", "block.yaml")
-        self.assertEqual(charts["Utilisation"], len(run["utilisation"]))
+        self.assertEqual(charts["Utilisation"], sum(share > 0 for share in run["utilisation"].values()))
         for name in run["statistics"]:
             self.assertIn(name, self.text())
-        self.assertEqual((charts["Roofline"], charts["The mesh"]), (1, 256))
+        self.assertEqual(charts["Roofline"], 1)
+        [kernel] = self.table("Kernels")
+        self.assertEqual((kernel["Bottleneck"].split()[0], kernel["Predicted bound"]),
+                         (run["kernels"][0]["bottleneck"], run["kernels"][0]["bound"]))
+        self.assertNotIn("Bound", kernel)
         self.assertIn(f"{run['cycles']:,} cycles", self.text())
 
     def test_an_athread_program_and_its_profile(self) -> None:
@@ -79,8 +37,33 @@ class Pages(CommandCase):
 
     def test_compare_on_another_mesh(self) -> None:
         charts = self.show("compare", "block.yaml", "--set", "mesh.rows=2", "--set", "core_groups=3")
-        self.assertEqual([charts[title] for title in ("Speed-up per fused group", "Where the gain comes from",
-                                                      "Roofline", "The mesh")], [1, 8, 3, 48])
+        self.assertEqual([charts[title] for title in ("Speed-up per fused group", "Roofline")], [1, 3])
+        self.assertIn("sw26010 with core_groups 3, mesh.rows 2", self.text())
+        self.assertEqual([row["Fusion"] for row in self.table("Levels")], ["none", "operator", "primitive"])
+
+    def test_energy_by_part_and_what_fusion_saves(self) -> None:
+        runs = self.result("compare", "block.yaml")["runs"]
+        self.open("compare", "block.yaml")
+        unfused, fused = (runs[level]["joules_static"] * 1e3 for level in ("none", "primitive"))
+        for title, millijoules in (("Where the energy goes", fused), ("Energy that fusion saves", unfused - fused)):
+            tips = self.in_section(title, "all('.values path').map(bar => bar.ariaLabel).join()")
+            self.assertRegex(tips, rf"primitive\sstatic: {millijoules:.4g} mJ")
+
+    def test_a_short_group_with_the_largest_gain_is_shown_and_sorts_first(self) -> None:
+        """Twenty-one products each take longer than the two nodes before them, and gain nothing."""
+        ops = ["{op: Relu, inputs: [x], output: s}", "{op: Neg, inputs: [s], output: t0}",
+               *(f"{{op: MatMul, inputs: [t{i}, w], output: t{i + 1}}}" for i in range(21))]
+        self.write("long.yaml", f"inputs: {{x: [64, 512]}}\nweights: {{w: [512, 512]}}\nops: [{', '.join(ops)}]")
+        words = ["compare", "long.yaml", "--set=core_groups=1", *(f"--cut=t{i}" for i in range(21))]
+        groups = self.result(*words)["gains"]["primitive"]["groups"]
+        best = max(groups, key=lambda group: group["base_cycles"] / group["fused_cycles"])
+        self.assertEqual(best, min(groups, key=lambda group: group["base_cycles"]))
+        self.open(*words)
+        gain = f"{best['base_cycles'] / best['fused_cycles']:.2f}×"
+        self.assertIn(gain, self.chart_texts("Speed-up per fused group"))
+        rows = self.table("Fused groups", sort_by="Speed-up")
+        self.assertEqual((rows[0]["Speed-up"], sum(row["Fusion"] == "primitive" for row in rows)), (gain, len(groups)))
+        self.assertEqual(self.table("Fused groups", sort_by="Speed-up")[-1]["Speed-up"], gain)
 
     def test_workloads_without_products_or_launches(self) -> None:
         for node in ("op: Relu", "op: Identity"):
@@ -95,9 +78,10 @@ fusion: [none, primitive]
 set: {cpe.ldm: [8 KiB, 16 KiB, 32 KiB]}
 together: [{core_groups: 1, mesh.rows: 4}, {core_groups: 2}]
 """)
-        self.assertEqual(self.show("sweep", "sweep.yaml", "-o", "out"),
-                         {"Gain from fusion over cpe.ldm": 6, "Results over cpe.ldm": 6,
-                          "Gain from fusion over core_groups, mesh.rows": 6, "Results over core_groups, mesh.rows": 4})
+        self.assertEqual(list(self.show("sweep", "sweep.yaml", "-o", "out")),
+                         [f"{what} over {key}" for key in ("cpe.ldm", "core_groups")
+                          for what in ("Gain from fusion", "Results")])
+        self.assertIn("Moving with core_groups: mesh.rows 4, 8.", self.text())
 
     def test_ranges(self) -> None:
         self.write("own.yaml", "widening: 1.5\nmembers: [{mpe.launch: 9000}]")  # made up
@@ -109,9 +93,9 @@ together: [{core_groups: 1, mesh.rows: 4}, {core_groups: 2}]
         self.show("compare", "block.yaml", "--ensemble=own.yaml", "--free-launches")
         for part in (shown, "same plan", "recompiled"):
             self.assertIn(part, self.text())
-        self.show("sweep", "sweep.yaml", "-o", "out", "--ensemble=own.yaml")
+        self.open("sweep", "sweep.yaml", "-o", "out", "--ensemble=own.yaml")
         self.assertIn(shown, self.text())
-        self.assertGreater(self.browser.evaluate("document.querySelectorAll('.role-mark.mark-rule > line').length"), 0)
+        self.assertEqual(self.browser.evaluate("document.querySelectorAll('.band > path[d]').length"), 1 + 2)
 
     def test_sensitivity(self) -> None:
         only = ["--only=mpe.launch", "--only=mpe.join", "--only=mpe.misses"]
@@ -124,17 +108,22 @@ together: [{core_groups: 1, mesh.rows: 4}, {core_groups: 2}]
         [measured] = self.result("validate", "relu.csv")["sets"]
         self.assertEqual(self.show("validate", "relu.csv"), {"Mean error": 1, measured["name"]: 2})
 
-    def test_every_chart_saves_as_svg(self) -> None:
-        self.write("odd.yaml", hostile_workload())
-        charts = self.show("compare", "odd.yaml")
-        self.browser.call("Page.setDownloadBehavior", behavior="allow", downloadPath=str(self.folder))
-        for index, title in enumerate(charts):
-            self.browser.evaluate(f"document.querySelectorAll('button')[{index}].click()")
-            saved = self.folder / (title.lower().replace(" ", "-") + ".svg")
-            deadline = time.monotonic() + 120
-            while not (saved.exists() and saved.stat().st_size) and time.monotonic() < deadline:
-                time.sleep(0.05)
-            self.assertTrue(ElementTree.parse(saved).findall(".//{http://www.w3.org/2000/svg}text"))
+    def test_validate_on_a_chip_that_cannot_run_a_set(self) -> None:
+        self.write("relu.csv", "elements,runs,median_seconds\n100000,1,0.0001\n400000,1,0.002\n")  # made up
+        [relu] = self.result("validate", "relu.csv")["sets"]
+        worst = max(relu["points"], key=lambda point: abs(point["simulated"] / point["measured"] - 1))["label"]
+        self.assertIn(f"%   {worst}\n", self.swsim("validate", "relu.csv").stdout)
+        self.show("validate", "relu.csv")
+        self.assertEqual(self.table("Sets")[0]["Worst point"], worst)
+
+        words = ["validate", "relu.csv", "--set=cpe.ldm=256"]
+        [empty] = self.result(*words)["sets"]
+        self.assertEqual((empty["mean_error"], empty["worst_error"], len(empty["skipped"])), (None, None, 2))
+        self.assertEqual(self.show(*words), {})
+        for text in (self.swsim(*words).stdout, self.text()):
+            self.assertIn("sw26010 with cpe.ldm 256 B", text)
+            self.assertIn("do not fit this chip: 2", text)
+            self.assertNotIn("0.0%", text)
 
     def test_hostile_names_stay_text(self) -> None:
         name = HOSTILE.replace("/", "") + ".yaml"
