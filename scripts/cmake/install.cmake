@@ -20,9 +20,10 @@ if(TARGET swsim-slave-cc)
 endif()
 install(TARGETS ${libraries} EXPORT swsim ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/swsim)
 install(DIRECTORY models sim DESTINATION include/swsim FILES_MATCHING PATTERN "*.h" PATTERN page EXCLUDE
-  REGEX "/athread/(include|lib)$" EXCLUDE)
+  PATTERN python EXCLUDE REGEX "/athread/(include|lib)$" EXCLUDE)
 include(${CMAKE_CURRENT_LIST_DIR}/forward.cmake)
 install(DIRECTORY ${forwarding_folder}/ DESTINATION include/swsim)
+install(DIRECTORY sim/python/swsim DESTINATION lib/python3/dist-packages PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY configs workloads DESTINATION ${CMAKE_INSTALL_DATADIR}/swsim)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md TYPE DOC OPTIONAL)
@@ -44,10 +45,10 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS coinor-cbc)
-# The first three are for athread programs, and the rest only for building against the CMake package.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-14, make, time, \
-pkg-config, libsystemc-dev, libfmt-dev, libspdlog-dev, libyaml-cpp-dev, zlib1g-dev, \
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "coinor-cbc, nodejs")
+# The first line is for Python and athread programs, and the rest for building against the CMake package.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3, python3-pandas, clang-14, make, time, \
+g++, cmake, pkg-config, libsystemc-dev, libfmt-dev, libspdlog-dev, libyaml-cpp-dev, zlib1g-dev, \
 libcereal-dev, libboost-json${boost}-dev, libboost-program-options${boost}-dev, libonnx-dev, libprotobuf-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
 include(CPack)

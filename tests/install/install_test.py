@@ -3,10 +3,11 @@
 import json
 import re
 import shutil
+import sys
 import unittest
 from pathlib import Path
 
-from command_case import LEVELS, SOURCE, SWSIM, CommandCase
+from command_case import BLOCK_MACS, LEVELS, SOURCE, SWSIM, CommandCase
 
 BUILD = Path(SWSIM).parent
 
@@ -24,6 +25,8 @@ class Install(CommandCase):
         self.execute("cpack", "--config", str(BUILD / "CPackConfig.cmake"), "-B", "packed")
         [package] = map(str, self.folder.glob("packed/swsim_*.deb"))
         self.assertIn("libsystemc", self.execute("dpkg-deb", "--field", package, "Depends").stdout)
+        recommended = self.execute("dpkg-deb", "--field", package, "Recommends").stdout.strip().split(", ")
+        self.assertLessEqual({"g++", "cmake", "make", "python3-pandas"}, set(recommended))
         self.execute("dpkg-deb", "--extract", package, "root")
         program = self.folder / "root/usr/bin/swsim"
         # A tree at /swsim is also the tail of lib/cmake/swsim, so only a whole path counts.
@@ -40,6 +43,10 @@ class Install(CommandCase):
         runs = json.loads(done.stdout)["runs"]
         self.assertEqual([runs[level]["macs"] for level in LEVELS], [4089184256] * 3)
         self.assertLess(runs["primitive"]["cycles"], runs["none"]["cycles"])
+
+        code = "import swsim; print(swsim.program_path(), swsim.run('block.yaml').macs)"
+        done = self.execute(sys.executable, "-c", code, env={"PYTHONPATH": "root/usr/lib/python3/dist-packages"})
+        self.assertEqual(done.stdout, f"{program.resolve()} {BLOCK_MACS}\n")
 
     def test_a_moved_installation_runs_an_athread_program(self) -> None:
         if not (BUILD / "athread/swsim-slave-cc").exists():

@@ -3,7 +3,9 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -58,6 +60,14 @@ class CommandCase(unittest.TestCase):
         """A path below ../shared, which holds other people's files. Skips the test where it is absent."""
         path = SOURCE.parent / "shared" / relative
         return path if path.exists() else self.skip(f"../shared/{relative} is absent")
+
+    def python_with(self, *modules: str) -> str:
+        """An interpreter that has these modules: $SWSIM_PYTHON, this one or Debian's. Skips the test without one."""
+        code = f"import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, {modules})))"
+        for name in (os.environ.get("SWSIM_PYTHON", ""), sys.executable, "/usr/bin/python3"):
+            if shutil.which(name) and subprocess.run([name, "-c", code]).returncode == 0:
+                return name
+        self.skip(f"no Python has {', '.join(modules)}; SWSIM_PYTHON may name one")
 
     def write(self, name: str, text: str) -> Path:
         path = self.folder / name

@@ -1,0 +1,1 @@
+swsim_command_test(package_test.py)
