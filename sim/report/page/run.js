@@ -2,6 +2,14 @@
 
 const namedValues = object => Object.entries(object ?? {}).map(([name, value]) => `${name} = ${value}`);
 
+const describeTraining = ({loss, optimizer, freeze}) =>
+  [
+    'one training step',
+    ...only(loss, () => `loss ${loss}`),
+    `optimizer ${optimizer}`,
+    ...freeze.map(name => `${name} frozen`),
+  ].join(', ');
+
 /** The workload with every option that shaped the result. `fusion` is left out where several levels are shown. */
 function describeWorkload(run, fusion) {
   if (run.profile) return `${run.workload}: an athread program.`;
@@ -9,6 +17,7 @@ function describeWorkload(run, fusion) {
     `batch ${run.batch}`,
     ...namedValues(run.dims),
     run.dtype,
+    ...only(run.training, () => describeTraining(run.training)),
     ...only(fusion, () => `fusion ${fusion}`),
     `${run.mode} mode`,
     ...namedValues(run.inputs).map(text => `input ${text}`),
