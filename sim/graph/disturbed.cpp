@@ -14,15 +14,15 @@ namespace {
 bool chooses_last_digits(const Node& node, DataType dtype) {
   // clang-format off
   static const std::set<std::string_view> kSumsAndFunctions = {
-      "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "AveragePool", "Celu", "Cos", "Cosh", "CumProd",
-      "CumSum", "Elu", "Erf", "Exp", "Gelu", "GlobalAveragePool", "GridSample", "HardSigmoid", "HardSwish",
-      "LRN", "Log", "LogSoftmax", "Mean", "Mish", "Pow", "Resize", "Selu", "Sigmoid", "Silu", "Sin", "Sinh",
-      "Softmax", "Softplus", "Softsign", "Sum", "Swish", "Tan", "Tanh"};
+      "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "AveragePool", "Celu", "Cos", "Cosh", "CrossEntropy",
+      "CumProd", "CumSum", "Elu", "Erf", "Exp", "Gelu", "GlobalAveragePool", "GridSample", "HardSigmoid",
+      "HardSwish", "LRN", "Log", "LogSoftmax", "Mean", "Mish", "Pow", "Resize", "Selu", "Sigmoid", "Silu",
+      "Sin", "Sinh", "Softmax", "Softplus", "Softsign", "Sum", "Swish", "Tan", "Tanh"};
   // clang-format on
   // In FP64 a product and a sum may become one FMA, and a quotient a product.
   static const std::set<std::string_view> kArithmetic = {"Add", "Sub", "Mul", "Div"};
   const std::string& op = node.op;
-  return find_operator(op)->macs != nullptr || kSumsAndFunctions.contains(op) ||
+  return operator_of(node).macs != nullptr || kSumsAndFunctions.contains(op) ||
          op.ends_with("Normalization") ||
          (op.starts_with("Reduce") && op != "ReduceMax" && op != "ReduceMin") ||
          (dtype != DataType::kF32 && kArithmetic.contains(op));

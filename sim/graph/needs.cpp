@@ -15,7 +15,7 @@ T tighter(T a, T b) {
 
 void flow_backwards(const Graph& graph, const std::vector<Node>& nodes, std::vector<Need>& needs) {
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    const auto rule = find_operator(node->op)->needs;
+    const auto rule = operator_of(*node).needs;
     if (rule == nullptr) continue;
     for (const ValueId output : node->outputs) {
       if (output != kAbsent) rule({graph, *node, needs[output], needs});

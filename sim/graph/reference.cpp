@@ -47,7 +47,7 @@ std::vector<Tensor> evaluate_node(const Graph& graph, const Node& node,
     const Value& value = graph.values[node.outputs[i]];
     outputs[i] = allocate_tensor(value.type, value.shape, value.name);
   }
-  find_operator(node.op)->evaluate({node, inputs, outputs});
+  operator_of(node).evaluate({node, inputs, outputs});
   for (Tensor& output : outputs) {
     if (node.has("precision") && is_floating(output.type))
       output.type = node.text("precision") == "f32" ? DataType::kF32 : DataType::kF64;

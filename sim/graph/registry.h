@@ -47,12 +47,17 @@ struct Operator {
 /// Null if there is none of that name.
 const Operator* find_operator(const std::string& name);
 
+/// That of a node in a graph. A gradient's has no evaluation.
+const Operator& operator_of(const Node& node);
+
 /// What a user should know about how a workload with these operators runs.
 std::vector<std::string> operator_notices(const std::set<std::string>& names);
 
 using OperatorTable = std::vector<Operator>;
+OperatorTable step_operators();
 void add_attention_operators(OperatorTable& table);
 void add_constant_operators(OperatorTable& table);
+void add_dropout_operator(OperatorTable& table);
 void add_einsum_operator(OperatorTable& table);
 void add_elementwise_operators(OperatorTable& table);
 void add_gather_operators(OperatorTable& table);

@@ -102,12 +102,11 @@ class GraphValues {
     const Value& value = graph_.values[id];
     if (auto stored = value.read ? value.read() : nullptr) return stored;
     if (needs_.empty()) needs_ = find_needs(graph_);
-    announce(value);
+    announce(value, std::ranges::count(graph_.inputs, id) > 0);
     return std::make_shared<Tensor>(random_tensor(value, needs_[id], options_.seed));
   }
 
-  void announce(const Value& value) {
-    const bool is_input = value.role == Value::Role::kInput;
+  void announce(const Value& value, bool is_input) {
     bool& told = is_input ? told_inputs_ : told_weights_;
     if (told || !options_.notice) return;
     told = true;

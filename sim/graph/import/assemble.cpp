@@ -9,6 +9,7 @@
 #include "sim/graph/import/model_check.h"
 #include "sim/graph/import/tensor_file.h"
 #include "sim/graph/limits.h"
+#include "sim/graph/training/dropout.h"
 
 namespace swsim {
 namespace {
@@ -35,6 +36,12 @@ class Assembler {
         instantiate_batch(model_, dims_, batch_, is_half(dtype) ? DataType::kF32 : dtype, given_);
     if (is_half(dtype)) workload.graph.storage = dtype;
     attach_given_inputs(workload.graph);
+    if (options_.training) turn_into_step(workload, *options_.training);
+    for (const std::vector<Node>* nodes : {&workload.graph.folded, &workload.graph.nodes}) {
+      for (const Node& node : *nodes) {
+        if (node.op == "Dropout") draws_mask(node);
+      }
+    }
     refuse_emptied(workload.graph);
     workload.notices.insert(workload.notices.begin(), model_.notices.begin(), model_.notices.end());
     return workload;
@@ -68,19 +75,25 @@ class Assembler {
     throw InputError(model_.name, "--input: " + unknown_word("input", name, inputs));
   }
 
+  static Tensor read_for(const std::string& file, const ModelTensor& tensor) {
+    Tensor contents = read_tensor_file(file);
+    const bool fits = is_floating(tensor.type)
+                          ? is_floating(contents.type) || tensor.declared_integer
+                          : contents.type == tensor.type || contents.type == DataType::kBool;
+    if (!fits) {
+      throw InputError(file, fmt::format("it holds {} elements, but {} is {}", type_text(contents.type),
+                                         quoted_text(tensor.name), type_text(tensor.type)));
+    }
+    return contents;
+  }
+
   /// A given input also binds the named sizes of its shape.
   void read_given_inputs() {
     for (const auto& input : options_.inputs) {
+      if (options_.training && std::ranges::count(model_.tensors, input.first, &ModelTensor::name) == 0)
+        continue;
       const ModelTensor& tensor = tensor_named(input.first);
-      Tensor contents = read_tensor_file(input.second);
-      const bool fits = is_floating(tensor.type)
-                            ? is_floating(contents.type) || tensor.declared_integer
-                            : contents.type == tensor.type || contents.type == DataType::kBool;
-      if (!fits) {
-        throw InputError(input.second,
-                         fmt::format("it holds {} elements, but {} is {}", type_text(contents.type),
-                                     quoted_text(tensor.name), type_text(tensor.type)));
-      }
+      Tensor contents = read_for(input.second, tensor);
       for (std::size_t axis = 0; axis < std::min(tensor.shape.size(), contents.shape.size()); ++axis) {
         const Size& size = tensor.shape[axis];
         if (!size.name().empty()) dims_.emplace(size.name(), contents.shape[axis]);
@@ -110,6 +123,31 @@ class Assembler {
       Value& value = graph.values[graph.find(name)];
       given.check_fit(name, value.shape);
       if (!value.read) value.read = [contents = given.fitted_to(value.shape)] { return contents; };
+    }
+  }
+
+  /// The step has inputs that the model lacks: the target, and the optimizer's state.
+  void turn_into_step(Workload& workload, const Training& training) const {
+    Graph& graph = workload.graph;
+    std::vector<std::string> parameters;
+    for (const ModelTensor& tensor : model_.tensors) {
+      if (!tensor.is_input && !tensor.is_fixed) parameters.push_back(tensor.name);
+    }
+    workload.step = make_step(graph, parameters, training, workload.notices);
+    for (const auto& [name, file] : options_.inputs) {
+      if (given_.contains(name)) continue;
+      const ValueId id = graph.find(name);
+      if (id == kAbsent || graph.values[id].role != Value::Role::kInput) {
+        std::vector<std::string> inputs;
+        for (const ValueId input : graph.inputs) inputs.push_back(graph.values[input].name);
+        throw InputError(model_.name, "--input: " + unknown_word("input", name, inputs));
+      }
+      Value& value = graph.values[id];
+      const GivenTensor given{
+          file, std::make_shared<const Tensor>(read_for(file, {.name = name, .type = value.type}))};
+      given.check_fit(name, value.shape);
+      value.read = [contents = given.fitted_to(value.shape)] { return contents; };
+      if (id == graph.inputs.back()) check_target(graph, file);
     }
   }
 

@@ -34,7 +34,10 @@ class LlamaWriter : ModelWriter {
   void write() {
     const std::string tokens = decodes_ ? "1" : "context";
     input("tokens", parse_sizes({"batch", tokens}), DataType::kInt);
-    for (const char* table : {"cos", "sin"}) weight(table, parse_sizes({tokens, std::to_string(head_)}));
+    for (const char* table : {"cos", "sin"}) {
+      weight(table, parse_sizes({tokens, std::to_string(head_)}));
+      model_.tensors.back().is_fixed = true;
+    }
     op("Constant", "scale", {}, {{"value", 1 / std::sqrt(static_cast<double>(head_))}});
     if (!decodes_) {
       const auto hidden = std::make_shared<const Tensor>(Tensor{DataType::kF32, {1}, {-HUGE_VAL}});

@@ -23,6 +23,7 @@ struct ModelTensor {
   std::string place;
   bool declared_integer = false;  ///< it runs as FP32, but a file may give it as integers
   bool untyped = false;           ///< numbers without a stated type, which may serve as integers
+  bool is_fixed = false;          ///< a constant that training leaves alone
 };
 
 struct Model;

@@ -45,7 +45,7 @@ std::vector<OnnxTensor> take_tensors(OnnxFile& file) {
   }
   for (OnnxTensor& weight : file.initializers) tensors.push_back(std::move(weight));
   for (const OnnxNode& node : file.nodes) {
-    if (node.constant) tensors.push_back(*node.constant);
+    if (node.constant) tensors.emplace_back(*node.constant).tensor.is_fixed = true;
   }
   std::erase_if(file.nodes, [](const OnnxNode& node) { return node.constant.has_value(); });
   return tensors;

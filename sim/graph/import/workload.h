@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sim/graph/graph.h"
+#include "sim/graph/training/step.h"
 
 namespace swsim {
 
@@ -16,6 +17,7 @@ struct LoadOptions {
   std::map<std::string, std::int64_t> dims;   ///< --dim; a name that the workload lacks is refused
   std::optional<DataType> dtype;              ///< --dtype
   std::map<std::string, std::string> inputs;  ///< --input: a .npy or .pb file for each name
+  std::optional<Training> training;           ///< --train
 };
 
 struct Workload {
@@ -23,6 +25,7 @@ struct Workload {
   std::int64_t batch = 1;
   std::vector<std::string> notices;  ///< for standard error
   std::int64_t tokens = 0;           ///< that one run takes, if it is a built-in language model
+  std::optional<TrainingStep> step;  ///< if the graph is one
 };
 
 /// Loads a built-in name, or a .onnx, .yaml or .csv file. Throws InputError.

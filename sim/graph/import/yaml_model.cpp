@@ -107,9 +107,15 @@ Tensor read_numbers(const YamlNode& yaml, DataType type) {
 ModelTensor constant_tensor(const std::string& name, const YamlNode& yaml, std::optional<DataType> stated) {
   const DataType type = stated.value_or(DataType::kF64);
   auto contents = std::make_shared<const Tensor>(read_numbers(yaml, type));
-  return {
-      name,   fixed_sizes(contents->shape), false, type, [contents] { return contents; }, yaml.place(), false,
-      !stated};
+  return {name,
+          fixed_sizes(contents->shape),
+          false,
+          type,
+          [contents] { return contents; },
+          yaml.place(),
+          false,
+          !stated,
+          true};
 }
 
 class YamlModelReader {

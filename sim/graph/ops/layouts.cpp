@@ -101,28 +101,6 @@ void prepare_unsqueeze(Draft& d) {
   d.set("axes", axes);
 }
 
-void prepare_dropout(Draft& d) {
-  d.expect_single(1);
-  d.expect_single(2);
-  if (d.has_input(2) && d.take_known(2, "training mode")->data[0] != 0) {
-    const auto ratio = d.has_input(1) ? d.builder.known(d.node.inputs[1]) : nullptr;
-    if (!ratio || ratio->data[0] != 0) d.fail("not supported: Dropout in training mode");
-  }
-  if (!d.wants_output(1)) return yield_view(d, d.shape(0));
-
-  // Inference drops nothing, so the mask is a constant.
-  const auto kept =
-      std::make_shared<const Tensor>(Tensor{d.spec.opset < 10 ? d.type(0) : DataType::kBool, {1}, {1}});
-  d.replacement =
-      d.builder.add({"Dropout", {d.node.inputs[0]}, {d.spec.outputs[0]}, {}, d.node.name, d.spec.place});
-  d.replacement.push_back(d.builder.add({"ConstantOfShape",
-                                         {},
-                                         {d.spec.outputs[1]},
-                                         {{"shape", d.shape(0)}, {"value", kept}},
-                                         "",
-                                         d.spec.place})[0]);
-}
-
 Operator view(const char* name, int max_inputs, const std::vector<AttributeRule>& rules,
               void (*prepare)(Draft&)) {
   return {name,
@@ -205,9 +183,6 @@ void add_layout_operators(OperatorTable& table) {
   table.push_back(view("Flatten", 1, {integer("axis", 1)}, prepare_flatten));
   table.push_back(view("Squeeze", 2, {integers("axes")}, prepare_squeeze));
   table.push_back(view("Unsqueeze", 2, {integers("axes")}, prepare_unsqueeze));
-  table.push_back(
-      view("Dropout", 3, {ignored("ratio"), ignored("seed"), ignored("is_test")}, prepare_dropout));
-  table.back().max_outputs = 2;
   table.push_back(
       {"Transpose", 1, 1, 1, {integers("perm")}, prepare_transpose, evaluate_transpose, needs_same_of_first});
   table.push_back({"Expand",

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "sim/graph/ops/loops.h"
@@ -47,11 +48,37 @@ void prepare_per_channel(Draft& d) {
   d.yield(d.shape(0));
 }
 
+void prepare_batch_norm(Draft& d) {
+  constexpr int kModeIsAttribute = 14;  // from this opset; before, the outputs tell
+  if (d.spec.opset < kModeIsAttribute && (d.wants_output(1) || d.wants_output(2)))
+    d.set("training_mode", std::int64_t{1});
+  prepare_per_channel(d);
+  if (d.node.integer("training_mode") == 0) {
+    if (d.wants_output(1) || d.wants_output(2))
+      d.fail("it gives running statistics only with training_mode = 1");
+    return;
+  }
+  // The running statistics, and before that opset the batch's own.
+  for (int output = 1; output < 5; ++output) d.yield({d.shape(0)[1]});
+}
+
 void evaluate_batch_norm(const Evaluation& e) {
+  std::array statistics = {*e.in[3], *e.in[4]};
   e.y().data = e.x().data;
-  combine_per_channel(e.y(), *e.in[3], loops::subtract);
-  combine_per_channel(e.y(), inverse_deviation(*e.in[4], e.node.real("epsilon")), loops::multiply);
+  Ints samples = loops::sequence(0, std::ssize(e.x().shape));
+  samples.erase(samples.begin() + 1);
+  const bool of_batch = e.node.integer("training_mode") != 0;
+  if (of_batch) statistics[0].data = loops::mean(e.x(), samples).data;
+  combine_per_channel(e.y(), statistics[0], loops::subtract);
+  if (of_batch) statistics[1].data = mean_square(e.y(), samples).data;
+  combine_per_channel(e.y(), inverse_deviation(statistics[1], e.node.real("epsilon")), loops::multiply);
   scale_and_shift_channels(e);
+  for (std::size_t output = 1; output < e.out.size(); ++output) {
+    const std::size_t which = (output - 1) % 2;
+    const double old = output < 3 ? e.node.real("momentum") : 0;
+    for (std::size_t i = 0; i < e.out[output].data.size(); ++i)
+      e.out[output].data[i] = e.in[3 + which]->data[i] * old + statistics[which].data[i] * (1 - old);
+  }
 }
 
 void normalize_groups(const Evaluation& e, std::int64_t groups) {
@@ -173,9 +200,9 @@ void add_normalization_operators(OperatorTable& table) {
       {"BatchNormalization",
        5,
        5,
-       1,
-       {epsilon, only("training_mode", 0), only("spatial", 1), ignored("momentum"), ignored("is_test")},
-       prepare_per_channel,
+       5,
+       {epsilon, flag("training_mode"), only("spatial", 1), real("momentum", 0.9F), ignored("is_test")},
+       prepare_batch_norm,
        evaluate_batch_norm,
        needs_of_normalization});
   table.push_back({"InstanceNormalization",
