@@ -39,6 +39,7 @@ struct KernelReport {
   Bytes ldm_bytes = 0;
   std::string bound;                 ///< "compute", "memory" or "launch"
   std::vector<std::string> reasons;  ///< why it was fused and tiled so
+  std::string phase;                 ///< in a training step, that of its last node
 };
 
 /// A tensor that goes through main memory between two kernels.
@@ -58,6 +59,7 @@ struct Compiled {
   /// The host's untimed work for a run that moves data: packs inputs and weights, and unpacks the outputs.
   std::function<void(HostMemory&)> pack;
   std::function<std::vector<Tensor>(const HostMemory&)> unpack;
+  std::optional<Bytes> memory_peak_bytes;  ///< the most that is live at once; by default, all arrays
 };
 
 }  // namespace swsim

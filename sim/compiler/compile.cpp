@@ -61,7 +61,8 @@ class Compilation {
         tiler_(config),
         lowering_{.fold_scales = options.fusion != Fusion::kNone,
                   .cuts = find_cuts(graph, options.cuts),
-                  .sparse_windows = regroups} {}
+                  .sparse_windows = regroups,
+                  .core_groups = config.core_groups} {}
 
   Compiled run() {
     for (;;) {
@@ -97,7 +98,8 @@ class Compilation {
 
   /// From the unfused graph alone, so that every level and schedule has the same layouts.
   bool gains_from_blocks() {
-    const PrimitiveGraph plain = lower(graph_, {.widest_reach = lowering_.widest_reach});
+    const PrimitiveGraph plain =
+        lower(graph_, {.widest_reach = lowering_.widest_reach, .core_groups = config_.core_groups});
     std::array<double, 2> cycles{};
     for (const bool blocks : {true, false}) {
       const compiler::Dataflow flow = compiler::make_dataflow(graph_, plain, config_, {.blocks = blocks});

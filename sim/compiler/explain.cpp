@@ -6,6 +6,7 @@
 #include <set>
 
 #include "sim/graph/operators.h"
+#include "sim/graph/training/step.h"
 
 namespace swsim::compiler {
 namespace {
@@ -61,6 +62,7 @@ KernelReport Explainer::report(const Members& members) const {
     nodes.insert(flow_[member].node);
     report.macs += macs_.at(member);
   }
+  report.phase = phase_of(graph_.nodes[*nodes.rbegin()]);
   for (const auto& [folded, into] : flow_.graph.folded) {
     if (!nodes.contains(into)) continue;
     nodes.insert(folded);

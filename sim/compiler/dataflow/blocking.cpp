@@ -12,6 +12,12 @@ bool is_convolution(const Primitive& primitive) {
   return product != nullptr && product->channel_axis == kChannelAxis && primitive.shape.size() > 2;
 }
 
+/// The gradient of a convolution's weights sums over the samples of two images.
+bool is_correlation(const Primitive& primitive) {
+  return primitive.is<Contraction>() && primitive.as<Contraction>()->channel_axis == 0 &&
+         primitive.shape.size() > 2;
+}
+
 bool has_channels(const Primitive& primitive) {
   return !primitive.constant && primitive.shape.size() > 2;
 }
@@ -97,6 +103,8 @@ class Blocking {
       const bool stays = layout && through_reshapes_ && primitive.shape.size() > 2;
       if (stays) layouts_[id] = *layout;
       if (!stays) unblock(input);
+    } else if (is_correlation(primitive)) {
+      keep_blocks_of_operands(id);
     } else if (const auto* product = primitive.as<Contraction>()) {
       unblock(primitive.inputs[1]);
       if (!whole_blocks(primitive, *product, id)) unblock(id);
@@ -119,6 +127,19 @@ class Blocking {
         if (has_channels(graph_[part]) && graph_[part].shape[kChannelAxis] % lanes_ != 0) unblock(id);
       }
     }
+  }
+
+  /// Blocks may lie along the rows of the first operand and along the columns of the second.
+  void keep_blocks_of_operands(PrimitiveId id) {
+    const Primitive& primitive = graph_[id];
+    const int rows = layouts_[primitive.inputs[0]].blocked;
+    const int columns = layouts_[primitive.inputs[1]].blocked;
+    if (rows != Layout::kPlain && (graph_[primitive.inputs[1]].shape[rows] > 1 ||
+                                   std::get<Contraction>(primitive.kind).axes[rows] != WindowAxis{})) {
+      unblock(primitive.inputs[0]);
+    }
+    if (columns > 0) unblock(primitive.inputs[1]);
+    unblock(id);
   }
 
   bool joins_odd_groups(const Primitive& primitive) const {

@@ -211,7 +211,9 @@ bool Dataflow::is_copy(PrimitiveId id) const {
 
 Element Dataflow::element(PrimitiveId id) const {
   const DataType type = graph[places[id].owner].type;
-  return type == DataType::kInt ? Element::kF64 : floating;
+  // A batch's statistics ask for FP64 in any graph.
+  const bool is_wide = type == DataType::kF64 && !graph[places[id].owner].rounds;
+  return type == DataType::kInt || is_wide ? Element::kF64 : floating;
 }
 
 Bytes Dataflow::bytes(PrimitiveId owner) const {

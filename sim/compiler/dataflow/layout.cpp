@@ -33,18 +33,27 @@ std::optional<Layout> layout_of_view(const Layout& input, const View& view, cons
 }
 
 std::optional<Layout> layout_of_reshape(const Layout& input, const Shape& from, const Shape& to) {
-  Layout layout{
-      .offset = input.offset, .strides = Shape(to.size()), .blocked = input.blocked, .lanes = input.lanes};
-  // Blocks stay whole if their axis, and those before it, stay as they are.
-  for (int axis = 0; axis <= input.blocked; ++axis) {
-    if (axis >= to.size() || to[axis] != from[axis]) return std::nullopt;
-    layout.strides[axis] = input.strides[axis];
+  Layout layout{.offset = input.offset, .strides = Shape(to.size()), .lanes = input.lanes};
+  // Blocks stay whole if their axis stays as it is, and those before it are at most cut.
+  if (input.blocked != Layout::kPlain) {
+    const std::int64_t before = element_count({from.begin(), from.begin() + input.blocked});
+    std::int64_t covered = 1;
+    for (layout.blocked = 0;
+         layout.blocked < to.size() && (covered < before || layout.blocked < input.blocked);)
+      covered *= to[layout.blocked++];
+    if (covered != before || layout.blocked == to.size() || to[layout.blocked] != from[input.blocked])
+      return std::nullopt;
+    layout.strides[layout.blocked] = input.strides[input.blocked];
   }
   // From the innermost axis outwards, each new axis takes its elements from an evenly strided run.
   int next = static_cast<int>(from.size()) - 1;
   std::int64_t left = 1;
   std::int64_t stride = 1;
-  for (int axis = static_cast<int>(to.size()) - 1; axis > input.blocked; --axis) {
+  for (int axis = static_cast<int>(to.size()) - 1; axis >= 0; --axis) {
+    if (axis == layout.blocked) {
+      next = input.blocked - 1;
+      continue;
+    }
     for (; left % to[axis] != 0; --next) {
       if (from[next] == 1) continue;
       if (left == 1) stride = input.strides[next];

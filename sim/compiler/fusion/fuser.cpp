@@ -288,7 +288,11 @@ bool Fuser::only_repeats(GroupId id) const {
 std::string Fuser::operator_rule(GroupId producer, GroupId consumer) const {
   const PrimitiveId result = partition_[producer].members.back();
   if (!is_element_wise(consumer)) return "level operator fuses only element-wise work into its producer";
-  if (flow_.is_copy(result)) return "level operator does not fuse data movement";
+  const auto is_own_product = [&](PrimitiveId member) {
+    return flow_[member].is<Contraction>() && flow_[member].node == flow_[result].node;
+  };
+  if (flow_.is_copy(result) && std::ranges::none_of(partition_[producer].members, is_own_product))
+    return "level operator does not fuse data movement";
   if (element_count(flow_[result].shape) != element_count(flow_[partition_[consumer].members.back()].shape)) {
     return "level operator does not fuse across a broadcast";
   }

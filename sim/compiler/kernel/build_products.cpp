@@ -133,7 +133,7 @@ void Builder::prepare_right_operand(int scope, const Primitive& contraction, Dim
   PrimitiveId source = contraction.inputs[1];
   while (flow_.is_view(source) && flow_[source].node == contraction.node) source = flow_[source].inputs[0];
   Site& site = k_.sites[result.index];
-  site.packed = site.packed || flow_[source].is<Source>();
+  site.packed = site.packed || (flow_[source].is<Source>() && flow_[source].as<Source>()->packable);
   if (site.packed && contains(site.dims, twin)) site.zero_overlap = twin;
 }
 

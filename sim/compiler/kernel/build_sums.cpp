@@ -98,7 +98,7 @@ TermId Builder::scan_term(int scope, const Primitive& primitive, const Scan& sca
 TermId Builder::window_term(int scope, const Primitive& primitive, const Window& window,
                             const Indices& indices) {
   std::int64_t count = 1;
-  for (const WindowAxis& along : window.axes) count *= along.taps;
+  for (const WindowAxis& along : window.axes) count *= window.unfolds ? 1 : along.taps;
   const bool streams =
       flow_.regroups && count > kMaxUnrolledTaps && count * lanes_ * kBytesPerTap > flow_.ldm / 2;
   const int loop = streams ? add_loop(scope, false) : kNone;
@@ -110,12 +110,20 @@ TermId Builder::window_term(int scope, const Primitive& primitive, const Window&
   for (int axis = 0; axis < indices.size(); ++axis) {
     const WindowAxis& along = window.axes[axis];
     DimId tap = kNone;
-    if (along.taps > 1) {
+    if (window.unfolds && axis > 0 && window.axes[axis - 1].taps > 1) {
+      inner[axis] = {};
+      continue;
+    }
+    if (window.unfolds && along.taps > 1) {
+      tap = indices[axis + 1].whole(k_, along.taps);
+      if (tap == kNone || k_.dims[tap].kind != Dim::Kind::kTiled || k_.dims[tap].segment != kNone)
+        throw Refusal{"a window's taps must be tiled along their own axis"};
+    } else if (along.taps > 1) {
       tap = streams ? add_dim(next_name('t'), along.taps, loop)
                     : add_dim("", along.taps, kNone, Dim::Extent::kWhole);
       taps.push_back(tap);
     }
-    both.push_back(Index::along(tap));
+    if (!window.unfolds) both.push_back(Index::along(tap));
     if (along != WindowAxis{} || from[axis] != primitive.shape[axis])
       inner[axis] = add_halo(from[axis], indices[axis], tap, along);
   }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "sim/compiler/primitive/phases.h"
 #include "sim/compiler/primitive/rules.h"
 
 namespace swsim::lowering {
@@ -21,93 +22,28 @@ Term conv(const Call& call) {
   return call.has(2) ? y + along_channels(call[2], y.rank()) : y;
 }
 
-/// One axis of a transposed convolution as an ordinary one that computes `stride` phases side by side:
-/// output o is phase (o + shift) % stride at position (o + shift) / stride.
-struct Phases {
-  WindowAxis window;
-  std::int64_t shift = 0;
-  Axes taps;  ///< for each phase and each tap of `window`, the original tap; one past the last for none
-};
-
-Phases split_into_phases(const WindowAxis& axis, std::int64_t shift) {
-  // A tap serves one phase, and there reads the input at a fixed offset from the position.
-  Axes phases;
-  Axes offsets;
-  for (std::int64_t tap = 0; tap < axis.taps; ++tap) {
-    const std::int64_t reach = tap * axis.dilation - axis.pad + shift;
-    phases.push_back((reach % axis.stride + axis.stride) % axis.stride);
-    offsets.push_back((phases.back() - reach) / axis.stride);
-  }
-  const std::int64_t first = std::min<std::int64_t>(0, offsets.back());
-  std::int64_t dilation = 0;
-  for (const std::int64_t offset : offsets) dilation = std::gcd(dilation, offset - first);
-  dilation = std::max<std::int64_t>(dilation, 1);
-  const std::int64_t taps = (offsets.front() - first) / dilation + 1;
-  Phases result{{taps, 1, dilation, -first}, shift, Axes(axis.stride * taps, axis.taps)};
-  for (std::int64_t tap = 0; tap < axis.taps; ++tap) {
-    result.taps[phases[tap] * taps + (offsets[tap] - first) / dilation] = tap;
-  }
-  return result;
-}
-
-/// A shift costs a crop of the output, so it is taken only where it saves taps.
-Phases best_phases(const WindowAxis& axis) {
-  Phases plain = split_into_phases(axis, 0);
-  Phases shifted = split_into_phases(axis, (axis.pad % axis.stride + axis.stride) % axis.stride);
-  return shifted.window.taps < plain.window.taps ? shifted : plain;
-}
-
 /// From [C, M / groups, taps...] to [M * phases, C / groups, taps of a phase...].
-Term phase_weights(Term weights, const std::vector<Phases>& phases, std::int64_t groups) {
-  const int rank = weights.rank();
-  Shape split{groups, weights.shape()[0] / groups, weights.shape()[1]};
-  Shape merged{groups * weights.shape()[1], split[1]};
+Term phase_filters(Term weights, const std::vector<Phases>& phases, std::int64_t groups) {
+  weights = weights_by_phase(weights, phases);
+  Shape split = weights.shape();
+  split[0] /= groups;
+  split.insert(split.begin(), groups);
+  Shape merged{groups * split[2], split[1]};
   Axes outputs{0, 2};
   Axes inputs{1};
-  for (int axis = 2; axis < rank; ++axis) {
-    const Phases& along = phases[axis - 2];
-    Shape padded = weights.shape();
-    padded[axis] = std::max(padded[axis], *std::max_element(along.taps.begin(), along.taps.end()) + 1);
-    weights = take(pad(weights, Axes(rank, 0), padded, 0), axis, along.taps);
-    const std::int64_t count = static_cast<std::int64_t>(along.taps.size()) / along.window.taps;
-    outputs.push_back(static_cast<int>(split.size()));
-    inputs.push_back(outputs.back() + 1);
-    split.insert(split.end(), {count, along.window.taps});
-    merged[0] *= count;
-    merged.push_back(along.window.taps);
+  for (int axis = 3; axis < split.size(); axis += 2) {
+    inputs.push_back(axis);
+    outputs.push_back(axis + 1);
+    merged[0] *= split[axis + 1];
+    merged.push_back(split[axis]);
   }
   outputs.insert(outputs.end(), inputs.begin(), inputs.end());
   return reshape(transpose(reshape(weights, split), outputs), merged);
 }
 
 Term conv_transpose(const Call& call) {
-  const Shape& shape = call.shape();
-  const int rank = call[0].rank();
-  const std::vector<WindowAxis> original = spatial_window(call.node);
-  std::vector<Phases> phases;
-  std::vector<WindowAxis> axes(2);
-  Shape positions{shape[0], shape[1]};  // [N, M * phases, positions...]
-  Shape split = positions;              // [N, M, phases..., positions...]
-  Shape woven = positions;              // [N, M, positions * phases...]
-  Axes order{0, 1};
-  for (int axis = 2; axis < rank; ++axis) {
-    const std::int64_t stride = original[axis].stride;
-    phases.push_back(best_phases(original[axis]));
-    axes.push_back(phases.back().window);
-    positions[1] *= stride;
-    positions.push_back((shape[axis] + phases.back().shift + stride - 1) / stride);
-    split.push_back(stride);
-    woven.push_back(positions.back() * stride);
-    order.insert(order.end(), {axis + rank - 2, axis});
-  }
-  split.insert(split.end(), positions.begin() + 2, positions.end());
-
-  const std::int64_t groups = call.node.integer("group");
-  Term y = convolve(call[0], phase_weights(call[1], phases, groups), axes, groups, positions);
-  if (call.has(2)) y = y + along_channels(repeat_each(call[2], 0, positions[1] / shape[1]), rank);
-  y = reshape(transpose(reshape(y, split), order), woven);
-  for (int axis = 2; axis < rank; ++axis) y = slice(y, axis, phases[axis - 2].shift, shape[axis]);
-  return y;
+  return convolve_backwards(call[0], call[1], call.has(2) ? std::optional(call[2]) : std::nullopt,
+                            spatial_window(call.node), call.node.integer("group"), call.shape());
 }
 
 Term gemm(const Call& call) {
@@ -131,6 +67,33 @@ Term convolve(Term x, Term weights, std::vector<WindowAxis> axes, std::int64_t g
   }
   for (int axis = 2; axis < rank; ++axis) axes[axis] = normalised(axes[axis], x.shape()[axis], shape[axis]);
   return emit(x.draft(), Contraction{1, std::move(axes), groups}, {x, weights}, shape, x.draft().type);
+}
+
+/// One ordinary convolution computes the phases side by side, as output channels.
+Term convolve_backwards(Term y, Term weights, std::optional<Term> bias, const std::vector<WindowAxis>& axes,
+                        std::int64_t groups, const Shape& shape) {
+  const int rank = y.rank();
+  std::vector<Phases> phases = split_into_phases(axes, shape);
+  std::vector<WindowAxis> windows(2);
+  Shape positions{shape[0], shape[1]};  // [N, M * phases, positions...]
+  Shape split = positions;              // [N, M, phases..., positions...]
+  Axes order{0, 1};
+  for (int axis = 2; axis < rank; ++axis) {
+    Phases& along = phases[axis];
+    // The phases that no tap serves still have the bias.
+    if (bias) along.count = along.forwards.stride;
+    windows.push_back(along.window);
+    positions[1] *= along.count;
+    positions.push_back(along.positions);
+    split.push_back(along.count);
+    order.insert(order.end(), {axis + rank - 2, axis});
+  }
+  split.insert(split.end(), positions.begin() + 2, positions.end());
+  y = without_negative_pads(y, windows);
+  Term x = convolve(y, phase_filters(weights, {phases.begin() + 2, phases.end()}, groups), windows, groups,
+                    positions);
+  if (bias) x = x + along_channels(repeat_each(*bias, 0, positions[1] / shape[1]), rank);
+  return woven(transpose(reshape(x, split), order), phases);
 }
 
 Term matrix_product(Term a, Term b) {

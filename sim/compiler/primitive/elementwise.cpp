@@ -28,8 +28,13 @@ Term variadic(const Call& call) {
   return result;
 }
 
+/// Unlike abs, it has a slope at 0, which a smooth function of it needs.
+Term magnitude_of(Term x) {
+  return select(less(0.0, x), x, -x);
+}
+
 Term softplus(Term x) {
-  return relu(x) + log(exp(-abs(x)) + 1.0);
+  return relu(x) + log(exp(-magnitude_of(x)) + 1.0);
 }
 
 Term hard_sigmoid(Term x, double alpha, double beta) {
@@ -37,7 +42,7 @@ Term hard_sigmoid(Term x, double alpha, double beta) {
 }
 
 Term if_negative(Term x, Term then) {
-  return select(less(x, 0.0), then, x);
+  return select(less(0.0, x), x, then);
 }
 
 Term elu(Term x, double alpha, double rate = 1) {
@@ -61,8 +66,8 @@ Term hyperbolic(Term x, double sign) {
 
 Term inverse_sinh(const Call& call) {
   const Term x = call[0];
-  const Term magnitude = log(abs(x) + sqrt(x * x + 1.0));
-  return select(less(x, 0.0), -magnitude, magnitude);
+  const Term magnitude = log(magnitude_of(x) + sqrt(x * x + 1.0));
+  return select(less(0.0, x), magnitude, -magnitude);
 }
 
 /// The angle of the point (x, y), whose x is not negative. Each step halves it, until Taylor's series is

@@ -195,6 +195,7 @@ struct Evaluator {
     Shape taps(rank);
     for (int axis = 0; axis < rank; ++axis) {
       taps[axis] = axis == channels.channel_axis ? x.shape[axis] / channels.groups : window.axes[axis].taps;
+      if (window.unfolds) taps[axis] = 1;
     }
     Elements y(element_count(shape), identity_of(window.combine));
     Shape output(rank);
@@ -205,11 +206,13 @@ struct Evaluator {
         std::int64_t w_at = 0;
         bool inside = true;
         for (int axis = 0; axis < rank; ++axis) {
+          if (window.unfolds && axis > 0 && window.axes[axis - 1].taps > 1) continue;
           const WindowAxis& along = window.axes[axis];
+          const std::int64_t own_tap = window.unfolds && along.taps > 1 ? output[axis + 1] : tap[axis];
           const std::int64_t index =
               axis == channels.channel_axis
                   ? output[axis] / (shape[axis] / channels.groups) * taps[axis] + tap[axis]
-                  : output[axis] * along.stride + tap[axis] * along.dilation - along.pad;
+                  : output[axis] * along.stride + own_tap * along.dilation - along.pad;
           inside = inside && (along == WindowAxis{} || (index >= 0 && index < x.shape[axis]));
           x_at += index * x_strides[axis];
           w_at += output[axis] * w_strides[axis] + tap[axis] * w_strides[rank + axis];

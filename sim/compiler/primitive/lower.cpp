@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "models/base/error.h"
+#include "sim/compiler/primitive/gradients/tape.h"
 #include "sim/compiler/primitive/rules.h"
+#include "sim/graph/training/step.h"
 
 namespace swsim::lowering {
 namespace {
@@ -16,24 +18,27 @@ void add_sources(const Graph& graph, Draft& draft, std::vector<PrimitiveId>& of_
     if (value.role == Value::Role::kComputed || element_count(value.shape) == 0) continue;
     const bool constant = value.role == Value::Role::kConstant;
     of_value[id] = draft.size();
-    const Source source{id, {}, bands.contains(id) ? std::optional(bands.at(id)) : std::nullopt};
+    const Source source{
+        id, {}, bands.contains(id) ? std::optional(bands.at(id)) : std::nullopt, !is_step(graph)};
     draft.entries.push_back(
         {{source, {}, value.shape, value.type, constant}, constant ? value.scalar : std::nullopt});
   }
 }
 
-void add_node(const Graph& graph, int index, Draft& draft, std::vector<PrimitiveId>& of_value) {
+void add_node(const Graph& graph, int index, Draft& draft, Tape& tape, std::vector<PrimitiveId>& of_value) {
   const Node& node = graph.nodes[index];
+  if (gradient_of(node)) return tape.add_gradient(index);
   const auto rule = all_rules().find(node.op);
   if (rule == all_rules().end()) throw InputError(node.place, "the chip has no kernel for " + node.op);
   draft.node = index;
   draft.type = graph.type(*std::max_element(node.outputs.begin(), node.outputs.end()));
-  const Call call(graph, node, draft, of_value);
+  const Call call(graph, node, draft, tape.operands_of(index), of_value);
   // Quantised integers are held as floating numbers, and stay so in a node that only selects them.
   const auto is_held_floating = [](Term x) { return is_floating(x.primitive().type); };
   if ((node.op == "MaxPool" || node.op == "Concat") && std::ranges::all_of(call.inputs(), is_held_floating))
     draft.type = graph.dtype;
   call.define(0, rule->second(call));
+  tape.close(index);
 }
 
 std::vector<PrimitiveId> holders_of(const std::vector<ValueId>& values,
@@ -124,9 +129,9 @@ void record_folded(const std::vector<std::pair<int, int>>& pairs, PrimitiveGraph
 const Rules& all_rules() {
   static const Rules rules = [] {
     Rules all;
-    for (const auto family :
-         {elementwise_rules, contraction_rules, pooling_rules, reduction_rules, movement_rules,
-          recurrent_rules, indexing_rules, ranking_rules, quantised_rules, resize_rules, einsum_rules}) {
+    for (const auto family : {elementwise_rules, contraction_rules, pooling_rules, reduction_rules,
+                              movement_rules, recurrent_rules, indexing_rules, ranking_rules, quantised_rules,
+                              resize_rules, einsum_rules, step_rules}) {
       all.merge(family());
     }
     return all;
@@ -152,7 +157,7 @@ std::int64_t widest_reach(const PrimitiveGraph& graph) {
   std::int64_t widest = 0;
   for (const Primitive& primitive : graph.primitives) {
     if (const auto* scan = primitive.as<Scan>()) widest = std::max(widest, primitive.shape[scan->axis]);
-    if (const auto* window = primitive.as<Window>())
+    if (const auto* window = primitive.as<Window>(); window != nullptr && !window->unfolds)
       widest = std::max(widest, lowering::reach_of(window->axes));
   }
   return widest;
@@ -163,13 +168,15 @@ PrimitiveGraph lower(const Graph& graph, const LoweringOptions& options) {
   lowering::Draft draft{.options = options};
   std::vector<PrimitiveId> of_value(graph.values.size(), -1);
   lowering::add_sources(graph, draft, of_value);
+  lowering::Tape tape(graph, draft, of_value);
   for (int index = 0; index < graph.nodes.size(); ++index) {
-    lowering::add_node(graph, index, draft, of_value);
+    lowering::add_node(graph, index, draft, tape, of_value);
     for (const PrimitiveId id : holders_of(options.cuts, of_value)) draft.entries[id].cut = true;
   }
+  tape.finish();
   lowering::spread_exactness(draft);
   std::vector<std::pair<int, int>> folded;
-  if (options.fold_scales) {
+  if (options.fold_scales && !is_step(graph)) {
     std::vector<ValueId> kept = graph.outputs;
     kept.insert(kept.end(), options.cuts.begin(), options.cuts.end());
     folded = lowering::fold_scales(draft, holders_of(kept, of_value), of_value);

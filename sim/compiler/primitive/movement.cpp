@@ -132,7 +132,6 @@ Rules movement_rules() {
   using C = const Call&;
   const Rule same_elements = [](C c) { return c[0]; };
   return {
-      {"Dropout", same_elements},
       {"Flatten", same_elements},
       {"Identity", same_elements},
       {"Reshape", same_elements},

@@ -28,6 +28,7 @@ struct Source {
   ValueId value = kAbsent;
   std::function<Tensor()> table;
   std::optional<Band> band;  ///< of its last two axes, if it is one and repeats along the others
+  bool packable = true;      ///< the host may lay it out for its reader, which in a training step it may not
 };
 
 /// One number known at compile time, in every element. Its shape is all ones.
@@ -86,6 +87,8 @@ struct Window {
   std::vector<WindowAxis> axes;  ///< one for each axis
   double outside = 0;            ///< what x reads as beyond its edges
   bool sparse = false;           ///< a weight of zero leaves its tap out, even if x is not finite there
+  /// Nothing is combined. Each axis with taps is followed by one along which y has them, and x size 1.
+  bool unfolds = false;
 };
 
 /// Convolutions and matrix products: y[o] = sum over t of x[window(o, t)] * w[o, t], with x zero outside.
@@ -175,6 +178,9 @@ struct LoweringOptions {
   std::set<int> rolled;
   /// Whether Resize and Pad may be windows. Otherwise they are gathers.
   bool sparse_windows = true;
+  /// In a training step, gradients compute a forward value again if a few maps give it from one tensor.
+  bool recomputes = false;
+  int core_groups = 1;  ///< that may each sum a part of a weight's gradient
 };
 
 /// Whether a node can be among `LoweringOptions::rolled`.

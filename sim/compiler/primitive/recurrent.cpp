@@ -5,6 +5,7 @@
 
 #include "models/base/error.h"
 #include "sim/compiler/primitive/rules.h"
+#include "sim/graph/training/step.h"
 
 namespace swsim::lowering {
 namespace {
@@ -218,7 +219,8 @@ bool can_roll(const Graph& graph, const Node& node) {
   if (node.op != "LSTM" && node.op != "GRU" && node.op != "RNN") return false;
   const bool has_lengths =
       lowering::kLengths < node.inputs.size() && node.inputs[lowering::kLengths] != kAbsent;
-  return !has_lengths && graph.shape(node.inputs[0])[0] > 1 && node.integer("hidden_size") > 1;
+  return !is_step(graph) && !has_lengths && graph.shape(node.inputs[0])[0] > 1 &&
+         node.integer("hidden_size") > 1;
 }
 
 }  // namespace swsim

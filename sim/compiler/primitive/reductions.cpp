@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "sim/compiler/primitive/rules.h"
 
@@ -110,9 +111,8 @@ Term softmax(const Reduced& r) {
   return powers * (1.0 / r.sum(powers));
 }
 
-Term log_softmax(const Reduced& r) {
-  const Term shifted = r.x - r.by(Combine::kMax, r.x);
-  return shifted - log(r.sum(exp(shifted)));
+Term log_probabilities(const Reduced& r) {
+  return log_softmax(r.x, r.axes);
 }
 
 Term mean_variance(const Reduced& r) {
@@ -162,31 +162,34 @@ Term normalise_groups(const Call& call, std::int64_t groups) {
   return group_norm(call, reshape(call[0], shape), parameters);
 }
 
-Term batch_norm(const Call& call) {
-  const auto parameter = [&](int input) { return along_channels(call[input], call[0].rank()); };
-  const Term scale = parameter(1) / sqrt(parameter(4) + call.node.real("epsilon"));
-  return call[0] * scale + (parameter(2) - parameter(3) * scale);
+/// From the sums of x and of its squares, so that neither they nor their gradients wait for each other. Their
+/// difference needs FP64.
+std::pair<Term, Term> batch_statistics(const Call& call) {
+  Reduced r{call[0], {}};
+  for (int axis = 0; axis < r.x.rank(); ++axis) {
+    if (axis != 1 && r.x.shape()[axis] > 1) r.axes.push_back(axis);
+  }
+  Draft& draft = r.x.draft();
+  const DataType type = std::exchange(draft.type, DataType::kF64);
+  const Term mean = r.mean(r.x);
+  const Term variance = relu(r.mean(r.x * r.x) - mean * mean);
+  draft.type = type;
+  const double old = call.node.real("momentum");
+  for (const int which : {0, 1}) {
+    const Term own = which == 0 ? mean : variance;
+    call.define(1 + which, along_channels(call[3 + which], r.x.rank()) * old + own * (1 - old));
+    call.define(3 + which, own - 0.0);
+  }
+  return {mean, variance};
 }
 
-Term scan(Combine combine, Term x, int axis, bool exclusive) {
-  const std::int64_t length = x.shape()[axis];
-  const std::int64_t longest = x.draft().options.widest_reach;
-  const std::int64_t parts = longest == 0 ? 1 : (length + longest - 1) / longest;
-  const std::int64_t part = (length + parts - 1) / parts;
-  Shape padded = x.shape();
-  padded[axis] = parts * part;
-  Axes delay(x.rank(), 0);
-  delay[axis] = exclusive ? 1 : 0;
-  x = pad(x, delay, padded, identity_of(combine));
-  if (parts == 1) return length == 1 ? x : emit(x.draft(), Scan{combine, axis}, {x}, padded, x.draft().type);
-
-  Shape split = padded;
-  split[axis] = part;
-  split.insert(split.begin() + axis, parts);
-  x = reshape(x, split);
-  const Term before = scan(combine, reduce_at_once(combine, x, {axis + 1}), axis, true);
-  const Term within = scan(combine, x, axis + 1, false);
-  return slice(reshape(map(pairwise(combine), {within, before}), padded), axis, 0, length);
+Term batch_norm(const Call& call) {
+  const auto parameter = [&](int input) { return along_channels(call[input], call[0].rank()); };
+  const auto [mean, variance] = call.node.integer("training_mode") != 0
+                                    ? batch_statistics(call)
+                                    : std::pair(parameter(3), parameter(4));
+  const Term scale = parameter(1) / sqrt(variance + call.node.real("epsilon"));
+  return call[0] * scale + (parameter(2) - mean * scale);
 }
 
 template <Combine combine>
@@ -214,6 +217,32 @@ Term reduce(Combine combine, Term x, const Axes& axes) {
   return reduce_at_once(combine, x, axes);
 }
 
+Term scan(Combine combine, Term x, int axis, bool exclusive) {
+  const std::int64_t length = x.shape()[axis];
+  const std::int64_t longest = x.draft().options.widest_reach;
+  const std::int64_t parts = longest == 0 ? 1 : (length + longest - 1) / longest;
+  const std::int64_t part = (length + parts - 1) / parts;
+  Shape padded = x.shape();
+  padded[axis] = parts * part;
+  Axes delay(x.rank(), 0);
+  delay[axis] = exclusive ? 1 : 0;
+  x = pad(x, delay, padded, identity_of(combine));
+  if (parts == 1) return length == 1 ? x : emit(x.draft(), Scan{combine, axis}, {x}, padded, x.draft().type);
+
+  Shape split = padded;
+  split[axis] = part;
+  split.insert(split.begin() + axis, parts);
+  x = reshape(x, split);
+  const Term before = scan(combine, reduce_at_once(combine, x, {axis + 1}), axis, true);
+  const Term within = scan(combine, x, axis + 1, false);
+  return slice(reshape(map(pairwise(combine), {within, before}), padded), axis, 0, length);
+}
+
+Term log_softmax(Term x, const Axes& axes) {
+  const Term shifted = x - reduce(Combine::kMax, x, axes);
+  return shifted - log(reduce(Combine::kSum, exp(shifted), axes));
+}
+
 Rules reduction_rules() {
   using C = const Call&;
   return {
@@ -230,7 +259,7 @@ Rules reduction_rules() {
       {"GlobalAveragePool", reduction<average>},
       {"GlobalMaxPool", reduction<plain<Combine::kMax>>},
       {"Softmax", reduction<softmax>},
-      {"LogSoftmax", reduction<log_softmax>},
+      {"LogSoftmax", reduction<log_probabilities>},
       {"MeanVarianceNormalization", reduction<mean_variance>},
       {"BatchNormalization", batch_norm},
       {"InstanceNormalization", [](C c) { return normalise_groups(c, c.shape()[1]); }},

@@ -14,11 +14,12 @@ namespace swsim::lowering {
 /// A node with its inputs as terms.
 class Call {
  public:
-  Call(const Graph& graph, const Node& node, Draft& draft, std::vector<PrimitiveId>& of_value)
-      : node(node), graph_(graph), draft_(draft), of_value_(of_value) {}
+  Call(const Graph& graph, const Node& node, Draft& draft, std::vector<PrimitiveId> operands,
+       std::vector<PrimitiveId>& of_value)
+      : node(node), graph_(graph), draft_(draft), operands_(std::move(operands)), of_value_(of_value) {}
 
   bool has(int input) const { return input < node.inputs.size() && node.inputs[input] != kAbsent; }
-  Term operator[](int input) const { return {draft_, of_value_[node.inputs[input]]}; }
+  Term operator[](int input) const { return {draft_, operands_[input]}; }
   std::vector<Term> inputs() const;
   DataType input_type(int input) const { return graph_.type(node.inputs[input]); }
   DataType floating_type() const { return graph_.dtype; }
@@ -33,6 +34,7 @@ class Call {
  private:
   const Graph& graph_;
   Draft& draft_;
+  std::vector<PrimitiveId> operands_;
   std::vector<PrimitiveId>& of_value_;
 };
 
@@ -52,6 +54,7 @@ Rules ranking_rules();
 Rules quantised_rules();
 Rules resize_rules();
 Rules einsum_rules();
+Rules step_rules();
 const Rules& all_rules();
 
 /// The window of a convolution or a pooling, for every axis of its input.
@@ -62,6 +65,13 @@ Term gather_along(Term x, int axis, Term indices);
 
 /// `weights` are laid out as ONNX's: output channels, a group's input channels, taps.
 Term convolve(Term x, Term weights, std::vector<WindowAxis> axes, std::int64_t groups, const Shape& shape);
+
+/// What such a convolution's transpose makes of its output y. `shape` is that of its input.
+Term convolve_backwards(Term y, Term weights, std::optional<Term> bias, const std::vector<WindowAxis>& axes,
+                        std::int64_t groups, const Shape& shape);
+
+Term log_softmax(Term x, const Axes& axes);
+Term scan(Combine combine, Term x, int axis, bool exclusive);
 
 /// [..., M, K] by [..., K, N], with the leading axes broadcast.
 Term matrix_product(Term a, Term b);
