@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/base/error.h"
 #include "models/base/inputs.h"
@@ -26,6 +27,12 @@ const std::vector<CommandOption>& option_table() {
       {"dim", "NAME=N", "Bind a symbolic dimension", true},
       {"dtype", "TYPE", "f32, f64, or f16 or bf16 with cpe.half_loads; by default the workload's"},
       {"input", "NAME=FILE", "A graph input, as .npy or ONNX .pb", true},
+      {"train", "", "Time one training step: forward, loss, backward and update"},
+      {"loss", "KIND", "With --train: cross-entropy (the default) or mse, against the input `target`"},
+      {"optimizer", "KIND", "With --train: sgd (the default), momentum, adam or none"},
+      {"freeze", "PATTERN", "With --train: no gradient for weights whose names match this glob", true},
+      {"learning-rate", "X", "With --train: by default 0.01, and 0.001 for adam"},
+      {"step", "N", "With --train: the step's number, which seeds Dropout and corrects Adam's bias"},
       {"check", "", "Move real data through the chip and compare with the reference evaluation"},
       {"outputs", "DIR", "Move real data through the chip and save the outputs as 0.npy, 1.npy, ..."},
       {"explain", "", "Give the reason for each fusion and tiling choice, also in the JSON"},
@@ -60,8 +67,29 @@ std::map<std::string, std::string> named_values(const CommandLine& line, const s
   return values;
 }
 
+const std::vector<std::string> kStepOptions = {"loss", "optimizer", "freeze", "learning-rate", "step"};
+
+std::optional<Training> training_of(const CommandLine& line) {
+  if (!line.has("train")) {
+    for (const std::string& option : kStepOptions) {
+      if (line.has(option)) throw InputError("--" + option, "it applies only with --train");
+    }
+    return std::nullopt;
+  }
+  Training training{.frozen = line.all("freeze")};
+  if (const auto loss = line.get("loss")) training.loss = parse_loss(*loss, "--loss");
+  if (const auto kind = line.get("optimizer")) training.optimizer = parse_optimizer(*kind, "--optimizer");
+  if (const auto step = line.get("step")) training.step = parse_count(*step, "--step");
+  if (const auto rate = line.get("learning-rate")) {
+    training.rate = parse_real(*rate);
+    if (!training.rate || !(*training.rate > 0) || std::isinf(*training.rate))
+      throw InputError("--learning-rate", quoted_text(*rate) + " is not a positive number");
+  }
+  return training;
+}
+
 WorkloadOptions shape_of(const CommandLine& line) {
-  WorkloadOptions shape{.inputs = named_values(line, "input", "NAME=FILE")};
+  WorkloadOptions shape{.inputs = named_values(line, "input", "NAME=FILE"), .training = training_of(line)};
   if (const auto batch = line.get("batch")) shape.batch = parse_count(*batch, "--batch");
   if (const auto dtype = line.get("dtype")) shape.dtype = parse_dtype(*dtype, "--dtype");
   for (const auto& [name, size] : named_values(line, "dim", "NAME=N"))
@@ -77,6 +105,7 @@ std::vector<CommandOption> shared_options(const std::vector<std::string>& names)
     for (const CommandOption& option : option_table()) {
       if (option.name == name || option.name.starts_with(name + ",")) options.push_back(option);
     }
+    if (name == "train") std::ranges::copy(shared_options(kStepOptions), std::back_inserter(options));
   }
   return options;
 }

@@ -81,7 +81,8 @@ int simulate_and_report(const CommandLine& line, bool compare) {
   const RunResult& highest = runs.back();
   if (tensors) {
     std::vector<std::string> names(highest.outputs.size());
-    for (std::size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("{}.npy", i);
+    for (std::size_t i = 0; i < names.size(); ++i)
+      names[i] = (highest.output_names.empty() ? std::to_string(i) : highest.output_names[i]) + ".npy";
     tensors->write(names, [&](std::size_t i) { return to_npy(highest.outputs[i]); });
   }
   const auto json = [&](bool explain) {
@@ -140,18 +141,18 @@ Command run_command() {
           1,
           1,
           "Simulate once",
-          shared_options({"config",       "set",           "fusion",   "mode",    "batch",   "dim",
-                          "dtype",        "input",         "check",    "outputs", "explain", "cut",
-                          "schedule",     "save-schedule", "json",     "html",    "figure",  "timeline",
-                          "memory-trace", "uncertainty",   "ensemble", "jobs"}),
+          shared_options({"config",   "set",          "fusion",        "mode",     "batch",   "dim",
+                          "dtype",    "input",        "train",         "check",    "outputs", "explain",
+                          "cut",      "schedule",     "save-schedule", "json",     "html",    "figure",
+                          "timeline", "memory-trace", "uncertainty",   "ensemble", "jobs"}),
           [](const CommandLine& line) { return simulate_and_report(line, false); }};
 }
 
 Command compare_command() {
   std::vector<CommandOption> options = shared_options(
-      {"config", "set",     "mode",     "batch",        "dim",         "dtype",         "input",
-       "check",  "outputs", "explain",  "cut",          "schedule",    "save-schedule", "json",
-       "html",   "figure",  "timeline", "memory-trace", "uncertainty", "ensemble",      "jobs"});
+      {"config", "set",      "mode",         "batch",       "dim",      "dtype",         "input", "train",
+       "check",  "outputs",  "explain",      "cut",         "schedule", "save-schedule", "json",  "html",
+       "figure", "timeline", "memory-trace", "uncertainty", "ensemble", "jobs"});
   options.push_back(
       {"free-launches", "", "Also give the speed-up when recompiled for launches that cost nothing"});
   return {"compare",
@@ -165,7 +166,7 @@ Command compare_command() {
 
 Command compile_command() {
   std::vector<CommandOption> options =
-      shared_options({"config", "set", "fusion", "batch", "dim", "dtype", "input", "explain", "cut",
+      shared_options({"config", "set", "fusion", "batch", "dim", "dtype", "input", "train", "explain", "cut",
                       "schedule", "save-schedule", "json"});
   options.insert(options.begin(),
                  {{"output,o", "FILE", "The trace to write; - for standard output"},

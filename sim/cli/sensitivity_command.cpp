@@ -33,8 +33,8 @@ int show_sensitivity(const CommandLine& line) {
 
 Command sensitivity_command() {
   std::vector<CommandOption> options =
-      shared_options({"config", "set", "fusion", "mode", "batch", "dim", "dtype", "input", "cut", "schedule",
-                      "json", "html", "figure", "jobs"});
+      shared_options({"config", "set", "fusion", "mode", "batch", "dim", "dtype", "input", "train", "cut",
+                      "schedule", "json", "html", "figure", "jobs"});
   options.push_back(
       {"only", "NAME", "Move only this key, this section, or the `fitted` or `assumed` ones", true});
   return {

@@ -13,7 +13,7 @@ namespace swsim {
 namespace {
 
 /// Only what a run leaves, so that the user's other files stay: 0.npy, 1.npy and so on without a gap, and a
-/// training step's loss with its gradients.
+/// training step's loss with its gradients and next weights.
 std::vector<std::string> earlier_tensors(const std::filesystem::path& folder) {
   namespace fs = std::filesystem;
   std::vector<std::string> names;
@@ -23,9 +23,11 @@ std::vector<std::string> earlier_tensors(const std::filesystem::path& folder) {
   if (!fs::is_regular_file(folder / "loss.npy", error) || !fs::is_directory(folder / "gradients", error))
     return names;
   names.emplace_back("loss.npy");
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder / "gradients", error)) {
-    if (entry.is_regular_file(error) && entry.path().extension() == ".npy")
-      names.push_back("gradients" / entry.path().filename());
+  for (const char* inner : {"gradients", "next"}) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder / inner, error)) {
+      if (entry.is_regular_file(error) && entry.path().extension() == ".npy")
+        names.push_back(inner / entry.path().filename());
+    }
   }
   return names;
 }

@@ -5,6 +5,7 @@
 #include "sim/report/energy.h"
 #include "sim/report/profile.h"
 #include "sim/run/gain.h"
+#include "sim/run/step_results.h"
 #include "sim/run/utilisation.h"
 
 namespace swsim {
@@ -16,6 +17,7 @@ json::object planned_kernel_json(const KernelReport& report, bool explain) {
   json::object out;
   out["nodes"] = json::value_from(report.nodes);
   out["ops"] = json::value_from(report.ops);
+  if (!report.phase.empty()) out["phase"] = report.phase;
   out["tile"] = json::value_from(report.tile);
   out["macs"] = report.macs;
   out["ldm_bytes"] = report.ldm_bytes;
@@ -90,6 +92,10 @@ void add_totals(json::object& out, const RunResult& result) {
   for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
     out["cycles_" + std::string(kCauseNames[cause])] = total.breakdown[cause];
   }
+  if (result.request.shape.training) {
+    for (const std::string_view phase : kPhaseNames)
+      out[std::string(phase) + "_cycles"] = phase_cycles(result, phase);
+  }
   out["macs"] = result.macs;
   out["gflops"] = result.gflops();
   out["peak_gflops"] = result.request.config.peak_flops() / 1e9;
@@ -99,6 +105,7 @@ void add_totals(json::object& out, const RunResult& result) {
   out["dram_read_bytes"] = total.dram_read_bytes;
   out["dram_write_bytes"] = total.dram_write_bytes;
   out["ldm_peak_bytes"] = total.ldm_peak_bytes;
+  if (!result.profile) out["memory_peak_bytes"] = result.memory_peak_bytes;
   add_energy(out, result);
   add_utilisation(out, result.request.config, total);
   out["statistics"] = statistics_json(total.statistics);
@@ -108,6 +115,14 @@ void add_totals(json::object& out, const RunResult& result) {
 void add_options(json::object& out, const RunRequest& request) {
   if (!request.shape.dims.empty()) out["dims"] = json::value_from(request.shape.dims);
   if (!request.shape.inputs.empty()) out["inputs"] = json::value_from(request.shape.inputs);
+  if (const auto& training = request.shape.training) {
+    json::object& own = out["training"].emplace_object();
+    if (training->loss) own["loss"] = kLossNames.at(static_cast<std::size_t>(*training->loss));
+    own["optimizer"] = kOptimizerNames.at(static_cast<std::size_t>(training->optimizer));
+    own["learning_rate"] = training->learning_rate();
+    own["step"] = training->step;
+    own["freeze"] = json::value_from(training->frozen);
+  }
   if (!request.compile.cuts.empty()) out["cuts"] = json::value_from(request.compile.cuts);
   if (request.compile.schedule.empty()) return;
   json::array& groups = out["schedule"].emplace_array();
@@ -189,6 +204,9 @@ json::object run_json(const RunResult& result, bool explain) {
   if (const auto& check = result.check) {
     out["check"] =
         json::object{{"passed", check->passed}, {"max_error", check->max_error}, {"limit", check->limit}};
+    if (const auto& gradients = check->gradients)
+      out["check"].as_object()["gradients"] =
+          json::object{{"error", gradients->error}, {"limit", gradients->limit}};
   }
   out["notices"] = json::value_from(result.notices);
   json::array kernels;

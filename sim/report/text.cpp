@@ -14,6 +14,7 @@
 #include "sim/report/table.h"
 #include "sim/run/gain.h"
 #include "sim/run/ranges.h"
+#include "sim/run/step_results.h"
 #include "sim/run/utilisation.h"
 
 namespace swsim {
@@ -52,10 +53,11 @@ std::string kibibytes(Bytes bytes) {
 
 std::string heading(const RunResult& result, const std::string& fusion) {
   const Config& config = result.request.config;
-  const std::string kind = result.profile
-                               ? "an athread program"
-                               : fmt::format("batch {}, {}, {}{} mode", result.batch, name_of(result.dtype),
-                                             fusion, name_of(result.request.mode));
+  const std::string kind =
+      result.profile
+          ? "an athread program"
+          : fmt::format("{}batch {}, {}, {}{} mode", result.request.shape.training ? "a training step, " : "",
+                        result.batch, name_of(result.dtype), fusion, name_of(result.request.mode));
   return printable(
       fmt::format("{}: {}\n{} core group{} of {} x {} CPEs, {} of LDM; peak {:.1f} GFLOPS and "
                   "{}/s; {:.0f} mm2\n\n",
@@ -74,7 +76,17 @@ std::string extra_text(const ExtraValue& value) {
 }
 
 std::string check_text(const CheckResult& check) {
-  return fmt::format("{} ({:.1e})", check.passed ? "passed" : "FAILED", check.max_error);
+  return fmt::format("{} ({:.1e}{})", check.passed ? "passed" : "FAILED", check.max_error,
+                     check.gradients ? fmt::format("; gradients {:.1e}", check.gradients->error) : "");
+}
+
+/// None, unless it is a training step.
+std::span<const std::string_view> phases_of(const RunResult& result) {
+  return std::span(kPhaseNames).first(result.request.shape.training ? kPhaseNames.size() : 0);
+}
+
+std::string phase_text(const RunResult& result, std::string_view phase) {
+  return time_text(static_cast<double>(phase_cycles(result, phase)) / result.request.config.clock);
 }
 
 /// Cut at a character's boundary, to keep a table narrow.
@@ -106,6 +118,8 @@ std::string summary_table(const RunResult& result) {
   TextTable table("ll");
   table.add({"Time", fmt::format("{} ({} cycles)", time_text(result.seconds()), count_text(total.cycles))});
   if (result.uncertainty) table.add({"  range", time_range_text(result)});
+  for (const std::string_view phase : phases_of(result))
+    table.add({fmt::format("  {}", phase), phase_text(result, phase)});
   if (result.macs > 0) {
     table.add({"Performance",
                fmt::format("{:.1f} GFLOPS ({} of peak), {} MACs", result.gflops(),
@@ -125,6 +139,7 @@ std::string summary_table(const RunResult& result) {
   table.add({"Launches", count_text(std::ssize(result.kernels))});
   table.add({"Instructions", count_text(total.instructions)});
   table.add({"Fullest LDM", kibibytes(total.ldm_peak_bytes)});
+  if (!result.profile) table.add({"Most memory in use", bytes_text(result.memory_peak_bytes)});
   for (const auto& [key, value] : result.extras) table.add({key, extra_text(value)});
   if (result.check) table.add({"Check (largest error)", check_text(*result.check)});
   return table.text();
@@ -323,11 +338,18 @@ std::string compare_text(const std::vector<RunResult>& runs) {
   table.row("Fusion", [](R r) { return name_of(r.request.compile.fusion); });
   table.row("Time", [](R r) { return time_text(r.seconds()); });
   if (base.uncertainty) table.row("  range", time_range_text);
+  for (const std::string_view phase : phases_of(base))
+    table.row(fmt::format("  {}", phase), [&](R r) { return phase_text(r, phase); });
   table.row("Cycles", [](R r) { return count_text(r.total.cycles); });
   add_speedup_rows(table, base);
   table.row("GFLOPS", [](R r) { return fmt::format("{:.1f}", r.gflops()); });
-  if (!base.extras.empty() && base.extras[0].first == "tokens_per_second")
-    table.row("Tokens a second", [](R r) { return extra_text(r.extras.at(0).second); });
+  for (std::size_t i = 0; i < base.extras.size(); ++i) {
+    const std::string& key = base.extras[i].first;
+    if (key != "tokens_per_second" && key != "samples_per_second") continue;
+    table.row(key == "tokens_per_second" ? "Tokens a second" : "Samples a second",
+              [&](R r) { return extra_text(r.extras.at(i).second); });
+  }
+  table.row("Most memory in use", [](R r) { return bytes_text(r.memory_peak_bytes); });
   table.row("DRAM read", [](R r) { return bytes_text(r.total.dram_read_bytes); });
   table.row("DRAM written", [](R r) { return bytes_text(r.total.dram_write_bytes); });
   table.row("Energy", [](R r) { return joules_text(energy_of(r).total()); });

@@ -130,4 +130,11 @@ std::vector<std::string> reference_warnings(const std::vector<Tensor>& reference
   return warnings;
 }
 
+void add_gradient_check(CheckResult& check, const std::optional<GradientCheck>& gradients) {
+  check.gradients = gradients;
+  if (!gradients || gradients->error <= gradients->limit || !check.passed) return;
+  check.passed = false;
+  check.worst = gradients->worst;
+}
+
 }  // namespace swsim

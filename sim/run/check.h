@@ -21,4 +21,6 @@ std::optional<std::string> allow_for_rounding(CheckResult& check, const std::vec
 /// Says which reference outputs are all zero or not finite, since agreeing with those proves little.
 std::vector<std::string> reference_warnings(const std::vector<Tensor>& reference);
 
+void add_gradient_check(CheckResult& check, const std::optional<GradientCheck>& gradients);
+
 }  // namespace swsim

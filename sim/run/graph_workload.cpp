@@ -5,9 +5,11 @@
 #include "sim/graph/import/workload.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/reference.h"
+#include "sim/graph/training/differences.h"
 #include "sim/graph/values.h"
 #include "sim/run/kinds.h"
 #include "sim/run/run.h"
+#include "sim/run/step_results.h"
 #include "sim/workloads/swdnn/swdnn.h"
 
 namespace swsim {
@@ -33,9 +35,11 @@ class RunnableGraph final : public Runnable {
   }
 
   WorkloadInfo info() const override {
-    return {.batch = loaded_.batch,
-            .dtype = loaded_.graph.storage.value_or(loaded_.graph.dtype),
-            .macs = graph_macs(loaded_.graph)};
+    WorkloadInfo info{.batch = loaded_.batch,
+                      .dtype = loaded_.graph.storage.value_or(loaded_.graph.dtype),
+                      .macs = graph_macs(loaded_.graph)};
+    if (loaded_.step) info.output_names = step_output_names(loaded_.graph, *loaded_.step);
+    return info;
   }
 
   std::vector<std::string> files() const override {
@@ -52,6 +56,7 @@ class RunnableGraph final : public Runnable {
     }
     for (const Node& node : loaded_.graph.nodes) {
       if (!pins_swdnn_plan(node)) continue;
+      if (loaded_.step) throw InputError(node.place, "this Conv pins a plan that has no gradients");
       if (!options.schedule.empty()) {
         throw InputError(node.place, "this Conv pins a plan, so a schedule file cannot apply to it");
       }
@@ -67,34 +72,57 @@ class RunnableGraph final : public Runnable {
 
   std::vector<Tensor> run(Machine& machine) override {
     std::vector<Tensor> outputs = Runnable::run(machine);
-    if (loaded_.tokens > 0) {
-      machine.report("tokens_per_second", static_cast<double>(loaded_.tokens) * machine.config().clock /
-                                              static_cast<double>(machine.cycles()));
-    }
+    const auto report_rate = [&](const char* key, std::int64_t count) {
+      machine.report(
+          key, static_cast<double>(count) * machine.config().clock / static_cast<double>(machine.cycles()));
+    };
+    if (loaded_.tokens > 0) report_rate("tokens_per_second", loaded_.tokens);
+    if (!loaded_.step) return outputs;
+    report_rate("samples_per_second", loaded_.batch);
+    if (!outputs.empty()) machine.report("loss_value", outputs[0].data[0]);
+    step_outputs_ = outputs;
     return outputs;
   }
 
-  std::vector<Tensor> reference(const Config&) override { return evaluate_reference(loaded_.graph, values_); }
+  std::optional<GradientCheck> check_gradients() override {
+    if (!loaded_.step) return std::nullopt;
+    return swsim::check_gradients(loaded_.graph, *loaded_.step, values_, step_outputs_);
+  }
+
+  std::vector<Tensor> reference(const Config&) override {
+    const auto [graph, values] = checked();
+    return evaluate_reference(graph, values);
+  }
 
   std::vector<Tensor> disturbed_reference(int trial) override {
     try {
-      return evaluate_disturbed(loaded_.graph, values_, trial);
+      const auto [graph, values] = checked();
+      return evaluate_disturbed(graph, values, trial);
     } catch (const InputError&) {
       return {};  // an error has pushed a computed index out of range
     }
   }
 
  private:
+  std::pair<Graph, ValueSource> checked() const {
+    return loaded_.step ? around_gradients(loaded_.graph, *loaded_.step, values_, step_outputs_)
+                        : std::pair(loaded_.graph, values_);
+  }
+
   Workload loaded_;
   std::string source_;
   ValueSource values_;
+  std::vector<Tensor> step_outputs_;  ///< of the latest run
 };
 
 }  // namespace
 
 std::unique_ptr<Runnable> open_graph(const std::string& name_or_path, const WorkloadOptions& options) {
-  const LoadOptions load{
-      .batch = options.batch, .dims = options.dims, .dtype = options.dtype, .inputs = options.inputs};
+  const LoadOptions load{.batch = options.batch,
+                         .dims = options.dims,
+                         .dtype = options.dtype,
+                         .inputs = options.inputs,
+                         .training = options.training};
   return std::make_unique<RunnableGraph>(load_workload(name_or_path, load), name_or_path);
 }
 

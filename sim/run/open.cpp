@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "models/base/error.h"
 #include "models/base/text.h"
 #include "models/base/yaml.h"
 #include "sim/graph/import/workload.h"
@@ -67,11 +68,11 @@ const YamlKind* kind_of(const WorkloadText& yaml) {
 }  // namespace
 
 std::unique_ptr<Runnable> open_workload(const std::string& name_or_path, const WorkloadOptions& options) {
-  if (is_trace(name_or_path)) return open_trace(name_or_path, options);
-  if (const std::optional<WorkloadText> yaml = yaml_text(name_or_path)) {
-    if (const YamlKind* kind = kind_of(*yaml)) return kind->load(*yaml, options);
-  }
-  return open_graph(name_or_path, options);
+  const std::optional<WorkloadText> yaml = yaml_text(name_or_path);
+  const YamlKind* kind = yaml ? kind_of(*yaml) : nullptr;
+  if (kind == nullptr && !is_trace(name_or_path)) return open_graph(name_or_path, options);
+  if (options.training) throw InputError(name_or_path, "--train applies only to a graph of operators");
+  return yaml && kind != nullptr ? kind->load(*yaml, options) : open_trace(name_or_path, options);
 }
 
 std::vector<std::string> open_dimensions(const std::string& name_or_path) {

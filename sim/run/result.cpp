@@ -56,6 +56,14 @@ DataType parse_dtype(std::string_view word, const std::string& place) {
   return kFloatingTypes.at(parse_choice<std::size_t>(word, kFloatingNames, place));
 }
 
+Loss parse_loss(std::string_view word, const std::string& place) {
+  return parse_choice<Loss>(word, kLossNames, place);
+}
+
+Optimizer parse_optimizer(std::string_view word, const std::string& place) {
+  return parse_choice<Optimizer>(word, kOptimizerNames, place);
+}
+
 std::int64_t parse_count(std::string_view word, const std::string& place) {
   const std::optional<std::int64_t> count = parse_integer(trim(word));
   if (!count || *count < 1)

@@ -22,6 +22,8 @@ std::string name_of(DataType dtype);
 Fusion parse_fusion(std::string_view word, const std::string& place);
 Mode parse_mode(std::string_view word, const std::string& place);
 DataType parse_dtype(std::string_view word, const std::string& place);
+Loss parse_loss(std::string_view word, const std::string& place);
+Optimizer parse_optimizer(std::string_view word, const std::string& place);
 /// A whole number of at least 1.
 std::int64_t parse_count(std::string_view word, const std::string& place);
 /// The value of a named size, which may be 0.
@@ -47,6 +49,7 @@ struct CheckResult {
   double max_error = 0;  ///< relative to each output's largest magnitude; infinite if there is no such number
   double limit = 0;
   std::string worst;  ///< where the check failed
+  std::optional<GradientCheck> gradients;
 };
 
 /// What was asked for: with the program's version, all that is needed to repeat a run.
@@ -86,6 +89,8 @@ struct RunResult {
   Extras extras;
   std::optional<CheckResult> check;
   std::vector<Tensor> outputs;
+  std::vector<std::string> output_names;  ///< as in WorkloadInfo
+  Bytes memory_peak_bytes = 0;
   std::vector<std::string> notices;
   std::optional<std::vector<athread::ProfileLine>> profile;  ///< only an athread program has one
   std::optional<Uncertainty> uncertainty;                    ///< from add_uncertainty

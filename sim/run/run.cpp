@@ -1,5 +1,7 @@
 #include "sim/run/run.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -38,6 +40,7 @@ class Recorder final : public Machine {
       if (compiled.pack) compiled.pack(*memory);
     }
     tell(workload_.notices());
+    note_memory(compiled);
     const bool first = ++programs_ == 1;
     if (!first) announce("program " + std::to_string(programs_));
     const auto before_rerun = [&](const UncomputedValue& fault, HostMemory* fresh) {
@@ -83,8 +86,10 @@ class Recorder final : public Machine {
       result_.check = check_outputs(outputs, reference, info.dtype);
       if (const auto notice = allow_for_rounding(*result_.check, outputs, reference, workload_))
         tell({*notice});
+      add_gradient_check(*result_.check, workload_.check_gradients());
     }
     tell(workload_.notices());
+    result_.output_names = info.output_names;
     if (result_.request.keep_outputs) result_.outputs = std::move(outputs);
     result_.batch = info.batch;
     result_.dtype = info.dtype;
@@ -120,6 +125,22 @@ class Recorder final : public Machine {
     append(result_.boundaries, compiled.boundaries);
     append(result_.schedule, compiled.schedule);
     append(result_.folded, compiled.folded);
+  }
+
+  void note_memory(const Compiled& compiled) {
+    Bytes all = 0;
+    for (const Array& array : compiled.program.arrays) all += array.bytes;
+    const Bytes needed = compiled.memory_peak_bytes.value_or(all);
+    result_.memory_peak_bytes = std::max(result_.memory_peak_bytes, needed);
+    const Bytes capacity = config().memory.capacity * config().core_groups;
+    if (needed <= capacity) return;
+    const auto size = [](Bytes bytes) {
+      return fmt::format("{:.4g} GiB ({} bytes)", static_cast<double>(bytes) / (1 << 30), bytes);
+    };
+    tell(
+        {fmt::format("the run needs {} of memory at once, and the chip has {}, by memory.capacity; it is "
+                     "timed as if it fitted",
+                     size(needed), size(capacity))});
   }
 
   void announce(const std::string& stage) const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sim/codegen/compiled.h"
+#include "sim/graph/training/training.h"
 
 namespace swsim {
 
@@ -19,6 +20,7 @@ struct WorkloadOptions {
   std::map<std::string, std::int64_t> dims;
   std::optional<DataType> dtype;
   std::map<std::string, std::string> inputs;  ///< a file for each named input
+  std::optional<Training> training;           ///< of a graph: run one step of it
 };
 
 /// A YAML workload, from a file or built in.
@@ -35,6 +37,14 @@ struct WorkloadInfo {
   std::vector<std::string> files;
   std::optional<std::int64_t> macs;  ///< from shapes; otherwise the sum over the kernels
   bool has_reference = true;
+  std::vector<std::string> output_names;  ///< for their files; empty if they are only numbered
+};
+
+/// How far a training step's gradients are from finite differences of its loss.
+struct GradientCheck {
+  double error = 0;
+  double limit = 0;
+  std::string worst;
 };
 
 /// Result keys of a workload's own, in order. The scalars become columns of a sweep's table.
@@ -81,6 +91,9 @@ class Runnable {
   /// Runs the workload and returns its outputs. Override it to report keys of your own, or to run several
   /// programs with decisions of the host between them.
   virtual std::vector<Tensor> run(Machine& machine);
+
+  /// For `--check`, after `run`. No reference evaluation gives gradients.
+  virtual std::optional<GradientCheck> check_gradients() { return std::nullopt; }
 
   /// What `run` should return, for `--check`. Called after `run`.
   virtual std::vector<Tensor> reference(const Config& config) = 0;

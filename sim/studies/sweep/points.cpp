@@ -174,6 +174,10 @@ class PointPlanner {
     if (a.kind == Kind::kFusion) request.compile.fusion = parse_fusion(a.text, a.place);
     if (a.kind == Kind::kMode) request.mode = parse_mode(a.text, a.place);
     if (a.kind == Kind::kDtype) request.shape.dtype = parse_dtype(a.text, a.place);
+    if (a.kind == Kind::kLoss && request.shape.training)
+      request.shape.training->loss = parse_loss(a.text, a.place);
+    if (a.kind == Kind::kOptimizer && request.shape.training)
+      request.shape.training->optimizer = parse_optimizer(a.text, a.place);
     if (a.kind == Kind::kBatch) request.shape.batch = std::get<std::int64_t>(a.value);
     if (a.kind == Kind::kSchedule && !a.text.empty()) request.compile.schedule = schedule(a);
     if (a.kind == Kind::kParameter) apply_setting(request.config, a.key, a.text, a.place);
@@ -196,6 +200,8 @@ class PointPlanner {
     Point point{.label = workload.text,
                 .folder = folder_,
                 .request = {.workload = workload.text, .config = base.config, .check = sweep_.check}};
+    if (const Assignment* train = find(Kind::kTrain); train != nullptr && std::get<bool>(train->value))
+      point.request.shape.training.emplace();
     for (const Assignment* assignment : assignments) {
       if (assignment == &workload) continue;
       apply(point.request, *assignment, workload);

@@ -71,7 +71,7 @@ ResultsTable::ResultsTable(const SweepFile& sweep)
       limits_(sweep.limits),
       objectives_(sweep.pareto) {
   for (const char* key : {"status", "error", "schedule", "core_groups", "clock", "at", "file", "speedup",
-                          "seconds_range", "speedup_range", "pareto"})
+                          "seconds_range", "speedup_range", "pareto", "train", "loss", "optimizer"})
     reserved_[key].emplace_array();
   for (const Axis& axis : sweep.axes) {
     for (const Choice& choice : axis) {

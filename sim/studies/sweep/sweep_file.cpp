@@ -20,7 +20,8 @@ const std::map<std::string, Kind>& option_kinds() {
   static const std::map<std::string, Kind> kinds = {
       {"workload", Kind::kWorkload}, {"workloads", Kind::kWorkload}, {"fusion", Kind::kFusion},
       {"config", Kind::kConfig},     {"batch", Kind::kBatch},        {"dtype", Kind::kDtype},
-      {"mode", Kind::kMode},         {"schedule", Kind::kSchedule}};
+      {"mode", Kind::kMode},         {"schedule", Kind::kSchedule},  {"train", Kind::kTrain},
+      {"loss", Kind::kLoss},         {"optimizer", Kind::kOptimizer}};
   return kinds;
 }
 
@@ -51,6 +52,9 @@ class SweepReader {
       }
     }
     if (!swept_.contains({Kind::kWorkload, "workload"})) root_.fail("a sweep needs a list of 'workloads'");
+    if (!swept_.contains({Kind::kTrain, "train"}) &&
+        (swept_.contains({Kind::kLoss, "loss"}) || swept_.contains({Kind::kOptimizer, "optimizer"})))
+      root_.fail("'loss' and 'optimizer' need 'train: true'");
     if (!swept_.contains({Kind::kFusion, "fusion"})) {
       const std::string highest = name_of(kFusionLevels.back());
       axes_.push_back({{{Kind::kFusion, "fusion", highest, highest, root_.place()}}});
@@ -70,6 +74,11 @@ class SweepReader {
     if (kind == Kind::kFusion) assignment.value = name_of(parse_fusion(text, place));
     if (kind == Kind::kDtype) assignment.value = name_of(parse_dtype(text, place));
     if (kind == Kind::kMode) assignment.value = name_of(parse_mode(text, place));
+    if (kind == Kind::kTrain) assignment.value = node.boolean();
+    if (kind == Kind::kLoss)
+      assignment.value = std::string(kLossNames.at(static_cast<int>(parse_loss(text, place))));
+    if (kind == Kind::kOptimizer)
+      assignment.value = std::string(kOptimizerNames.at(static_cast<int>(parse_optimizer(text, place))));
     if (kind == Kind::kBatch) assignment.value = parse_count(text, place);
     if (kind == Kind::kDimension) assignment.value = parse_dimension(text, place);
     if (kind == Kind::kParameter) {
@@ -209,8 +218,8 @@ std::vector<const Assignment*> SweepFile::assignments(std::size_t point) const {
 
 SweepFile parse_sweep(const std::string& text, const std::string& path) {
   const YamlNode root = parse_yaml(text, path);
-  root.allow_keys({"workloads", "fusion", "config", "batch", "dtype", "mode", "schedule", "dims", "set",
-                   "together", "check", "uncertainty", "limits", "pareto"});
+  root.allow_keys({"workloads", "fusion", "config", "batch", "dtype", "mode", "schedule", "train", "loss",
+                   "optimizer", "dims", "set", "together", "check", "uncertainty", "limits", "pareto"});
   const YamlNode* check = root.find("check");
   SweepFile sweep{
       .path = path, .axes = SweepReader(root).read(), .check = check != nullptr && check->boolean()};

@@ -16,7 +16,20 @@ inline constexpr std::int64_t kMaxSweepPoints = 100'000;
 
 /// One swept key with one of its values.
 struct Assignment {
-  enum class Kind { kWorkload, kFusion, kConfig, kBatch, kDtype, kMode, kSchedule, kDimension, kParameter };
+  enum class Kind {
+    kWorkload,
+    kFusion,
+    kConfig,
+    kBatch,
+    kDtype,
+    kMode,
+    kSchedule,
+    kDimension,
+    kParameter,
+    kTrain,
+    kLoss,
+    kOptimizer
+  };
 
   Kind kind = Kind::kParameter;
   std::string key;       ///< "batch", "cpe.ldm", or a dimension's name

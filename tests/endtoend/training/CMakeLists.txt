@@ -1,0 +1,1 @@
+swsim_test(training swsim_run swsim_import swsim_test_samples)
