@@ -1,7 +1,7 @@
 # The SW26010 with one HBM2 stack a core group, 1,024 GB/s in all, and a DMA path to match
 # Timings are Ramulator 2's; RRD, FAW, refresh and the currents of a 128-bit channel are DRAMsim3's.
 dma.width: 10             # a third more than the pins gain, so that they set the pace
-dma.outstanding: 128      # assumed; times the width, that is 80 for each pseudo-channel
+dma.outstanding: 160      # assumed; times the width, that is 100 for each pseudo-channel
 memory:
   data_rate: 2000 MT/s
   bus_width: 128 B
@@ -12,6 +12,8 @@ memory:
   row: 1 KiB
   bank_stripe: 1 KiB
   group_interleave: 2     # assumed: the least with which one stream can fill the pins
+  window: 16              # assumed, as is the queue
+  write_queue: 32
   write_granule: 32 B     # a burst
   turnaround: 2 ns
   timing:

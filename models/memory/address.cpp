@@ -41,7 +41,9 @@ std::vector<Address> lay_out(const Config& config, const std::vector<Array>& arr
   // Private memory starts with a fresh row in every bank.
   const MemoryConfig& memory = config.memory;
   const Bytes share = ceil_div(interleaved, memory.interleave * config.core_groups) * memory.interleave;
-  std::vector<Bytes> used(config.core_groups, round_up(share, memory.row * memory.banks) + kPage);
+  std::vector<Bytes> used(
+      config.core_groups,
+      round_up(share, memory.row * memory.banks * memory.ranks * memory.channels) + kPage);
   for (std::size_t index = 0; index < arrays.size(); ++index) {
     const int home = home_of(arrays[index]);
     if (home != Array::kInterleaved)

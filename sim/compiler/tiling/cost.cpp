@@ -180,8 +180,8 @@ class Estimator {
     if (size.blocks == 1) return 0;
     const MemoryConfig& memory = config_.memory;
     const double stripes = std::min(1.0, static_cast<double>(size.stride) / memory.interleave);
-    const double rows =
-        static_cast<double>(size.stride) * size.blocks / (memory.row * memory.banks * config_.core_groups);
+    const double rows = static_cast<double>(size.stride) * size.blocks /
+                        (memory.row * memory.banks * memory.ranks * memory.channels * config_.core_groups);
     return size.blocks * (kOtherStripe * stripes + kOtherRow * std::min(1.0, rows));
   }
 
@@ -194,8 +194,9 @@ class Estimator {
     const std::int64_t blocks = root.blocks[static_cast<int>(k_.dims[dealt].level)];
     if (site.packed) return blocks == root.work || blocks % config_.core_groups == 0 ? 1 : 0;
     if (!k_.products.empty() || k_.dims[dealt].size % t_.dims[dealt].extent != 0) return 0;
-    return size.block * size.blocks * config_.mesh.columns <= config_.memory.row ? kSmallAtHome
-                                                                                 : kLargeAtHome;
+    return size.block * size.blocks * config_.mesh.columns <= config_.memory.row * config_.memory.channels
+               ? kSmallAtHome
+               : kLargeAtHome;
   }
 
   void add_site(int id, double rows, double columns, Run& run) {

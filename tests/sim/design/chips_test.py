@@ -56,6 +56,10 @@ class Chips(CommandCase):
             self.assertEqual(self.result("run", "block.yaml", "--config", chip)["peak_dram_bytes_per_second"], pins)
             self.assertGreater(self.share_of_pins("--config", chip), 0.6, chip)
 
+    def test_ragged_rows_do_too(self) -> None:
+        self.write("relu.yaml", RELU.replace("16384, 1024", "5001, 3333"))
+        self.assertGreater(self.share_of_pins("--config", "sw26010-hbm2"), 0.6)
+
     def test_one_key_lets_faster_pins_work(self) -> None:
         faster = ("--set", "memory.data_rate=17064MT/s")
         self.assertLess(self.share_of_pins(*faster), 0.15)
