@@ -22,7 +22,7 @@ class DataBuses {
   MemoryCounts counts() const;
 
   /// Moves `bytes` to or from one CPE, starting no earlier than `ready`. Returns when they have arrived.
-  Ticks carry(int cpe, Bytes bytes, Ticks ready) {
+  [[gnu::always_inline]] Ticks carry(int cpe, Bytes bytes, Ticks ready) {
     Port& port = ports_[cpe];
     Row& row = rows_[port.row];
     const Ticks on_link = std::max(ready, links_[port.link]);

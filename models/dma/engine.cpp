@@ -39,10 +39,11 @@ DmaEngine::DmaEngine(const sc_core::sc_module_name& name, const Config& config, 
       merge_time_(clock_.from_cycles(config_.merge_cycles)),
       longest_turn_(std::min(config_.grant + 1, config_.outstanding)),
       listener_(listener),
-      initiator_(config),
+      grant_(longest_turn_),
       buses_(config),
       queues_(config.cpes_per_group()),
       admissions_(config_.buses),
+      turns_(config.cpes_per_group()),
       slots_(config_.outstanding) {
   socket.bind(*this);
 }
@@ -52,7 +53,7 @@ void DmaEngine::reset() {
   std::fill(queues_.begin(), queues_.end(), Queue{});
   std::fill(slots_.begin(), slots_.end(), 0);
   std::fill(admissions_.begin(), admissions_.end(), Admission{});
-  turns_ = {};
+  turns_.clear();
   directs_ = {};
   last_freed_ = free_ = 0;
   next_step_ = kNever;
@@ -174,7 +175,8 @@ Ticks DmaEngine::reply(const DmaRequest& request, Ticks turn_end) {
 }
 
 /// Takes a transaction's data over the buses. Returns when its CPE's last byte so far has arrived.
-inline Ticks DmaEngine::deliver(const DmaRequest& request, Bytes bytes, Ticks answered) {
+[[gnu::always_inline]] inline Ticks DmaEngine::deliver(const DmaRequest& request, Bytes bytes,
+                                                       Ticks answered) {
   const Ticks arrived = request.kind == DmaRequest::Kind::kBroadcast
                             ? buses_.broadcast(request.rows, bytes, answered)
                             : buses_.carry(request.cpe, bytes, answered);
@@ -210,14 +212,8 @@ void DmaEngine::issue_grant(int cpe, Ticks start) {
     if (!ragged_end && (issued == config_.grant || queue.address >= end)) break;
     const Bytes room = config_.transaction - (queue.address & (config_.transaction - 1));
     const Bytes bytes = std::min(room, queue.left_in_block);
-    const Transaction transaction{put, queue.address, bytes, time};
-    if (couriers_ == nullptr) {
-      free_slot(next_slot_, deliver(request, bytes, initiator_.send(*crossbar_, transaction)));
-    } else {
-      post(request, transaction);
-    }
-    if (++next_slot_ == slots_.size()) next_slot_ = 0;
-    time += hold(transaction, issue_time);
+    grant_[issued] = {put, queue.address, bytes, time};
+    time += hold(grant_[issued], issue_time);
 
     queue.address += bytes;
     queue.left -= bytes;
@@ -227,6 +223,16 @@ void DmaEngine::issue_grant(int cpe, Ticks start) {
       queue.address += request.gap;
       queue.left_in_block = std::min(block, queue.left);
     }
+  }
+  const std::span grant(grant_.data(), issued);
+  if (couriers_ == nullptr) grants_->carry(grant);
+  for (const Transaction& transaction : grant) {
+    if (couriers_ == nullptr) {
+      free_slot(next_slot_, deliver(request, transaction.bytes, transaction.time));
+    } else {
+      post(request, transaction);
+    }
+    if (++next_slot_ == slots_.size()) next_slot_ = 0;
   }
   counts_[kTransactions] += issued;
   free_ = time;
@@ -251,7 +257,8 @@ Ticks DmaEngine::serve_direct() {
     return kNever;
   }
   Ticks done = next_step_ + 1;
-  for (const Transaction& part : direct_parts_) done = std::max(done, initiator_.send(*crossbar_, part));
+  grants_->carry(direct_parts_);
+  for (const Transaction& part : direct_parts_) done = std::max(done, part.time);
   return reply(access, done);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <deque>
 #include <limits>
 #include <queue>
@@ -61,9 +62,31 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   struct Turn {
     Ticks ready;
     int cpe;
-    bool operator>(const Turn& other) const {
-      return ready != other.ready ? ready > other.ready : cpe > other.cpe;
+  };
+  /// At most one for each CPE, earliest first. A new turn is nearly always the last, so a sorted ring is
+  /// quicker than a heap.
+  class Turns {
+   public:
+    explicit Turns(int cpes) : ring_(std::bit_ceil<std::size_t>(cpes)), mask_(ring_.size() - 1) {}
+    bool empty() const { return first_ == end_; }
+    const Turn& top() const { return ring_[first_ & mask_]; }
+    void pop() { ++first_; }
+    void clear() { first_ = end_; }
+    void push(Turn turn) {
+      std::size_t at = end_++;
+      for (; at != first_; --at) {
+        const Turn& before = ring_[(at - 1) & mask_];
+        if (before.ready != turn.ready ? before.ready < turn.ready : before.cpe < turn.cpe) break;
+        ring_[at & mask_] = before;
+      }
+      ring_[at & mask_] = turn;
     }
+
+   private:
+    std::vector<Turn> ring_;
+    std::size_t mask_;
+    std::size_t first_ = 0;
+    std::size_t end_ = 0;
   };
   struct Direct {
     DirectAccess access;
@@ -97,7 +120,10 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   Ticks reply(const DirectAccess& access, Ticks done);
   Ticks direct_start() const;
   void find_next_step();
-  void end_of_elaboration() override { crossbar_ = socket[0]; }
+  void end_of_elaboration() override {
+    crossbar_ = socket[0];
+    grants_ = &dynamic_cast<GrantTarget&>(*crossbar_);
+  }
 
   const DmaConfig config_;
   const Clock clock_;
@@ -110,7 +136,8 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   const int longest_turn_;
   ReplyListener& listener_;
   tlm::tlm_fw_transport_if<>* crossbar_ = nullptr;
-  Initiator initiator_;
+  GrantTarget* grants_ = nullptr;  ///< the same
+  std::vector<Transaction> grant_;
 
   Couriers* couriers_ = nullptr;
   std::function<void()> answered_;
@@ -121,7 +148,7 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   DataBuses buses_;
   std::vector<Queue> queues_;
   std::vector<Admission> admissions_;
-  EarliestFirst<Turn> turns_;
+  Turns turns_;
   EarliestFirst<Direct> directs_;
   std::uint64_t directs_submitted_ = 0;
   /// When each slot for a transaction in flight is free again. Slots are taken and freed in order.

@@ -4,18 +4,10 @@
 #include <vector>
 
 #include "models/base/error.h"
-#include "models/memory/address.h"
 #include "models/memory/blocking.h"
+#include "models/memory/grant.h"
 
 namespace swsim {
-
-/// The part of a request that lies within one aligned `dma.transaction`.
-struct Transaction {
-  bool write = false;
-  Address address = 0;
-  Bytes bytes = 0;
-  Ticks time = 0;  ///< when it leaves the engine
-};
 
 /// A payload, for one thread to send transactions with under TLM-2.0's base protocol.
 class Initiator {

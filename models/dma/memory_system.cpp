@@ -188,17 +188,15 @@ void MemorySystem::trace(const MemoryTrace& sink, Cycles origin) {
   parts.crossbar.observe(nullptr);
   if (!sink) return;
   parts.trace.emplace(sink);
-  parts.crossbar.observe([&parts, origin](int controller, const tlm::tlm_generic_payload& payload,
-                                          Ticks arrival) {
-    const auto address = static_cast<Address>(payload.get_address());
+  parts.crossbar.observe([&parts, origin](int controller, const Transaction& sent) {
     const Cycles settled = parts.clock.cycles(to_ticks(sc_core::sc_time_stamp())) - origin;
     const auto add = [&](bool write) {
       parts.trace->add(
-          {parts.clock.cycles(arrival) - origin, controller, write, address & -parts.transaction}, settled);
+          {parts.clock.cycles(sent.time) - origin, controller, write, sent.address & -parts.transaction},
+          settled);
     };
-    if (payload.is_write() && parts.controllers[controller]->merges(address, payload.get_data_length()))
-      add(false);
-    add(payload.is_write());
+    if (sent.write && parts.controllers[controller]->merges(sent.address, sent.bytes)) add(false);
+    add(sent.write);
   });
 }
 

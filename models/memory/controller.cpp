@@ -60,7 +60,7 @@ MemoryCounts Ddr3Controller::counts() const {
 }
 
 void Ddr3Controller::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
-  auto address = static_cast<Address>(payload.get_address());
+  const auto address = static_cast<Address>(payload.get_address());
   const Bytes size = payload.get_data_length();
   if (payload.get_byte_enable_ptr() != nullptr)
     return payload.set_response_status(tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE);
@@ -69,16 +69,19 @@ void Ddr3Controller::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_
   payload.set_response_status(tlm::TLM_OK_RESPONSE);
   if (payload.get_command() == tlm::TLM_IGNORE_COMMAND) return;
   const Ticks now = to_ticks(simcontext()->time_stamp());
-  const Ticks arrival = now + to_ticks(delay);
+  delay = to_sc_time(serve(payload.is_write(), address, size, now + to_ticks(delay)) - now);
+}
+
+Ticks Ddr3Controller::serve(bool write, Address address, Bytes size, Ticks arrival) {
   Dram* dram = channels_.data();
-  if (const std::int64_t count = std::ssize(channels_); count > 1) {
+  if (dram + 1 != channels_.data() + channels_.size()) {
+    const std::int64_t count = std::ssize(channels_);
     // Each round of stripes takes every channel once, from a hashed one.
     const std::int64_t stripe = address / stripe_;
     dram += (stripe + scatter(stripe / count, count)) % count;
     address = stripe / count * stripe_ + address % stripe_;
   }
-  const Ticks done = payload.is_write() ? dram->write(address, size, arrival) : dram->read(address, arrival);
-  delay = to_sc_time(done - now);
+  return write ? dram->write(address, size, arrival) : dram->read(address, arrival);
 }
 
 }  // namespace swsim

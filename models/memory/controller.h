@@ -34,6 +34,8 @@ class Ddr3Controller final : public MemoryController {
   Ddr3Controller(const sc_core::sc_module_name& name, const Config& config);
 
   void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
+  /// What b_transport does with a valid payload. Returns when it answers.
+  Ticks serve(bool write, Address address, Bytes size, Ticks arrival);
   void reset(Ticks now) override;
   DramStatistics statistics() const override;
   MemoryCounts counts() const override;

@@ -20,6 +20,10 @@ const MemoryStatistic kRemotePortBusy("crossbar.port_busy", "cycles",
       "a memory controller answered before it was asked: it must add to the delay, or wait for it");
 }
 
+[[noreturn, gnu::noinline]] void refuse_address() {
+  throw SimulationFault("main memory answered TLM_ADDRESS_ERROR_RESPONSE");
+}
+
 }  // namespace
 
 Crossbar::Crossbar(const sc_core::sc_module_name& name, const Config& config)
@@ -27,7 +31,7 @@ Crossbar::Crossbar(const sc_core::sc_module_name& name, const Config& config)
       groups("group", config.core_groups),
       controllers("controller", config.core_groups),
       clock_(config),
-      latency_(to_sc_time(clock_.ticks(config.memory.crossbar))),
+      latency_(clock_.ticks(config.memory.crossbar)),
       remote_time_(clock_.from_cycles(config.memory.remote_cycles)),
       interleave_bits_(std::countr_zero(static_cast<std::uint64_t>(config.memory.interleave))) {
   for (auto& socket : groups) socket.bind(entrances_.emplace_back(*this, entrances_.size()));
@@ -35,12 +39,12 @@ Crossbar::Crossbar(const sc_core::sc_module_name& name, const Config& config)
 }
 
 void Crossbar::end_of_elaboration() {
-  for (auto& socket : controllers) exits_.push_back({socket[0]});
+  for (auto& socket : controllers) exits_.push_back({socket[0], dynamic_cast<Ddr3Controller*>(socket[0])});
   last_ = locate(0);
 }
 
 void Crossbar::reset() {
-  for (Exit& exit : exits_) exit = {exit.controller};
+  for (Exit& exit : exits_) exit = {exit.controller, exit.stock};
 }
 
 MemoryCounts Crossbar::counts(int controller) const {
@@ -62,32 +66,49 @@ Crossbar::Stripe Crossbar::locate(std::uint64_t stripe) const {
   return {stripe, turn < count ? turn : turn - count, (stripe - round) << interleave_bits_};
 }
 
-inline void Crossbar::route(std::uint64_t group, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
-  const std::uint64_t address = payload.get_address();
+inline std::uint64_t Crossbar::send(Transaction& transaction) {
+  const auto address = static_cast<std::uint64_t>(transaction.address);
   if (address >> interleave_bits_ != last_.number) last_ = locate(address >> interleave_bits_);
-  if (last_.controller >= exits_.size()) {
-    payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
-    return;
-  }
-  // Other threads change `last_` while the controller waits.
-  const std::uint64_t controller = last_.controller;
-  Exit& exit = exits_[controller];
-  payload.set_address(address - last_.elsewhere);
-  delay += latency_;
-  const Ticks arrival = to_ticks(simcontext()->time_stamp()) + to_ticks(delay);
-  if (observer_) [[unlikely]]
-    observer_(static_cast<int>(controller), payload, arrival);
-  exit.controller->b_transport(payload, delay);
-  if (payload.is_response_error()) return;
-  const Ticks now = to_ticks(simcontext()->time_stamp());
-  Ticks answer = now + to_ticks(delay);
-  if (answer < arrival) refuse_early_answer();
+  transaction.address = static_cast<Address>(address - last_.elsewhere);
+  transaction.time += latency_;
+  if (observer_ && last_.controller < exits_.size()) [[unlikely]]
+    observer_(static_cast<int>(last_.controller), transaction);
+  return last_.controller;
+}
+
+inline Ticks Crossbar::answer(std::uint64_t group, std::uint64_t controller, Ticks time) {
   if (controller != group) {
-    answer = std::max(answer, exit.port_free);
-    exit.port_free = answer + remote_time_;
+    Exit& exit = exits_[controller];
+    time = std::max(time, exit.port_free);
+    exit.port_free = time + remote_time_;
     ++exit.counts[kRemoteTransactions];
   }
-  delay = to_sc_time(answer - now + to_ticks(latency_));
+  return time + latency_;
+}
+
+void Crossbar::route(std::uint64_t group, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
+  const auto now = [this] { return to_ticks(simcontext()->time_stamp()); };
+  Transaction sent{payload.is_write(), static_cast<Address>(payload.get_address()), payload.get_data_length(),
+                   now() + to_ticks(delay)};
+  const std::uint64_t controller = send(sent);
+  if (controller >= exits_.size()) return payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
+  payload.set_address(sent.address);
+  delay = to_sc_time(sent.time - now());
+  exits_[controller].controller->b_transport(payload, delay);
+  if (payload.is_response_error()) return;
+  if (now() + to_ticks(delay) < sent.time) refuse_early_answer();
+  delay = to_sc_time(answer(group, controller, now() + to_ticks(delay)) - now());
+}
+
+[[gnu::flatten]] void Crossbar::Entrance::carry(std::span<Transaction> grant) {
+  for (Transaction& transaction : grant) {
+    Transaction sent = transaction;
+    const std::uint64_t controller = crossbar.send(sent);
+    if (controller >= crossbar.exits_.size()) refuse_address();
+    Ddr3Controller& stock = *crossbar.exits_[controller].stock;
+    transaction.time =
+        crossbar.answer(group, controller, stock.serve(sent.write, sent.address, sent.bytes, sent.time));
+  }
 }
 
 void Crossbar::Entrance::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "models/memory/address.h"
-#include "models/memory/blocking.h"
+#include "models/memory/controller.h"
+#include "models/memory/grant.h"
 #include "models/statistics/registry.h"
 
 namespace swsim {
@@ -19,8 +19,9 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
 
   Crossbar(const sc_core::sc_module_name& name, const Config& config);
 
-  /// Sees each payload as it will reach a controller, with the time of its arrival.
-  using Observer = std::function<void(int controller, const tlm::tlm_generic_payload&, Ticks arrival)>;
+  /// Sees each transaction as it will reach a controller: with that one's address, and the time of its
+  /// arrival.
+  using Observer = std::function<void(int controller, const Transaction&)>;
 
   void reset();
   void observe(Observer observer) { observer_ = std::move(observer); }
@@ -28,14 +29,16 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
   MemoryCounts counts(int controller) const;
 
  private:
-  struct Entrance final : BlockingTarget {
+  struct Entrance final : BlockingTarget, GrantTarget {
     Entrance(Crossbar& owner, std::uint64_t index) : crossbar(owner), group(index) {}
     void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
+    void carry(std::span<Transaction> grant) override;
     Crossbar& crossbar;
     std::uint64_t group;
   };
   struct Exit {
     tlm::tlm_fw_transport_if<>* controller;
+    Ddr3Controller* stock;  ///< the same, or null
     Ticks port_free = 0;
     MemoryCounts counts;
   };
@@ -47,11 +50,16 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
   };
 
   Stripe locate(std::uint64_t stripe) const;
+  /// Gives a transaction the address and the time with which it reaches its controller, and returns that
+  /// one's number; none of the chip's if the address is not main memory.
+  std::uint64_t send(Transaction& transaction);
+  /// When an answer that the controller gives at `time` is back at the group.
+  Ticks answer(std::uint64_t group, std::uint64_t controller, Ticks time);
   void route(std::uint64_t group, tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   void end_of_elaboration() override;
 
   Clock clock_;
-  sc_core::sc_time latency_;
+  Ticks latency_;
   Ticks remote_time_;
   int interleave_bits_;
   std::deque<Entrance> entrances_;

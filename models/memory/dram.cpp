@@ -107,7 +107,7 @@ MemoryCounts Dram::counts() const {
 
 /// Closes every bank for each refresh that is due by `now`. They fall due at a fixed pace, but wait for the
 /// work that is already scheduled.
-void Dram::refresh(Ticks now) {
+[[gnu::noinline]] void Dram::refresh(Ticks now) {
   Ticks closed = refresh_end_;
   for (Bank& bank : banks_) {
     if (bank.open.row != kClosed)
@@ -163,7 +163,7 @@ Ticks Dram::activate(const Bank& bank, Ticks earliest) {
 }
 
 /// For a row other than the bank's last.
-Dram::Visit& Dram::visit(Bank& bank, std::int64_t row) {
+[[gnu::noinline]] Dram::Visit& Dram::visit(Bank& bank, std::int64_t row) {
   std::vector<Visit>& closing = bank.closing;
   closing.erase(closing.begin(), std::find_if(closing.begin(), closing.end(),
                                               [&](const Visit& other) { return other.precharge > seen_; }));
@@ -259,12 +259,12 @@ inline Ticks Dram::access(Address address, Ticks arrival) {
   return end;
 }
 
-void Dram::drain_all() {
+[[gnu::noinline, gnu::flatten]] void Dram::drain_all() {
   for (const QueuedWrite& write : writes_) access<true>(write.address, write.ready);
   writes_.clear();
 }
 
-void Dram::drain_while_idle(Ticks now) {
+[[gnu::noinline, gnu::flatten]] void Dram::drain_while_idle(Ticks now) {
   auto write = writes_.begin();
   for (; write != writes_.end() && std::max(pins_free_, write->ready) < now; ++write)
     access<true>(write->address, write->ready);
