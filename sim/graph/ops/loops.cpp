@@ -95,26 +95,51 @@ std::int64_t checked_index(double index, std::int64_t size, const std::string& p
   return static_cast<std::int64_t>(index) + (index < 0 ? size : 0);
 }
 
+namespace {
+
+using Four [[gnu::vector_size(32), gnu::aligned(8), gnu::may_alias]] = double;
+
+/// Rows of c, of which four columns at a time stay in the host's registers over `depth` terms.
+template <int kRows>
+[[gnu::always_inline]] inline void add_rows(std::int64_t n, std::int64_t depth, const double* a,
+                                            std::int64_t a_stride, const double* b, double* c,
+                                            std::int64_t c_stride) {
+  std::int64_t j = 0;
+  for (; j + 4 <= n; j += 4) {
+    Four sums[kRows] = {};
+    for (std::int64_t p = 0; p < depth; ++p) {
+#pragma GCC unroll 8
+      for (int i = 0; i < kRows; ++i)
+        sums[i] += a[i * a_stride + p] * *reinterpret_cast<const Four*>(b + p * n + j);
+    }
+    for (int i = 0; i < kRows; ++i) *reinterpret_cast<Four*>(c + i * c_stride + j) += sums[i];
+  }
+  for (; j < n; ++j) {
+    for (int i = 0; i < kRows; ++i) {
+      double sum = 0;
+      for (std::int64_t p = 0; p < depth; ++p) sum += a[i * a_stride + p] * b[p * n + j];
+      c[i * c_stride + j] += sum;
+    }
+  }
+}
+
+}  // namespace
+
+// Without FMA, so that every host gives the same bits.
+#if defined(__x86_64__)
+[[gnu::target_clones("avx2", "default")]]
+#endif
 void multiply_add(std::int64_t m, std::int64_t n, std::int64_t k, const double* a, const double* b, double* c,
                   std::int64_t c_stride) {
   // A band of b stays in the host's cache while every row of a passes over it.
-  constexpr std::int64_t kBand = 64;
+  constexpr std::int64_t kBand = 32;
+  constexpr int kRows = 8;
   for (std::int64_t band = 0; band < k; band += kBand) {
-    const std::int64_t end = std::min(k, band + kBand);
-    for (std::int64_t i = 0; i < m; ++i) {
-      double* row = c + i * c_stride;
-      std::int64_t p = band;
-      for (; p + 4 <= end; p += 4) {
-        const double a0 = a[i * k + p], a1 = a[i * k + p + 1], a2 = a[i * k + p + 2], a3 = a[i * k + p + 3];
-        const double* rows = b + p * n;
-        for (std::int64_t j = 0; j < n; ++j) {
-          row[j] += a0 * rows[j] + a1 * rows[n + j] + a2 * rows[2 * n + j] + a3 * rows[3 * n + j];
-        }
-      }
-      for (; p < end; ++p) {
-        for (std::int64_t j = 0; j < n; ++j) row[j] += a[i * k + p] * b[p * n + j];
-      }
-    }
+    const std::int64_t depth = std::min(kBand, k - band);
+    std::int64_t i = 0;
+    for (; i + kRows <= m; i += kRows)
+      add_rows<kRows>(n, depth, a + i * k + band, k, b + band * n, c + i * c_stride, c_stride);
+    for (; i < m; ++i) add_rows<1>(n, depth, a + i * k + band, k, b + band * n, c + i * c_stride, c_stride);
   }
 }
 

@@ -187,7 +187,7 @@ void add_channel_bias(const Evaluation& e) {
 
 /// Gathers the windows of a run of output positions into columns, and multiplies the weights by them.
 void evaluate_conv(const Evaluation& e) {
-  constexpr std::int64_t kRun = 256;
+  constexpr std::int64_t kRun = 248;  // rows a power of two apart would evict each other from the cache
   const Tensor& x = e.x();
   const Tensor& w = *e.in[1];
   Tensor& y = e.y();
