@@ -27,7 +27,9 @@ struct Pass {
   bool moves_data = false;
   bool fast = false;
   std::int64_t spans_per_launch = 0;
+  bool refines = false;
   LaunchKeys keys{program};
+  LaunchSamples samples{program, keys, fast, refines};
 };
 
 /// Gives each stage of a pass a part of what is left.
@@ -114,8 +116,12 @@ class Chip::Parts : public Hardware {
     const std::vector<Address> addresses = lay_out(config_, program.arrays);
     const auto launches = static_cast<std::int64_t>(program.launches.size());
     const auto pass = [&](bool fast, bool moves_data, std::int64_t spans) {
-      return Pass{program, MainMemory(program, addresses, options.data, moves_data), moves_data, fast,
-                  spans > 0 ? ceil_div(spans, std::max<std::int64_t>(launches, 1)) : 0};
+      return Pass{program,
+                  MainMemory(program, addresses, options.data, moves_data),
+                  moves_data,
+                  fast,
+                  spans > 0 ? ceil_div(spans, std::max<std::int64_t>(launches, 1)) : 0,
+                  options.refine};
     };
     memory_.trace(options.memory_trace, time_.now());
     const bool fast = options.mode == Mode::kFast && !options.memory_trace;
@@ -172,7 +178,7 @@ class Chip::Parts : public Hardware {
       sample.written = pass.memory.take_writes(launch);
       return sample;
     };
-    LaunchSamples samples(pass.program, pass.keys, pass.fast);
+    LaunchSamples& samples = pass.samples;
     for (std::vector<std::size_t> round; !(round = samples.next_round()).empty();) {
       meter.next_stage(ratio(round.size(), round.size() + samples.later_launches()));
       for (Sample& taken : take_samples(round, jobs, simulate, [&](double share) { meter.show(share); }))
@@ -232,9 +238,11 @@ class Chip::Parts : public Hardware {
     const Cycles called = time_.now();
     Job job = make_job(pass, launch);
     const int groups = groups_of(launch);
+    const std::size_t index = &launch - pass.program.launches.data();
     LaunchResult result = in_launch(pass.program, launch, job, [&] {
       join_.expect(groups);
-      LaunchResult own = job.kernel->on_mpe ? run_on_mpes(pass, job, groups) : run_on_cpes(pass, job, groups);
+      LaunchResult own = job.kernel->on_mpe ? run_on_mpes(pass, job, groups)
+                                            : run_on_cpes(pass, job, groups, pass.samples.loop_effort(index));
       if (!memory_.drained())
         throw SimulationFault("an end-of-run invariant broke: the memory system is not drained");
       check_invariants(config_, own, memory_statistics());
@@ -243,7 +251,7 @@ class Chip::Parts : public Hardware {
     });
     check_end(pass.program, launch, called + result.cycles);
     sc_core::wait(time_.until(called + result.cycles));
-    return {.launch = static_cast<std::size_t>(&launch - pass.program.launches.data()),
+    return {.launch = index,
             .result = std::move(result),
             .effort = job.effort + kEffortOfStartingCpe * groups * config_.cpes_per_group()};
   }
@@ -267,7 +275,7 @@ class Chip::Parts : public Hardware {
     return result;
   }
 
-  LaunchResult run_on_cpes(Pass& pass, Job& job, int groups) {
+  LaunchResult run_on_cpes(Pass& pass, Job& job, int groups, std::int64_t loop_effort) {
     const Mpe& mpe = groups_.front().mpe();
     LaunchTimes times{.called = time_.now()};
     times.started = mpe.spawned(times.called);
@@ -277,7 +285,7 @@ class Chip::Parts : public Hardware {
     for (int group = 0; group < groups; ++group)
       cpes.insert(cpes.end(), groups_[group].cores().begin(), groups_[group].cores().end());
     std::optional<Timeline> timeline = make_timeline(pass, times.started);
-    SteadyLoops steady_loops(config_, job, static_cast<int>(cpes.size()));
+    SteadyLoops steady_loops(config_, job, static_cast<int>(cpes.size()), loop_effort);
     // Each launch records its own, so that its effort, and with that its result, depends on no other launch.
     RegionLibrary regions;
     CoreGroup::Task task{.job = &job, .timeline = timeline ? &*timeline : nullptr};
@@ -296,6 +304,7 @@ class Chip::Parts : public Hardware {
     times.joined = join_.wait();
     times.ended = times.joined - config_.mpe.join;
     LaunchResult result = summarise_cpes(config_, cpes, times, steady_loops.skipped(), memory_statistics());
+    result.variance = result.variance_in_sum = steady_loops.variance();
     if (timeline) result.timeline = timeline->finish(cpes, times, steady_loops.gaps());
     return result;
   }

@@ -113,7 +113,8 @@ void CoreGroup::run_ready(Cycles now) {
 
 void CoreGroup::run(int cpe, Cycles now) {
   Stop stop = cpes_[cpe]->run(now);
-  while (stop == Stop::kAtLoop || stop == Stop::kLoopTurn || stop == Stop::kLoopExit) {
+  while (stop == Stop::kAtLoop || stop == Stop::kLoopTurn || stop == Stop::kLoopExit ||
+         stop == Stop::kBlockTurn) {
     if (!follow_loop(*cores_[cpe], stop)) return;
     stop = cpes_[cpe]->run(now);
   }
@@ -130,6 +131,8 @@ void CoreGroup::run(int cpe, Cycles now) {
 }
 
 bool CoreGroup::follow_loop(Core& core, Stop stop) {
+  // The CPEs of a team may each be in another block.
+  if (stop == Stop::kBlockTurn) return replayer_->arrive(core, stop, nullptr);
   const Op* const pc = core.state().pc;
   const Op* loop = stop == Stop::kAtLoop ? pc : pc - 1;
   if (stop == Stop::kLoopExit) loop += loop->jump;

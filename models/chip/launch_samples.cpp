@@ -4,11 +4,13 @@
 #include <cmath>
 #include <map>
 
+#include "models/replay/steady_loops.h"
+
 namespace swsim::cores {
 namespace {
 
 /// The standard deviation of a launch's cycles over placements, before any is seen: about that of the
-/// launches of ResNet-50, BERT and Llama. It falls slowly for launches that move more bytes.
+/// launches of ResNet-50, BERT and Llama. It averages out over launches that move more bytes.
 constexpr double kUsualSpread = 0.02;
 constexpr double kBytesOfUsualSpread = 16e6;
 /// The standard deviation of the program's cycles at which sampling stops.
@@ -17,6 +19,9 @@ constexpr double kGoodEnough = 0.0035;
 /// whose repeats all fit in kNegligible runs in full.
 constexpr std::int64_t kAffordable = 40'000'000;
 constexpr std::int64_t kNegligible = 10'000'000;
+/// For the steady loops of a launch that is the whole program. Errors add as squares, so a launch with a
+/// third of the time gets a ninth of it.
+constexpr double kEffortOfOnlyLoop = 56e6;
 constexpr int kMostRounds = 3;
 
 double squared(double x) {
@@ -25,8 +30,8 @@ double squared(double x) {
 
 }  // namespace
 
-LaunchSamples::LaunchSamples(const Program& program, const LaunchKeys& keys, bool reuse)
-    : launches_(program.launches.size()), places_(launches_) {
+LaunchSamples::LaunchSamples(const Program& program, const LaunchKeys& keys, bool reuse, bool refine)
+    : launches_(program.launches.size()), refines_(refine), places_(launches_) {
   std::map<LaunchKeys::Key, std::size_t> shape_numbers;
   std::map<LaunchKeys::Key, std::size_t> placement_numbers;
   for (std::size_t index = 0; index < launches_; ++index) {
@@ -52,10 +57,16 @@ LaunchSamples::LaunchSamples(const Program& program, const LaunchKeys& keys, boo
     std::ranges::stable_sort(placements, std::greater{},
                              [](const Placement& p) { return p.launches.size(); });
     for (std::size_t at = 0; at < placements.size(); ++at) {
-      for (const std::size_t launch : placements[at].launches) places_[launch] = {number, at};
+      for (const std::size_t launch : placements[at].launches) places_[launch].emplace(number, at);
     }
     unsampled_ += placements.size();
   }
+}
+
+double LaunchSamples::Shape::cycles() const {
+  std::size_t launches = 0;
+  for (const Placement& placement : placements) launches += placement.launches.size();
+  return static_cast<double>(launches) * static_cast<double>(placements[0].sample->result.cycles);
 }
 
 /// The usual spread counts as much as one more sample.
@@ -72,7 +83,7 @@ double LaunchSamples::Shape::variance() const {
     sum += apart;
     squares += squared(apart);
   }
-  const double usual = kUsualSpread * std::sqrt(std::sqrt(std::min(kBytesOfUsualSpread / bytes, 1.0)));
+  const double usual = kUsualSpread * std::sqrt(std::min(kBytesOfUsualSpread / bytes, 1.0));
   return (squared(usual * static_cast<double>(first.cycles)) + squares - squared(sum) / count) / count;
 }
 
@@ -89,59 +100,87 @@ double LaunchSamples::Shape::weight(std::size_t samples) const {
 
 std::vector<std::size_t> LaunchSamples::next_round() {
   std::vector<std::size_t> round;
-  const auto choose = [&](Shape& shape) {
-    round.push_back(shape.placements[shape.chosen++].launches[0]);
-    --unsampled_;
-  };
   if (++rounds_ == 1) {
-    std::ranges::for_each(shapes_, choose);
+    for (Shape& shape : shapes_) choose(shape, round);
   } else if (rounds_ <= kMostRounds) {
-    struct Open {
-      Shape* shape;
-      double variance;
-      std::int64_t effort;
-      double gain = 0;  ///< of one more sample
-    };
-    std::vector<Open> open;
-    double cycles = 0;
-    double variance = 0;
-    std::int64_t effort_of_all = 0;
-    for (Shape& shape : shapes_) {
-      const Sample& first = *shape.placements[0].sample;
-      for (const Placement& placement : shape.placements)
-        cycles += static_cast<double>(placement.launches.size()) * static_cast<double>(first.result.cycles);
-      if (shape.chosen == shape.placements.size()) continue;
-      open.push_back({&shape, shape.variance(), std::max<std::int64_t>(first.effort, 1)});
-      variance += open.back().variance * shape.weight(shape.chosen);
-      effort_of_all += first.effort * static_cast<std::int64_t>(shape.placements.size() - shape.chosen);
-    }
-    const auto rate = [](Open& one) {
-      one.gain =
-          one.variance * (one.shape->weight(one.shape->chosen) - one.shape->weight(one.shape->chosen + 1));
-    };
-    std::ranges::for_each(open, rate);
-    const bool all = later_effort_ + effort_of_all <= kNegligible;
-    while (all || variance > squared(kGoodEnough * cycles)) {
-      std::erase_if(open, [&](const Open& one) {
-        return one.shape->chosen == one.shape->placements.size() ||
-               later_effort_ + one.effort > std::max(kAffordable, first_effort_ / 2);
-      });
-      if (open.empty()) break;
-      Open& best = *std::ranges::max_element(
-          open, {}, [](const Open& one) { return one.gain / static_cast<double>(one.effort); });
-      choose(*best.shape);
-      variance -= best.gain;
-      later_effort_ += best.effort;
-      rate(best);
-    }
+    if (rounds_ == 2 && refines_) refine(round);
+    add_placements(round);
   }
   std::ranges::sort(round);
   return round;
 }
 
+void LaunchSamples::choose(Shape& shape, std::vector<std::size_t>& round) {
+  round.push_back(shape.placements[shape.chosen++].launches[0]);
+  --unsampled_;
+}
+
+std::int64_t LaunchSamples::loop_effort(std::size_t launch) const {
+  double share = 1 / static_cast<double>(shapes_.size() + dependent_);
+  if (const auto& place = places_[launch]; place && place->second == 0)
+    share = std::max(share, shapes_[place->first].share);
+  return std::max<std::int64_t>(refines_ ? std::llround(kEffortOfOnlyLoop * squared(share)) : 0,
+                                SteadyLoops::kUsualEffort);
+}
+
+/// Simulates a first sample again if its share of the time earns it much more effort than it had.
+void LaunchSamples::refine(std::vector<std::size_t>& round) {
+  constexpr double kMuchMore = 3;
+  double cycles = 0;
+  for (const Shape& shape : shapes_) cycles += shape.cycles();
+  for (Shape& shape : shapes_) {
+    const Sample& first = *shape.placements[0].sample;
+    const double share = shape.cycles() / cycles;
+    if (first.result.variance == 0 ||
+        kEffortOfOnlyLoop * squared(share) < kMuchMore * static_cast<double>(loop_effort(first.launch)))
+      continue;
+    shape.share = share;
+    round.push_back(first.launch);
+  }
+}
+
+/// Takes those that lower the variance of the sum most for their effort.
+void LaunchSamples::add_placements(std::vector<std::size_t>& round) {
+  struct Open {
+    Shape* shape;
+    double variance;
+    std::int64_t effort;
+    double gain = 0;  ///< of one more sample
+
+    void rate() { gain = variance * (shape->weight(shape->chosen) - shape->weight(shape->chosen + 1)); }
+  };
+  std::vector<Open> open;
+  double cycles = 0;
+  double variance = 0;
+  std::int64_t effort_of_all = 0;
+  for (Shape& shape : shapes_) {
+    cycles += shape.cycles();
+    if (shape.chosen == shape.placements.size()) continue;
+    const std::int64_t effort = shape.placements[shape.chosen - 1].sample->effort;
+    open.push_back({&shape, shape.variance(), std::max<std::int64_t>(effort, 1)});
+    open.back().rate();
+    variance += open.back().variance * shape.weight(shape.chosen);
+    effort_of_all += effort * static_cast<std::int64_t>(shape.placements.size() - shape.chosen);
+  }
+  const bool all = later_effort_ + effort_of_all <= kNegligible;
+  while (all || variance > squared(kGoodEnough * cycles)) {
+    std::erase_if(open, [&](const Open& one) {
+      return one.shape->chosen == one.shape->placements.size() ||
+             later_effort_ + one.effort > std::max(kAffordable, first_effort_ / 2);
+    });
+    if (open.empty()) break;
+    Open& best = *std::ranges::max_element(
+        open, {}, [](const Open& one) { return one.gain / static_cast<double>(one.effort); });
+    choose(*best.shape, round);
+    variance -= best.gain;
+    later_effort_ += best.effort;
+    best.rate();
+  }
+}
+
 void LaunchSamples::add(Sample sample) {
   if (rounds_ == 1) first_effort_ += sample.effort;
-  const auto [shape, placement] = places_[sample.launch];
+  const auto [shape, placement] = *places_[sample.launch];
   shapes_[shape].placements[placement].sample = std::move(sample);
 }
 

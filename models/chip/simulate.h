@@ -91,6 +91,9 @@ struct SimulationOptions {
   /// A promise that barriers, replies and bus items alone order what the CPEs do, so that the data does not
   /// depend on who comes first. `fast` mode then moves it without timing, several times as quickly.
   bool untimed_data = false;
+  /// `fast` mode looks at more of a steady loop in a launch that takes most of the program's time, whose
+  /// error does not average out with others. That costs up to a second.
+  bool refine = false;
 };
 
 /// Simulates from reset, in a child process because SystemC elaborates only once. One result a launch.

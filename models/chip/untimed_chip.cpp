@@ -1,30 +1,26 @@
 #include "models/chip/untimed_chip.h"
 
+#include <bit>
 #include <deque>
+
+#include "models/mesh/untimed_bus.h"
 
 namespace swsim::cores {
 
 class UntimedChip::Group {
  public:
-  Group(const Config& config, int index)
-      : config_(config), shared_cache_(config.cpe.fetch), buses_(config.mesh.rows + config.mesh.columns) {
+  Group(const Config& config, int index) : config_(config), shared_cache_(config.cpe.fetch) {
     const MeshConfig& mesh = config.mesh;
     // At least what the real FIFOs and the bus hold together, so that no put waits that would not on the
     // chip. Deep FIFOs also let each CPE run long before it must give way.
-    constexpr int kDeep = 64;
-    const int depth = static_cast<int>(std::clamp<std::int64_t>(
-        std::max(mesh.rows, mesh.columns) * mesh.send_fifo + mesh.latency + mesh.receive_fifo, kDeep,
-        INT16_MAX));
-    for (int bus = 0; bus < std::ssize(buses_); ++bus) {
-      const int length = bus < mesh.rows ? mesh.columns : mesh.rows;
-      for (int position = 0; position < length; ++position) {
-        buses_[bus].push_back({.receive = Fifo(depth, config.cpe.vector_lanes),
-                               .position = static_cast<std::int8_t>(position),
-                               .length = static_cast<std::int8_t>(length),
-                               .everyone = static_cast<std::int8_t>(broadcast_bit(length)),
-                               .send = Fifo(1, config.cpe.vector_lanes)});
-      }
-    }
+    constexpr int kDeep = 128;
+    constexpr int kDeepest = 1 << 15;
+    const std::int64_t held =
+        std::max(mesh.rows, mesh.columns) * mesh.send_fifo + mesh.latency + mesh.receive_fifo;
+    const auto depth =
+        static_cast<int>(std::bit_ceil<unsigned>(std::clamp<std::int64_t>(held, kDeep, kDeepest)));
+    for (int bus = 0; bus < mesh.rows + mesh.columns; ++bus)
+      buses_.emplace_back(bus < mesh.rows ? mesh.columns : mesh.rows, depth, config.cpe.vector_lanes);
     for (int row = 0; row < mesh.rows; ++row) {
       for (int column = 0; column < mesh.columns; ++column)
         members_.emplace_back(*this, Core::Position{index, row, column});
@@ -37,15 +33,24 @@ class UntimedChip::Group {
     for (Member& member : members_) {
       member.core.start(job, 1);
       member.stop = Stop::kNot;
-      for (BusPort* port : member.ports) port->receive.clear();
     }
+    for (UntimedBus& bus : buses_) bus.reset();
+  }
+
+  /// Grows with whatever one CPE does that another may be waiting for.
+  std::int64_t activity() const {
+    std::int64_t sum = job_->effort;
+    for (const UntimedBus& bus : buses_) sum += bus.activity();
+    return sum;
   }
 
   /// Runs until the CPEs have ended or are stuck, or one goes to main memory, where it may be waiting for
-  /// another group.
-  void run() {
+  /// another group. Returns whether anything happened.
+  bool run() {
     bool accessed = false;
-    for (std::int64_t before = -1; !accessed && std::exchange(before, job_->effort) != job_->effort;) {
+    const std::int64_t first = activity();
+    for (std::int64_t before = -1, now = first; !accessed && std::exchange(before, now) != now;
+         now = activity()) {
       for (Member& member : members_) {
         if (member.stop == Stop::kFinished || member.in_barrier) continue;
         if (member.stop == Stop::kAccess) member.core.finish_access(0);
@@ -53,6 +58,7 @@ class UntimedChip::Group {
         accessed = accessed || member.stop == Stop::kAccess;
       }
     }
+    return activity() != first;
   }
 
   /// Once nothing moves any more.
@@ -69,8 +75,8 @@ class UntimedChip::Group {
         : group(owner),
           ldm(owner.config_.cpe.ldm),
           core(owner.config_, *this),
-          ports{&owner.buses_[position.row][position.column],
-                &owner.buses_[owner.config_.mesh.rows + position.column][position.row]} {
+          ports{&owner.buses_[position.row].port(position.column),
+                &owner.buses_[owner.config_.mesh.rows + position.column].port(position.row)} {
       core.place(position);
       core.connect({&ldm, ports, &owner.shared_cache_});
     }
@@ -124,7 +130,7 @@ class UntimedChip::Group {
 
   const Config& config_;
   SharedInstructionCache shared_cache_;
-  std::vector<std::vector<BusPort>> buses_;  ///< the rows, then the columns
+  std::deque<UntimedBus> buses_;  ///< the rows, then the columns
   std::deque<Member> members_;
   Job* job_ = nullptr;
 };
@@ -138,9 +144,8 @@ UntimedChip::~UntimedChip() = default;
 
 void UntimedChip::run(Job& job, int groups) {
   for (int group = 0; group < groups; ++group) groups_[group]->start(job);
-  // Whatever one CPE does that another may be waiting for adds to the effort.
-  for (std::int64_t before = -1; std::exchange(before, job.effort) != job.effort;) {
-    for (int group = 0; group < groups; ++group) groups_[group]->run();
+  for (bool moved = true; std::exchange(moved, false);) {
+    for (int group = 0; group < groups; ++group) moved = groups_[group]->run() || moved;
   }
   for (int group = 0; group < groups; ++group) groups_[group]->check_ended();
 }

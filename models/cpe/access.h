@@ -6,6 +6,7 @@
 
 #include "models/base/half.h"
 #include "models/cpe/decode.h"
+#include "models/isa/meaning.h"
 
 namespace swsim::cores {
 
@@ -67,13 +68,16 @@ inline void load_lanes(const Op& op, const std::byte* from, std::int64_t* to, in
   } else if (op.lanes == Lanes::kEvery) {
     std::uint64_t value = read_element(op.stored, from);
     if (op.stored == Stored::kI32) value = (value & UINT32_MAX) | value << 32;
+    if (lanes == 4)
+      return void(*reinterpret_cast<isa::FourLanes*>(to) =
+                      isa::FourLanes{} + static_cast<std::int64_t>(value));
     for (int i = 0; i < lanes; ++i) to[i] = static_cast<std::int64_t>(value);
   } else if (op.stored == Stored::kSingle) {
     for (int i = 0; i < lanes; ++i) to[i] = read_element(Stored::kSingle, from + 4 * i);
   } else if (is_half(op.stored)) [[unlikely]] {
     for (int i = 0; i < lanes; ++i) to[i] = read_element(op.stored, from + 2 * i);
   } else {
-    std::memcpy(to, from, lanes * sizeof *to);
+    isa::copy_lanes(to, from, lanes);
   }
 }
 
@@ -85,7 +89,7 @@ inline void store_lanes(const Op& op, const std::int64_t* from, std::byte* to, i
   } else if (is_half(op.stored)) [[unlikely]] {
     for (int i = 0; i < lanes; ++i) write_element(op.stored, from[i], to + 2 * i);
   } else {
-    std::memcpy(to, from, lanes * sizeof *from);
+    isa::copy_lanes(to, from, lanes);
   }
 }
 

@@ -62,15 +62,16 @@ class CorePort {
 
 /// Why a core stopped running.
 enum class Stop : std::uint8_t {
-  kNot,       ///< it goes on; Core::run never returns this
-  kBus,       ///< until a bus wakes it: for an item, for room or for a barrier
-  kReply,     ///< until it hears of a DMA reply
-  kAccess,    ///< until its direct access is answered
-  kClock,     ///< until the rest of the chip has reached `wake_time`
-  kFetch,     ///< until no other CPE can fetch before `wake_time`; call grant_fetch
-  kAtLoop,    ///< before a loop of Job::stops_at; call enter_loop
-  kLoopTurn,  ///< between two iterations of a watched loop
-  kLoopExit,  ///< after a watched loop
+  kNot,        ///< it goes on; Core::run never returns this
+  kBus,        ///< until a bus wakes it: for an item, for room or for a barrier
+  kReply,      ///< until it hears of a DMA reply
+  kAccess,     ///< until its direct access is answered
+  kClock,      ///< until the rest of the chip has reached `wake_time`
+  kFetch,      ///< until no other CPE can fetch before `wake_time`; call grant_fetch
+  kAtLoop,     ///< before a loop of Job::stops_at; call enter_loop
+  kLoopTurn,   ///< between two iterations of a watched loop
+  kLoopExit,   ///< after a watched loop
+  kBlockTurn,  ///< between two iterations of a counted block, while it records
   kFinished,
 };
 
@@ -153,6 +154,13 @@ class Core {
   void enter_loop(Entry entry) { entry_ = entry; }
   /// The iterations that the loop at `loop` is about to run. Faults if its note cannot be true.
   std::int64_t trips(const Op& loop) const;
+  /// The iterations that the counted block which ends in `branch` has yet to run; 0 if it does not end so.
+  std::int64_t trips_left(const Op& branch) const {
+    const std::int64_t counter = state_.registers[branch.a];
+    return counter == INT64_MIN || counter % branch.latency != 0 ? 0 : -counter / branch.latency;
+  }
+  /// While it records: runs the `integer_work` of a counted block so many times, in no time.
+  void compute_integers(std::span<const Op* const> ops, std::int64_t times);
   /// Notes what the code does in `footprint`, or stops doing so. Meanwhile the core ignores Job::stops_at and
   /// watches steady loops by itself.
   void record(Footprint* footprint) { footprint_ = footprint; }

@@ -12,7 +12,11 @@ template <int kLanes, bool kData, bool kTracks, bool kRecords>
 class Datapath {
  public:
   Datapath(Registers& registers, LdmStore& ldm, Footprint* footprint, int lanes)
-      : registers_(registers), ldm_(ldm), footprint_(footprint), lanes_(lanes) {}
+      : registers_(registers),
+        values_(registers.vector(0)),
+        ldm_(ldm),
+        footprint_(footprint),
+        lanes_(lanes) {}
 
   int lanes() const { return kLanes != 0 ? kLanes : lanes_; }
   bool knows(Reg reg) const { return !kTracks || registers_.knows(reg); }
@@ -42,9 +46,9 @@ class Datapath {
     if constexpr (!kData) return forget_whole(op);
     if constexpr (kTracks) registers_.doubts[op.d] = doubt_of_vector(op);
     if (op.opcode == Opcode::vmad) {
-      isa::compute_lanes<Opcode::vmad, kLanes>(sources(op), lanes(), registers_.vector(op.d));
+      isa::compute_lanes<Opcode::vmad, kLanes>(sources(op), lanes(), lanes_of(op.d));
     } else {
-      isa::vector_result(op.opcode, sources(op), lanes(), registers_.vector(op.d));
+      isa::vector_result(op.opcode, sources(op), lanes(), lanes_of(op.d));
     }
   }
 
@@ -71,7 +75,7 @@ class Datapath {
       registers_.doubts[op.d] = doubt;
       if ((doubt & kAllLanes) == kAllLanes) return;
     }
-    isa::vector_result(op.opcode, sources(op), register_lanes(lanes()), registers_.vector(op.d));
+    isa::vector_result(op.opcode, sources(op), register_lanes(lanes()), lanes_of(op.d));
   }
 
   void load_integer(const Op& op, Bytes address) const {
@@ -102,7 +106,7 @@ class Datapath {
       return registers_.forget(op.d, doubt_from(op));
     }
     const std::byte* from = ldm_.at(piece.address);
-    std::int64_t* to = registers_.vector(op.d);
+    std::int64_t* to = lanes_of(op.d);
     kWhole ? load_lanes(op, from, to, lanes()) : load_piece(op, piece, from, to, lanes());
     if constexpr (kTracks) {
       Doubt doubt = op.lanes == Lanes::kOne ? registers_.doubts[op.d] & kAllLanes & ~Doubt{1} : 0;
@@ -115,7 +119,7 @@ class Datapath {
   template <bool kWhole>
   void store_vector(const Op& op, const Piece& piece) const {
     if constexpr (!kData) return ldm_.shadow.forget_access(piece.address, piece.bytes);
-    const std::int64_t* from = registers_.vector(op.b);
+    const std::int64_t* from = lanes_of(op.b);
     std::byte* to = ldm_.at(piece.address);
     kWhole ? store_lanes(op, from, to, lanes()) : store_piece(op, piece, from, to, lanes());
     if constexpr (kTracks) {
@@ -129,19 +133,23 @@ class Datapath {
 
   /// Returns the lanes that are in doubt.
   std::uint16_t send(Reg reg, std::int64_t* item) const {
-    if constexpr (kData) std::memcpy(item, registers_.vector(reg), lanes() * sizeof *item);
+    if constexpr (kData) isa::copy_lanes(item, lanes_of(reg), lanes());
     return kData && kTracks ? static_cast<std::uint16_t>(registers_.doubts[reg]) : 0;
   }
 
   void receive(const Op& op, const std::int64_t* item, std::uint16_t doubt) const {
     if constexpr (!kData) return forget_whole(op);
-    std::memcpy(registers_.vector(op.d), item, lanes() * sizeof *item);
+    isa::copy_lanes(lanes_of(op.d), item, lanes());
     if constexpr (kTracks) registers_.doubts[op.d] = doubt_from(op, doubt);
   }
 
  private:
+  std::int64_t* lanes_of(Reg reg) const {
+    return kLanes != 0 ? values_ + reg * kLanes : registers_.vector(reg);
+  }
+
   isa::Sources sources(const Op& op) const {
-    return {registers_.vector(op.a), registers_.vector(op.b), registers_.vector(op.c), op.imm};
+    return {lanes_of(op.a), lanes_of(op.b), lanes_of(op.c), op.imm};
   }
 
   bool sources_known(const Op& op, Reg third) const {
@@ -199,6 +207,7 @@ class Datapath {
   }
 
   Registers& registers_;
+  std::int64_t* values_;
   LdmStore& ldm_;
   Footprint* footprint_;
   int lanes_;

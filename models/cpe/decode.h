@@ -77,6 +77,10 @@ struct Op {
   bool steady : 1 = false;
   bool endless : 1 = false;  ///< a branch that, once taken, is taken for ever
   bool polled : 1 = false;   ///< the load of a `dma_wait`, which sees only the replies that it needs
+  /// A steady loop whose iterations provably take one path, and pass nothing on that steers the next. Or the
+  /// branch of a counted block: straight code without a note, which steps a register by `latency` until it is
+  /// 0.
+  bool uniform : 1 = false;
   /// For each bus, cycles that pass at least from here to the next put.
   std::array<std::uint8_t, 2> quiet{};
   std::int16_t latency = 0;  ///< kPoll: from the loop's start to its first load

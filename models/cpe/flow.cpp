@@ -1,6 +1,8 @@
 #include "models/cpe/flow.h"
 
 #include <algorithm>
+#include <bitset>
+#include <map>
 #include <utility>
 
 #include "models/cpe/pipeline.h"
@@ -73,6 +75,117 @@ bool repeats_for_ever(const Op* branch) {
   });
 }
 
+bool computes_integer(const Op& op) {
+  return op.action == Action::kAdd || op.action == Action::kScalar || op.action == Action::kScalarOnP0 ||
+         op.action == Action::kLoad || op.action == Action::kStore || op.action == Action::kMoveOnP1;
+}
+
+bool accesses_vector(const Op& op) {
+  return op.action == Action::kVectorLoad || op.action == Action::kVectorStore ||
+         op.action == Action::kLoadSend;
+}
+
+/// What a counted block that ends in `branch` adds to its counter, or 0 if it is none. Its integers and its
+/// vectors must keep to registers of their own.
+std::int64_t step_of_block(const Op* branch) {
+  if (branch->action != Action::kBranch || branch->opcode != Opcode::bne || branch->jump >= 0) return 0;
+  const auto bit = [](Reg reg) { return std::uint64_t{1} << reg; };
+  std::uint64_t integers = 0;
+  std::uint64_t vectors = 0;
+  std::int64_t step = 0;
+  for (const Op* op = branch - 1; op >= branch + branch->jump; --op) {
+    if (op->d == branch->a) {
+      if (step != 0 || op->action != Action::kAdd || op->a != op->d || op->b != kZero || op->imm == 0)
+        return 0;
+      step = op->imm;
+    }
+    if (computes_integer(*op)) {
+      integers |= bit(op->a) | bit(op->b) | bit(op->c) | bit(op->d);
+    } else if (accesses_vector(*op) || op->action == Action::kVector || op->action == Action::kGet) {
+      integers |= accesses_vector(*op) ? bit(op->a) : 0;
+      vectors |= bit(op->d);
+    } else if (op->action != Action::kFetch) {
+      return 0;
+    }
+  }
+  return (integers & vectors & ~bit(kSinkRegister)) == 0 && step >= INT16_MIN && step <= INT16_MAX ? step : 0;
+}
+
+/// Follows which registers, and which words at fixed addresses, can differ between a loop's iterations.
+class UniformityProof {
+ public:
+  explicit UniformityProof(const Op* loop) : loop_(loop), states_(loop->jump + 1) {}
+
+  bool holds() {
+    State& entry = states_[1];
+    for (const Op* op = loop_; op != loop_ + loop_->jump; ++op) {
+      if (op->action == Action::kStore && (op->a != kZero || op->size != 8 || words_.size() == kMostWords))
+        return false;
+      if (op->action == Action::kStore)
+        entry.carried.set(words_.try_emplace(op->imm / 8, kDecodedRegisters + words_.size()).first->second);
+      entry.carried.set(op->d);
+    }
+    entry.carried.reset(loop_->a);
+    entry.counted.set(loop_->a);
+    do {
+      again_ = false;
+      // The last op is the branch that closes the loop.
+      for (int at = 1; at < loop_->jump - 1; ++at) {
+        if (!step(at)) return false;
+      }
+    } while (again_);
+    return true;
+  }
+
+ private:
+  static constexpr int kMostWords = 64;
+  using Places = std::bitset<kDecodedRegisters + kMostWords>;
+  struct State {
+    Places counted;  ///< follows from the loop's counter
+    Places carried;  ///< from an earlier iteration, or from who knows where
+  };
+
+  bool step(int at) {
+    const Op& op = loop_[at];
+    State state = states_[at];
+    const auto varies = [&](Reg reg) { return state.counted[reg] || state.carried[reg]; };
+    const bool accesses =
+        op.action >= Action::kLoad && op.action <= Action::kLoadSend && op.action != Action::kSend;
+    if (op.action >= Action::kIndirectJump && op.action != Action::kBarrier && op.action != Action::kFetch &&
+        op.action != Action::kLoop && op.action != Action::kLeave)
+      return false;
+    if ((accesses && state.carried[op.a]) || (op.action == Action::kSend && varies(op.b))) return false;
+    if ((op.branches() || op.action == Action::kBarrier || op.action == Action::kLoop) &&
+        (varies(op.a) || varies(op.b)))
+      return false;
+
+    const auto word = op.a == kZero ? words_.find(op.imm / 8) : words_.end();
+    const bool stores = op.action == Action::kStore;
+    const std::size_t from = op.action == Action::kLoad && word != words_.end() ? word->second : op.b;
+    const std::size_t to = stores ? word->second : op.d;
+    state.counted[to] = state.counted[op.a] || state.counted[from] || state.counted[op.c];
+    state.carried[to] =
+        !computes_integer(op) || state.carried[op.a] || state.carried[from] || state.carried[op.c];
+    if (op.action != Action::kJump) merge(state, at + 1);
+    if (!op.branches()) return true;
+    if (at + op.jump < 1 || at + op.jump >= loop_->jump) return false;
+    again_ = (merge(state, at + op.jump) && op.jump <= 0) || again_;
+    return true;
+  }
+
+  /// Returns whether that added anything.
+  bool merge(const State& state, int at) {
+    const State before = states_[at];
+    states_[at] = {before.counted | state.counted, before.carried | state.carried};
+    return states_[at].counted != before.counted || states_[at].carried != before.carried;
+  }
+
+  const Op* loop_;
+  std::vector<State> states_;                  ///< before each op
+  std::map<std::int64_t, std::size_t> words_;  ///< those that the loop stores to, and their places
+  bool again_ = false;
+};
+
 /// Each pass can only raise the bounds, and they are valid after any number of passes.
 void bound_next_puts(std::vector<Op>& ops) {
   constexpr int kPasses = 3;
@@ -110,6 +223,14 @@ std::vector<Poll> find_polls(const std::vector<Op>& ops, const CpeConfig& cpe) {
   return polls;
 }
 
+std::vector<const Op*> integer_work(const Op* branch) {
+  std::vector<const Op*> work;
+  for (const Op* op = branch + branch->jump; op != branch; ++op) {
+    if (computes_integer(*op) || accesses_vector(*op)) work.push_back(op);
+  }
+  return work;
+}
+
 void study_flow(std::vector<Op>& ops) {
   link_loops(ops);
   bool next_needs_p1 = false;
@@ -119,6 +240,12 @@ void study_flow(std::vector<Op>& ops) {
     op->endless = op->branches() && repeats_for_ever(&*op);
   }
   bound_next_puts(ops);
+  for (Op& op : ops) {
+    const std::int64_t step = step_of_block(&op);
+    if (step != 0) op.latency = static_cast<std::int16_t>(step);
+    op.uniform = step != 0 ||
+                 (op.action == Action::kLoop && op.steady && op.a != kZero && UniformityProof(&op).holds());
+  }
 }
 
 }  // namespace swsim::cores

@@ -81,6 +81,7 @@ class Footprint {
     lines.clear();
     pinned = outputs = whole_outputs = lane_inputs_ = 0;
     interruptions = misses = 0;
+    watches_blocks = true;
     entry = scalars_of(registers);
     std::iota(origins.begin(), origins.end(), 0);
     alignments.fill(0);
@@ -177,6 +178,8 @@ class Footprint {
   /// The times that the code has met something outside the core: a reply or main memory.
   std::int64_t interruptions = 0;
   std::int64_t misses = 0;  ///< in its instruction cache
+  bool watches_blocks = true;
+  const Op* block_end = nullptr;  ///< of the block in which the core last stopped
   Scalars entry{};
   std::uint64_t pinned = 0;         ///< a bit for each register whose entry value matters
   std::uint64_t outputs = 0;        ///< and for each one that was written

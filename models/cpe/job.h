@@ -19,8 +19,7 @@ struct Job {
   bool moves_data = false;        ///< every value is computed, so none is in doubt
   bool computes_vectors = false;  ///< so are those of an `indices` kernel, as far as their sources are known
   bool warm = false;              ///< the instruction caches hold the kernel
-  /// It moves data, and no instruction takes time. A put then goes straight to its receivers, whose ports lie
-  /// beside the sender's, and `effort` only shows that something has happened.
+  /// It moves data, no instruction takes time, and its bus ports are UntimedPorts.
   bool untimed = false;
   /// For each op, whether a core stops with kAtLoop before it enters a loop there.
   std::vector<std::uint8_t> stops_at;

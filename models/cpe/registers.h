@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <boost/align/aligned_allocator.hpp>
 #include <cstdint>
 #include <vector>
 
@@ -64,7 +65,7 @@ class Registers {
 
  private:
   int shift_;
-  std::vector<std::int64_t> values_;
+  std::vector<std::int64_t, boost::alignment::aligned_allocator<std::int64_t, 64>> values_;
 };
 
 }  // namespace swsim::cores

@@ -5,6 +5,7 @@
 #include <cfloat>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 #include "models/isa/instruction_set.h"
@@ -126,6 +127,18 @@ std::int64_t meaning(const Sources& sources, int i, int lanes);
 SWSIM_INSTRUCTIONS(SWSIM_MEANING)
 #undef SWSIM_MEANING
 
+/// Four lanes as one of the host's vectors. memcpy would write them in halves, and the host then stalls when
+/// the next instruction reads them whole.
+using FourLanes [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = std::int64_t;
+
+inline void copy_lanes(void* to, const void* from, int lanes) {
+  if (lanes == 4) {
+    *static_cast<FourLanes*>(to) = *static_cast<const FourLanes*>(from);
+  } else {
+    std::memcpy(to, from, lanes * sizeof(std::int64_t));
+  }
+}
+
 /// `kLanes` is `lanes` if that is known when compiling, which lets the host use its own vectors; else 0.
 /// `result` may be a source.
 template <Opcode kOp, int kLanes>
@@ -133,7 +146,7 @@ void compute_lanes(const Sources& sources, int lanes, std::int64_t* result) {
   const int count = kLanes != 0 ? kLanes : lanes;
   std::int64_t values[kLanes != 0 ? kLanes : kMaxLanes];
   for (int i = 0; i < count; ++i) values[i] = meaning<kOp>(sources, i, count);
-  for (int i = 0; i < count; ++i) result[i] = values[i];
+  copy_lanes(result, values, count);
 }
 
 /// Lane 0 of a scalar operation's result, or whether a branch is taken.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <boost/align/aligned_allocator.hpp>
 #include <limits>
 #include <memory>
 #include <vector>
@@ -29,7 +30,7 @@ class Fifo {
       : depth_(static_cast<std::uint16_t>(depth)),
         lines_(std::make_unique<Line[]>(ceil_div(depth, kSlotsInLine))),
         lanes_(lanes),
-        values_(std::make_unique<std::int64_t[]>(depth * lanes)) {}
+        values_(static_cast<std::size_t>(depth) * lanes) {}
 
   bool empty() const { return size_ == 0; }
   bool full() const { return size_ == depth_; }
@@ -39,10 +40,6 @@ class Fifo {
   const std::int64_t* front_values() const { return &values_[head_ * lanes_]; }
   void pop(Cycles free_at) {
     slot(head_).time = free_at;
-    pop_values();
-  }
-  /// For a run without time, which leaves the slots alone.
-  void pop_values() {
     if (++head_ == depth_) head_ = 0;
     --size_;
   }
@@ -52,9 +49,6 @@ class Fifo {
   std::int64_t* room_values() { return &values_[tail_ * lanes_]; }
   void push(const Slot& item) {
     slot(tail_) = item;
-    push_values();
-  }
-  void push_values() {
     if (++tail_ == depth_) tail_ = 0;
     ++size_;
   }
@@ -98,7 +92,7 @@ class Fifo {
   std::uint16_t depth_;
   std::unique_ptr<Line[]> lines_;
   int lanes_;
-  std::unique_ptr<std::int64_t[]> values_;
+  std::vector<std::int64_t, boost::alignment::aligned_allocator<std::int64_t, 64>> values_;
 };
 
 }  // namespace swsim::cores

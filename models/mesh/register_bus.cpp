@@ -1,7 +1,8 @@
 #include "models/mesh/register_bus.h"
 
 #include <bit>
-#include <cstring>
+
+#include "models/isa/meaning.h"
 
 namespace swsim {
 
@@ -86,14 +87,6 @@ void RegisterBus::wake(BusPort& port) {
   woken_->push_back(port.cpe);
 }
 
-inline void RegisterBus::copy_values(const std::int64_t* from, std::int64_t* to) const {
-  if (lanes_ == 4) {
-    std::memcpy(to, from, 4 * sizeof *to);  // a fixed size compiles to two moves
-  } else {
-    std::memcpy(to, from, lanes_ * sizeof *to);
-  }
-}
-
 inline int RegisterBus::oldest_sender() const {
   int oldest = std::countr_zero(senders_);
   for (std::uint64_t rest = senders_ & (senders_ - 1); rest != 0; rest &= rest - 1) {
@@ -120,7 +113,7 @@ inline void RegisterBus::depart(int position) {
   BusPort& port = ports_[position];
   const Fifo::Slot item = port.send.front();
   const Cycles departure = std::max({item.time, next_departure_, in_flight_.room()});
-  if (moves_data_) copy_values(port.send.front_values(), in_flight_.room_values());
+  if (moves_data_) isa::copy_lanes(in_flight_.room_values(), port.send.front_values(), lanes_);
   const Transit way = transit(item);
   counts[kBusyCycles[static_cast<int>(kind_)]] += way.interval;
   in_flight_.push({departure + way.latency, item.sender, item.target, item.doubt, item.instruction});
@@ -148,7 +141,7 @@ inline bool RegisterBus::deliver() {
   }
   for (BusPort* port = first; port != last; ++port) {
     if (port == sender) continue;
-    if (moves_data_) copy_values(in_flight_.front_values(), port->receive.room_values());
+    if (moves_data_) isa::copy_lanes(port->receive.room_values(), in_flight_.front_values(), lanes_);
     port->receive.push({arrival, item.sender, item.target, item.doubt, item.instruction});
     if (port->waits_for == BusPort::Wait::kItem) {
       port->quiet_until = std::max(port->quiet_until, arrival + 1);

@@ -87,7 +87,6 @@ class RegisterBus : public sc_core::sc_module, public BusInterface {
   bool is_first(int sender, Cycles put) const;
   void depart(int position);
   bool deliver();
-  void copy_values(const std::int64_t* from, std::int64_t* to) const;
 
   Cycles latency_;
   Cycles next_departure_ = 0;

@@ -1,11 +1,14 @@
 #include "models/replay/recorder.h"
 
+#include <map>
 #include <tuple>
+
+#include "models/cpe/flow.h"
 
 namespace swsim::cores {
 
 void Recorder::begin(const Team& team, std::deque<Footprint>& footprints, const Op* loop, Cycles base,
-                     const Team::Timing& entry) {
+                     const Team::Timing& entry, const Recording* alike) {
   team_ = &team;
   loop_ = loop;
   base_ = base;
@@ -16,6 +19,11 @@ void Recorder::begin(const Team& team, std::deque<Footprint>& footprints, const 
   footprints_.clear();
   irregular_.clear();
   skipped_stores_ = false;
+  fruitless_turns_ = 0;
+  for (Turn& turn : block_turns_) turn.blocks.clear();
+  first_turn_.reset();
+  alike_ = alike != nullptr ? std::optional(*alike) : std::nullopt;
+  entry_registers_.clear();
   absent_lines_.clear();
   const Core& first = *team.cores[0];
   for (std::int64_t line = first.line_of(loop); line <= first.line_of(loop + loop->jump); ++line) {
@@ -24,6 +32,7 @@ void Recorder::begin(const Team& team, std::deque<Footprint>& footprints, const 
   for (Core* cpe : team.cores) {
     Footprint* footprint = footprints_.emplace_back(&footprints[cpe->index()]);
     footprint->begin(cpe->state().registers, loop, reaches_.data());
+    if (alike_) entry_registers_.push_back(cpe->state().registers);
     cpe->record(footprint);
     cpe->enter_loop(Entry::kWatched);
   }
@@ -38,8 +47,10 @@ bool Recorder::extrapolate() {
   const CoreState& first = team_->cores.front()->state();
   const CoreState::Loop& loop = first.loop();
   const std::int64_t counter = loop.iteration;
-  // A steady loop's last two iterations must run, and only an even number may be left out.
-  const std::int64_t skippable = (loop.count - 2 - counter) / 2 * 2;
+  // A steady loop's last two iterations must run, and only an even number may be left out. A uniform
+  // loop needs only its last, for the way out and the values that it leaves.
+  const std::int64_t skippable =
+      loop.op->uniform ? loop.count - 1 - counter : (loop.count - 2 - counter) / 2 * 2;
   if (skippable <= 0) return false;
   const bool in_step = std::all_of(team_->cores.begin(), team_->cores.end(), [&](const Core* cpe) {
     const CoreState& core = cpe->state();
@@ -52,22 +63,19 @@ bool Recorder::extrapolate() {
 
   turns_.resize(std::max<std::size_t>(turns_.size(), first.depth));
   std::array<Turn, 3>& turns = turns_[first.depth - 1];
-  std::rotate(turns.begin(), turns.end() - 1, turns.end());
+  note_turn(turns);
   Turn& latest = turns[0];
   latest.counter = counter;
-  latest.base = team_->save(latest.timing);
-  team_->save_counts(latest.counters);
   latest.values.resize(team_->cores.size());
-  latest.interruptions = total(&Footprint::interruptions) + total(&Footprint::misses);
   for (std::size_t member = 0; member < team_->cores.size(); ++member)
     latest.values[member].take(*team_->cores[member]);
 
   for (const int period : {2, 1}) {
     const Turn& earlier = turns[period];
     if (counter <= period || earlier.counter != counter - period || earlier.timing != latest.timing ||
-        earlier.interruptions != latest.interruptions)
+        earlier.interruptions != latest.interruptions || skippable < period)
       continue;
-    repeat(earlier, latest, skippable);
+    repeat(earlier, latest, skippable / period * period);
     return true;
   }
   return false;
@@ -82,6 +90,85 @@ void Recorder::repeat(const Turn& earlier, const Turn& latest, std::int64_t iter
   for (std::size_t member = 0; member < team_->cores.size(); ++member) {
     leave_out(*team_->cores[member], earlier.values[member], iterations);
   }
+  repeat_timing(earlier, latest, periods);
+}
+
+void Recorder::shorten_blocks() {
+  constexpr int kMostFruitless = 64;
+  note_turn(block_turns_);
+  Turn& latest = block_turns_[0];
+  latest.blocks.clear();
+  std::int64_t skippable = INT64_MAX;
+  for (std::size_t member = 0; member < team_->cores.size(); ++member) {
+    const Op* end = footprints_[member]->block_end;
+    latest.blocks.emplace_back(end, team_->cores[member]->trips_left(*end));
+    skippable = std::min(skippable, latest.blocks.back().second - 1);
+  }
+  for (const int period : {1, 2}) {
+    const Turn& earlier = block_turns_[period];
+    const auto follows = [&](const auto& then, const auto& now) {
+      return then.first == now.first && then.second - period == now.second;
+    };
+    if (earlier.timing != latest.timing || earlier.interruptions != latest.interruptions ||
+        !std::ranges::equal(earlier.blocks, latest.blocks, follows))
+      continue;
+    std::map<const Op*, std::vector<const Op*>> work;
+    for (std::size_t member = 0; member < team_->cores.size(); ++member) {
+      const auto [found, is_new] = work.try_emplace(latest.blocks[member].first);
+      if (is_new) found->second = integer_work(found->first);
+      team_->cores[member]->compute_integers(found->second, skippable / period * period);
+    }
+    repeat_timing(earlier, latest, skippable / period);
+    fruitless_turns_ = 0;
+    for (Turn& turn : block_turns_) turn.blocks.clear();
+    return;
+  }
+  if (++fruitless_turns_ == kMostFruitless) stop_studying_blocks();
+}
+
+void Recorder::stop_studying_blocks() {
+  for (Footprint* footprint : footprints_) footprint->watches_blocks = false;
+}
+
+void Recorder::note(Turn& turn) const {
+  turn.base = team_->save(turn.timing);
+  team_->save_counts(turn.counters);
+  turn.interruptions = total(&Footprint::interruptions) + total(&Footprint::misses);
+}
+
+void Recorder::note_turn(std::array<Turn, 3>& turns) const {
+  std::rotate(turns.begin(), turns.end() - 1, turns.end());
+  note(turns[0]);
+}
+
+bool Recorder::join_alike(Region& region) {
+  const auto at_first_turn = [](const Core* cpe) { return cpe->state().loop().iteration == 1; };
+  if (!team_->whole_group || !std::ranges::all_of(team_->cores, at_first_turn)) return false;
+  const Turn& turn = first_turn_.emplace(Turn{});
+  note(*first_turn_);
+  if (!alike_ || turn.interruptions != 0 || turn.timing != alike_->first_turn->timing) return false;
+
+  Recording& recording = *alike_;
+  recording.missed = false;
+  recording.shared_fills.clear();
+  recording.cycles = turn.base - base_ + recording.first_turn->cycles;
+  recording.counts = counts_since(counters_);
+  std::ranges::copy(recording.first_turn->counts, std::back_inserter(recording.counts));
+  // The team goes back to the entry, and is replayed from there. The replay covers what it has done to its
+  // LDM.
+  for (std::size_t member = 0; member < counters_.size(); ++member) team_->counts(member) = counters_[member];
+  for (std::size_t member = 0; member < team_->cores.size(); ++member) {
+    CoreState& state = team_->cores[member]->state();
+    state.registers = entry_registers_[member];
+    --state.depth;
+  }
+  recording.replay(*team_, loop_, base_);
+  region.add(std::move(entry_), entry_scalars(), region.inputs(), std::move(recording));
+  abandon();
+  return true;
+}
+
+void Recorder::repeat_timing(const Turn& earlier, const Turn& latest, std::int64_t periods) const {
   for (std::size_t member = 0; member < latest.counters.size(); ++member)
     team_->counts(member).add(latest.counters[member].since(earlier.counters[member]), periods);
   team_->restore(latest.base + (latest.base - earlier.base) * periods, latest.timing);
@@ -115,6 +202,26 @@ std::vector<Recording::Range> Recorder::ranges() const {
   return merged;
 }
 
+std::vector<Recording::Count> Recorder::counts_since(const std::vector<CoreCounts>& earlier) const {
+  std::vector<CoreCounts> now;
+  team_->save_counts(now);
+  std::vector<Recording::Count> counts;
+  for (int member = 0; member < std::ssize(now); ++member) {
+    const CoreCounts added = now[member].since(earlier[member]);
+    for (int slot = 0; slot < kMostStatistics; ++slot) {
+      if (added.values[slot] != 0) counts.push_back({member, slot, added.values[slot]});
+    }
+  }
+  return counts;
+}
+
+std::vector<Scalars> Recorder::entry_scalars() const {
+  std::vector<Scalars> scalars;
+  scalars.reserve(footprints_.size());
+  for (const Footprint* footprint : footprints_) scalars.push_back(footprint->entry);
+  return scalars;
+}
+
 std::int64_t Recorder::total(std::int64_t Footprint::*what) const {
   std::int64_t all = 0;
   for (const Footprint* footprint : footprints_) all += footprint->*what;
@@ -132,24 +239,20 @@ void Recorder::finish(Region& region) {
   recording.cycles = team_->save(recording.exit) - base_;
   recording.effects.reserve(team_->cores.size());
   std::uint64_t inputs = 0;
-  std::vector<Scalars> scalars;
   for (std::size_t member = 0; member < team_->cores.size(); ++member) {
     const Footprint& footprint = *footprints_[member];
     inputs |= footprint.pinned;
-    scalars.push_back(footprint.entry);
     recording.effects.emplace_back(footprint, *team_->cores[member]);
   }
-  std::vector<CoreCounts> counts;
-  team_->save_counts(counts);
+  recording.counts = counts_since(counters_);
   recording.instructions = (loop_[loop_->jump].number - loop_->number) * std::ssize(team_->cores);
-  for (int member = 0; member < std::ssize(counts); ++member) {
-    const CoreCounts added = counts[member].since(counters_[member]);
-    recording.instructions += added[Counters::kInstructions];
-    for (int slot = 0; slot < kMostStatistics; ++slot) {
-      if (added.values[slot] != 0) recording.counts.push_back({member, slot, added.values[slot]});
-    }
+  for (const Recording::Count& count : recording.counts)
+    recording.instructions += count.slot == Counters::kInstructions.slot() ? count.amount : 0;
+  if (first_turn_ && first_turn_->interruptions == total(&Footprint::misses)) {
+    recording.first_turn = {std::move(first_turn_->timing), base_ + recording.cycles - first_turn_->base,
+                            counts_since(first_turn_->counters)};
   }
-  region.add(std::move(entry_), scalars, inputs, std::move(recording));
+  region.add(std::move(entry_), entry_scalars(), inputs, std::move(recording));
   abandon();
 }
 

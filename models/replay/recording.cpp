@@ -17,11 +17,11 @@ bool range_fits(const Recording::Range& range, std::int64_t base, const LdmStore
   return !range.written || !ldm.may_be_written(begin, end) || !ldm.shadow.holds_given(begin, end);
 }
 
-bool effect_fits(const Recording& recording, const Recording::Effect& effect, const Core& core) {
+bool effect_fits(const Recording& recording, const Recording::Effect& effect, const Core& core, bool fills) {
   const LdmStore& ldm = core.ldm();
   const Registers& registers = core.state().registers;
   for (const CodeLines& lines : effect.lines) {
-    if (!recording.missed && (lines.bits & ~core.cache().resident(lines.word)) != 0) return false;
+    if (!fills && (lines.bits & ~core.cache().resident(lines.word)) != 0) return false;
   }
   for (const Recording::Base& base : effect.bases) {
     const std::int64_t value = registers[base.reg];
@@ -112,9 +112,15 @@ Recording::Effect::Effect(const Footprint& footprint, const Core& core)
 bool Recording::fits(const Team& team) const {
   if (missed && !team.owns_its_misses()) return false;
   for (std::size_t member = 0; member < team.cores.size(); ++member) {
-    if (!effect_fits(*this, effects[member], *team.cores[member])) return false;
+    if (!effect_fits(*this, effects[member], *team.cores[member], missed)) return false;
   }
   return true;
+}
+
+bool Recording::fits_warm(const Team& team) const {
+  return std::ranges::equal(effects, team.cores, [&](const Effect& effect, const Core* core) {
+    return effect_fits(*this, effect, *core, false);
+  });
 }
 
 void Recording::replay(const Team& team, const Op* loop, Cycles base) const {
@@ -134,6 +140,7 @@ void Recording::replay(const Team& team, const Op* loop, Cycles base) const {
 
 Bytes Recording::bytes() const {
   std::size_t total = sizeof *this + bytes_in(exit, counts, ranges, effects);
+  if (first_turn) total += bytes_in(first_turn->timing, first_turn->counts);
   for (const Effect& effect : effects) {
     total += bytes_in(effect.outputs, effect.lanes_written, effect.lanes_read, effect.bases,
                       effect.words_read, effect.words_written, effect.lines);

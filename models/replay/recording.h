@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "models/replay/team.h"
@@ -51,8 +52,18 @@ struct Recording {
     bool integers = false;
   };
 
+  /// Where the team stood after the region's first iteration. One that comes there too takes the same course
+  /// from then on, however it began.
+  struct FirstTurn {
+    Team::Timing timing;
+    Cycles cycles = 0;          ///< from there to the exit
+    std::vector<Count> counts;  ///< likewise
+  };
+
   /// Whether the team would read the same integers, and neither fault, meet a reply nor miss other lines.
   bool fits(const Team& team) const;
+  /// The same but for the timing, where the team has all the code in its caches.
+  bool fits_warm(const Team& team) const;
   /// Takes the team, which stands at `loop` with its time counted from `base`, past the region.
   void replay(const Team& team, const Op* loop, Cycles base) const;
   Bytes bytes() const;
@@ -66,7 +77,8 @@ struct Recording {
   std::vector<std::pair<std::int64_t, Cycles>> shared_fills;  ///< a line, and when it arrived
   Cycles cycles = 0;                                          ///< from the base time on entry to that on exit
   Team::Timing exit;
-  std::int64_t instructions = 0;  ///< of the whole team
+  std::optional<FirstTurn> first_turn;  ///< unless it missed a line after that
+  std::int64_t instructions = 0;        ///< of the whole team
 };
 
 }  // namespace swsim::cores

@@ -49,12 +49,31 @@ bool Region::pays() const {
   return most_instructions_ >= kFewestInstructions && (misses_ < patience || hits_ * 2 > misses_);
 }
 
-bool Region::replay(const Team& team, const Op* loop, Cycles base, Team::Timing& entry) {
-  const std::size_t timing_size = entry.size();
+void Region::append_inputs(const Team& team, Team::Timing& key) const {
   for (const Core* core : team.cores) {
     for (std::uint64_t rest = inputs_; rest != 0; rest &= rest - 1)
-      entry.push_back(scalar_of(core->state().registers, std::countr_zero(rest)));
+      key.push_back(scalar_of(core->state().registers, std::countr_zero(rest)));
   }
+}
+
+const Recording* Region::find_alike(const Team& team) const {
+  // Only a large team's run costs more than this search.
+  constexpr std::size_t kMostSearched = 64;
+  if (!team.whole_group || recordings_.size() > kMostSearched) return nullptr;
+  Team::Timing inputs;
+  append_inputs(team, inputs);
+  for (const auto& [key, recordings] : recordings_) {
+    if (!std::equal(inputs.rbegin(), inputs.rend(), key.rbegin())) continue;
+    for (const Recording& recording : recordings) {
+      if (recording.first_turn && recording.fits_warm(team)) return &recording;
+    }
+  }
+  return nullptr;
+}
+
+bool Region::replay(const Team& team, const Op* loop, Cycles base, Team::Timing& entry) {
+  const std::size_t timing_size = entry.size();
+  append_inputs(team, entry);
   const auto found = recordings_.find(entry);
   entry.resize(timing_size);
   if (found == recordings_.end()) return false;

@@ -22,10 +22,13 @@ class Region {
   /// False once it is clear that looking it up costs more than running it.
   bool pays() const;
   Bytes bytes() const { return bytes_; }
+  std::uint64_t inputs() const { return inputs_; }
 
   /// If a recording fits the team, which stands at `loop` with timing `entry` from `base`, takes it past the
   /// region. Appends to `entry`, but leaves it as it was on a miss.
   bool replay(const Team& team, const Op* loop, Cycles base, Team::Timing& entry);
+  /// A recording with a first turn that differs from the team's run in its timing on entry alone, or null.
+  const Recording* find_alike(const Team& team) const;
   /// Keeps a recording that began with `entry` and `scalars`, and depended on the registers in `inputs`.
   void add(Team::Timing entry, const std::vector<Scalars>& scalars, std::uint64_t inputs,
            Recording recording);
@@ -38,6 +41,8 @@ class Region {
   struct Hash {
     std::size_t operator()(const Team::Timing& key) const;
   };
+
+  void append_inputs(const Team& team, Team::Timing& key) const;
 
   Scope scope_;
   std::uint64_t inputs_ = 0;  ///< every register whose entry value has mattered in any run

@@ -42,7 +42,8 @@ bool Replayer::arrive(Core& cpe, Stop stop, const Op* loop) {
   Meeting* meeting = recording_[cpe.index()];
   if (meeting == nullptr) return true;
   const Recorder& recorder = meeting->recorder;
-  const bool meets = stop == Stop::kLoopExit ? loop == recorder.loop() : recorder.studies(loop);
+  const bool meets =
+      stop == Stop::kLoopExit ? loop == recorder.loop() : stop == Stop::kBlockTurn || recorder.studies(loop);
   return !meets || attend(*meeting, cpe, stop, loop);
 }
 
@@ -73,7 +74,14 @@ void Replayer::hold(Meeting& meeting) {
   if (meeting.stop == Stop::kAtLoop) {
     enter(meeting);
   } else if (meeting.stop == Stop::kLoopTurn) {
-    if (meeting.recorder.extrapolate()) library_->note_extrapolation(meeting.recorder.loop());
+    const Op* const region = meeting.recorder.loop();
+    if (meeting.loop == region && meeting.recorder.join_alike(*library_->find(region))) {
+      set_recording(meeting, false);
+    } else if (meeting.recorder.extrapolate()) {
+      library_->note_extrapolation(region);
+    }
+  } else if (meeting.stop == Stop::kBlockTurn) {
+    meeting.recorder.shorten_blocks();
   } else {
     meeting.recorder.finish(*library_->find(meeting.loop));
     set_recording(meeting, false);
@@ -90,7 +98,8 @@ void Replayer::enter(Meeting& meeting) {
     return;
   }
   region.miss();
-  meeting.recorder.begin(meeting.team, footprints_, meeting.loop, base, timing_);
+  meeting.recorder.begin(meeting.team, footprints_, meeting.loop, base, timing_,
+                         region.find_alike(meeting.team));
   set_recording(meeting, true);
 }
 
@@ -101,6 +110,8 @@ void Replayer::give_up(Meeting& meeting) {
     library_->review(meeting.loop);
   } else if (meeting.stop == Stop::kLoopTurn) {
     meeting.recorder.stop_studying(meeting.loop);
+  } else if (meeting.stop == Stop::kBlockTurn) {
+    meeting.recorder.stop_studying_blocks();
   } else {
     meeting.recorder.abandon();
     set_recording(meeting, false);

@@ -14,12 +14,10 @@ constexpr std::int64_t kCompared = 2;
 /// Two windows and a jump of two iterations each, a warm-up, the iteration under way, those and the last two.
 constexpr std::int64_t kShortestLoop = 12;
 constexpr double kRefreshesInWindow = 16;
-/// In Job::effort's unit: what a window costs at least, and what the later windows of a loop may cost
-/// together. A loop that is cheaper than that is run in full.
+/// What a window costs at least, in Job::effort's unit.
 constexpr std::int64_t kEffortOfWindow = 500'000;
-constexpr std::int64_t kEffortOfLoop = 6'000'000;
 /// The first two windows are longer: core groups start in step, and the pace can change as they drift apart.
-constexpr std::int64_t kEffortOfFirstWindow = 2'500'000;
+constexpr std::int64_t kEffortOfFirstWindow = 1'500'000;
 constexpr double kAgreement = 0.01;
 constexpr double kMostDoubt = 0.04;
 
@@ -35,10 +33,10 @@ Cycles stalls_of(const Counters& counters) {
 
 }  // namespace
 
-SteadyLoops::SteadyLoops(const Config& config, Job& job, int cpes)
+SteadyLoops::SteadyLoops(const Config& config, Job& job, int cpes, std::int64_t effort)
     : job_(job),
       cpes_(cpes),
-
+      effort_(effort),
       shortest_window_(std::llround(kRefreshesInWindow * config.memory.timing.refi * config.clock)),
       followed_(job.code.ops.size()),
       open_(cpes) {
@@ -82,7 +80,10 @@ void SteadyLoops::enter(int number, Core& cpe, const Op* loop) {
   auto found = runs_.find(key);
   if (found == runs_.end()) {
     if (runs_.size() >= kMostRuns) return;
-    Run run{.loop = loop, .count = count, .absent = finished_};
+    Run run{.loop = loop, .count = count, .effort = effort_, .absent = finished_};
+    // The executions of an inner loop share it.
+    for (int depth = 0; depth < core.depth; ++depth)
+      run.effort = std::max(run.effort / core.loops[depth].count, kUsualEffort);
     run.iteration.assign(cpes_, -1);
     run.next_mark.assign(cpes_, 0);
     found = runs_.emplace(std::move(key), std::move(run)).first;
@@ -187,7 +188,11 @@ void SteadyLoops::consider(Run& run) {
   if (!run.jumps_left) {
     const double difference = pace(run, *first, *middle).cycles - pace(run, *middle, last).cycles;
     if (std::abs(difference) > kAgreement * both.cycles) return;
-    run.jumps_left = 1 + kEffortOfLoop / (last.effort - shortest.effort);
+    const std::int64_t windows = run.effort / (last.effort - shortest.effort);
+    // Any jump brings an error, which is not worth it for less than half of the work.
+    const bool pays = run.count - last.iteration > 2 * windows * (last.iteration - shortest.iteration);
+    run.jumps_left = pays ? 1 + windows : 0;
+    if (!pays) return;
   }
   jump(run, *first, last, last.iteration - shortest.iteration);
 }
@@ -231,8 +236,17 @@ void SteadyLoops::jump(Run& run, const Mark& from, const Mark& to, std::int64_t 
   run.marks[run.first_unused_mark].skipped = skipped_;  // this jump is no part of the next window
 }
 
-void SteadyLoops::account(const Run& run, const Mark& from, const Mark& to) {
-  const double cycles = pace(run, from, to).cycles * static_cast<double>(run.jump);
+void SteadyLoops::account(Run& run, const Mark& from, const Mark& to) {
+  // How far a window's pace is from that of the iterations after it, until windows have shown that.
+  constexpr double kUsualDrift = 0.02;
+  const Pace seen = pace(run, from, to);
+  const double cycles = seen.cycles * static_cast<double>(run.jump);
+  if (run.windows++ > 0) run.pace_changes += std::pow(seen.cycles / run.last_pace - 1, 2) / 2;
+  run.last_pace = seen.cycles;
+  // After a jump the core groups fall in and out of step otherwise, so the windows have their share of noise.
+  const double stretch = seen.cycles * static_cast<double>(run.jump + to.iteration - from.iteration);
+  noise_ += stretch * stretch * (kUsualDrift * kUsualDrift + run.pace_changes) / run.windows;
+  doubted_ += cycles * seen.doubt / 2;
   if (cycles > kLongestLoop) {
     skipped_.cycles = kLongestLoop + 1;  // the caller faults
     return;

@@ -31,8 +31,12 @@ struct Skipped {
 
 class SteadyLoops {
  public:
-  /// `cpes` take part, numbered from 0 over the chip.
-  SteadyLoops(const Config& config, Job& job, int cpes);
+  /// In Job::effort's unit: what the later windows of a loop may cost together. A loop that is not much
+  /// dearer than that is run in full.
+  static constexpr std::int64_t kUsualEffort = 3'500'000;
+
+  /// `cpes` take part, numbered from 0 over the chip. `effort` may be more than the usual.
+  SteadyLoops(const Config& config, Job& job, int cpes, std::int64_t effort = kUsualEffort);
   /// Sets Job::stops_at for the job's loops.
   void start();
 
@@ -43,6 +47,8 @@ class SteadyLoops {
 
   const Skipped& skipped() const { return skipped_; }
   const std::vector<Skipped::Gap>& gaps() const { return gaps_; }
+  /// An estimate of the variance of `skipped().cycles`.
+  double variance() const { return noise_ + doubted_ * doubted_; }
 
  private:
   /// The start of one iteration, on every CPE. Iterations are numbered as they run, without those left out.
@@ -60,6 +66,7 @@ class SteadyLoops {
   struct Run {
     const Op* loop = nullptr;
     std::int64_t count = 0;
+    std::int64_t effort = 0;
     std::vector<std::int64_t> iteration;  ///< of each CPE: -1 before the loop and `count` after it
     std::vector<std::size_t> next_mark;
     int inside = 0;
@@ -75,6 +82,9 @@ class SteadyLoops {
     std::int64_t jump = 0;
     std::vector<LoopValues> before_jump;
     std::int64_t left_out = 0;  ///< in all jumps
+    double last_pace = 0;
+    double pace_changes = 0;  ///< from window to window: their squares, relative to the pace
+    int windows = 0;
 
     bool holds(int number) const { return iteration[number] >= 0 && iteration[number] < count; }
   };
@@ -97,11 +107,11 @@ class SteadyLoops {
                             std::int64_t effort) const;
   Pace pace(const Run& run, const Mark& from, const Mark& to) const;
   void jump(Run& run, const Mark& from, const Mark& to, std::int64_t window);
-  void account(const Run& run, const Mark& from, const Mark& to);
+  void account(Run& run, const Mark& from, const Mark& to);
 
   Job& job_;
   int cpes_;
-
+  std::int64_t effort_;
   Cycles shortest_window_;
   std::vector<std::uint8_t> followed_;             ///< by instruction
   Runs runs_;                                      ///< by loop and by the counters of the loops around it
@@ -109,6 +119,8 @@ class SteadyLoops {
   int finished_ = 0;
   Skipped skipped_;
   std::vector<Skipped::Gap> gaps_;
+  double noise_ = 0;    ///< the variance that comes from sampling the pace
+  double doubted_ = 0;  ///< cycles that may be an artefact
 };
 
 }  // namespace swsim::cores

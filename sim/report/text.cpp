@@ -137,6 +137,12 @@ std::string summary_table(const RunResult& result) {
   table.add({"Energy", fmt::format("{} ({:.1f} W), of chip and DRAM", joules_text(energy_of(result).total()),
                                    watts_of(result))});
   table.add({"Launches", count_text(std::ssize(result.kernels))});
+  if (total.variance > 0) {
+    const auto reused =
+        std::ranges::count_if(result.kernels, [](const auto& k) { return k.simulated.reused; });
+    table.add({"Fast mode", fmt::format("within about {} of exact mode; {} launches reused",
+                                        share_text(estimated_error(total), 1), count_text(reused))});
+  }
   table.add({"Instructions", count_text(total.instructions)});
   table.add({"Fullest LDM", kibibytes(total.ldm_peak_bytes)});
   if (!result.profile) table.add({"Most memory in use", bytes_text(result.memory_peak_bytes)});

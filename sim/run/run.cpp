@@ -56,7 +56,8 @@ class Recorder final : public Machine {
                                .memory_trace = continued_trace(),
                                .before_rerun = before_rerun,
                                .jobs = jobs_,
-                               .untimed_data = workload_.info().has_reference}));
+                               .untimed_data = workload_.info().has_reference,
+                               .refine = true}));
     return memory && compiled.unpack ? compiled.unpack(*memory) : std::vector<Tensor>{};
   }
 

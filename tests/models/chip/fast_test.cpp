@@ -172,6 +172,61 @@ TEST_CASE("a steady loop's pointers step on over the iterations left out") {
         6 * 4000000000 + 5);
 }
 
+TEST_CASE("counted blocks are shortened, and their integers are still computed") {
+  const int count = GENERATE(4, 5, 40);
+  // The sender's pointer takes ever longer steps, and decides the length of the last loop.
+  const std::string code = fmt::format(R"(
+      loop r20, 3
+        li r1, {0}
+        li r2, 0
+        li r3, 0
+        column r4
+        branch_not_zero r4, gets
+        sends: add r3, r3, 1
+          add r2, r2, r3
+          shl r5, r3, 5
+          load_broadcast.row r10, [r5]
+          vfma r11, r10, r10, r11
+          add r1, r1, 4
+        branch_not_zero r1, sends
+        jump done
+        gets: get.row r10
+          vfma r11, r10, r10, r11
+          add r1, r1, 4
+        branch_not_zero r1, gets
+        done: add r2, r2, 1
+        loop r21, r2
+        next
+      next
+      )",
+                                       -4 * count);
+  check_identical(small_chip(2, 4), ten_times(code));
+  check_identical(small_chip(1, 3, {"mesh.receive_fifo=1", "mesh.latency=30"}), code);
+}
+
+TEST_CASE("the last iterations of a steady loop may differ") {
+  const int count = GENERATE(4, 7, 12);
+  const std::string slow = "branch_not_zero r2, on\nvdiv r10, r11, r11\non:\n";
+  const auto loop = [&](const std::string& body) {
+    check_identical(small_chip(1, 1), fmt::format("li r3, 1\nloop r1, {} steady\n{}next", count, body));
+  };
+  loop("shl r2, r1, 5\nvload r10, [r2]\n");
+  loop(fmt::format("add r2, r1, {}\n", 2 - count) + slow);
+  loop(fmt::format("add r2, r1, {}\nstore r2, [8]\nli r2, 1\nload r2, [8]\n", 2 - count) + slow);
+}
+
+TEST_CASE("a launch that is the whole program is sampled more closely, within its estimated error") {
+  const Config config = small_chip(3, 4, {"core_groups=3"});
+  const Program program = streaming(9000, 4096, "");
+  const LaunchResult usual = simulate(config, program)[0];
+  const LaunchResult refined = simulate(config, program, {.refine = true})[0];
+  const auto exact = static_cast<double>(run_once(config, program, Mode::kExact).cycles);
+  CHECK(refined.variance > 0);
+  CHECK(refined.variance < usual.variance / 4);
+  CHECK(refined.cycles == Approx(exact).epsilon(0.005));
+  CHECK(usual.cycles == Approx(exact).margin(3 * std::sqrt(usual.variance)));
+}
+
 TEST_CASE("steady loops with DMA are extrapolated to within 1%") {
   const Config config = small_chip(4, 4, {"core_groups=2"});
   SECTION("bound by memory") {
