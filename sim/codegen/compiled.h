@@ -27,6 +27,7 @@ struct CompileOptions {
   Fusion fusion = Fusion::kPrimitive;
   std::vector<std::string> cuts;  ///< tensors never to fuse across
   std::vector<ScheduledGroup> schedule;
+  int jobs = 1;  ///< of the host's cores; the program is the same with any number
 };
 
 /// What the compiler knows about one launch.

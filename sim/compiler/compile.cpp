@@ -1,13 +1,14 @@
 #include "sim/compiler/compile.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <cmath>
+#include <list>
 
 #include "models/base/error.h"
 #include "models/base/text.h"
-#include "sim/compiler/fusion/doubt.h"
+#include "sim/compiler/lanes.h"
 #include "sim/compiler/launches.h"
+#include "sim/compiler/trials.h"
 
 namespace swsim {
 namespace {
@@ -40,6 +41,11 @@ PrimitiveGraph lower_as_scheduled(const Graph& graph, LoweringOptions options,
   return options.cuts.size() == cuts ? lowered : lower(graph, options);
 }
 
+Config with_lanes(Config config, int lanes) {
+  config.cpe.vector_lanes = lanes;
+  return config;
+}
+
 /// One way to divide a graph into kernels.
 struct Draft {
   std::shared_ptr<const compiler::Dataflow> flow;
@@ -47,28 +53,32 @@ struct Draft {
   compiler::Fuser fuser;
 };
 
+/// The plans for a graph on so many of the chip's lanes.
 class Compilation {
  public:
-  Compilation(const Graph& graph, const ValueSource& values, const Config& config,
-              const CompileOptions& options, const Stopwatch& stopwatch, bool regroups)
+  Compilation(const Graph& graph, const ValueSource& values, const Config& config, int lanes,
+              const CompileOptions& options, bool has_trials, bool regroups)
       : graph_(graph),
         values_(values),
-        config_(config),
+        config_(with_lanes(config, lanes)),
+        is_narrowed_(lanes < config.cpe.vector_lanes),
         options_(options),
-        stopwatch_(stopwatch),
+        has_trials_(has_trials),
         regroups_(regroups),
         schedule_(graph, options.schedule),
-        tiler_(config),
+        workshop_(config_, options.jobs),
         lowering_{.fold_scales = options.fusion != Fusion::kNone,
                   .cuts = find_cuts(graph, options.cuts),
                   .sparse_windows = regroups,
                   .core_groups = config.core_groups} {}
 
-  Compiled run() {
+  /// The first is predicted to be fastest. They refer to this object.
+  std::vector<compiler::Contender> run() {
     for (;;) {
       lowered_ = lower_as_scheduled(graph_, lowering_, schedule_);
+      plain_.reset();
       try {
-        return choose();
+        return contenders(choose());
       } catch (const Infeasible&) {
         // What one output of a scan or a window spans must lie in one LDM. Only if it cannot do they pay for
         // being split.
@@ -85,11 +95,19 @@ class Compilation {
     const auto flow = std::make_shared<const compiler::Dataflow>(
         compiler::make_dataflow(graph_, lowered, config_,
                                 {fold_copies, lowering_.cuts, schedule_.whole_nodes(), regroups_, blocks_}));
-    return std::make_unique<Draft>(Draft{flow, schedule_, compiler::Fuser(graph_, *flow, config_, tiler_)});
+    return std::make_unique<Draft>(
+        Draft{flow, schedule_, compiler::Fuser(graph_, *flow, config_, workshop_.tiler)});
+  }
+
+  /// With copies and steps as `none` has them. Several drafts start from it, and share its prices.
+  const Draft& plain() {
+    if (!plain_) plain_ = unfused(lowered_, false);
+    return *plain_;
   }
 
   std::unique_ptr<Draft> draft(const PrimitiveGraph& lowered, bool fold_copies, Fusion level) {
-    std::unique_ptr<Draft> result = unfused(lowered, fold_copies);
+    std::unique_ptr<Draft> result = &lowered == &lowered_ && !fold_copies ? std::make_unique<Draft>(plain())
+                                                                          : unfused(lowered, fold_copies);
     result->fuser.fuse_within_nodes();
     result->schedule.impose(*result->flow, result->fuser);
     result->fuser.fuse_across_nodes(level);
@@ -103,8 +121,7 @@ class Compilation {
     std::array<double, 2> cycles{};
     for (const bool blocks : {true, false}) {
       const compiler::Dataflow flow = compiler::make_dataflow(graph_, plain, config_, {.blocks = blocks});
-      if (blocks && !has_awkward_blocks(flow, config_)) return true;
-      compiler::Fuser fuser(graph_, flow, config_, tiler_);
+      compiler::Fuser fuser(graph_, flow, config_, workshop_.tiler);
       try {
         fuser.fuse_within_nodes();
         cycles[blocks] = fuser.predicted_cycles();
@@ -132,9 +149,11 @@ class Compilation {
     return lower_as_scheduled(graph_, options, schedule_);
   }
 
-  Compiled choose() {
+  std::vector<std::unique_ptr<Draft>> choose() {
     const bool primitive = options_.fusion == Fusion::kPrimitive;
-    blocks_ = !regroups_ || gains_from_blocks();
+    blocks_ = true;
+    blocks_ = !regroups_ || !has_awkward_blocks(*plain().flow, config_) || gains_from_blocks();
+    if (!blocks_) plain_.reset();
     const std::optional<PrimitiveGraph> rolled = with_recurrences();
     const PrimitiveGraph& lowered = rolled ? *rolled : lowered_;
     std::vector<std::unique_ptr<Draft>> drafts;
@@ -151,11 +170,11 @@ class Compilation {
       if (drafts[1]->fuser.predicted_cycles() < drafts[0]->fuser.predicted_cycles())
         drafts.push_back(draft(lowered, false, Fusion::kPrimitive));
     }
-    if (primitive && options_.schedule.empty() && stopwatch_) add_bolder(drafts);
-    if (options_.fusion != Fusion::kNone && options_.schedule.empty() && stopwatch_)
+    if (primitive && options_.schedule.empty() && has_trials_) add_bolder(drafts);
+    if (options_.fusion != Fusion::kNone && options_.schedule.empty() && has_trials_)
       drafts.push_back(draft(lowered_, false, Fusion::kNone));
     std::ranges::stable_sort(drafts, {}, [](const auto& each) { return each->fuser.predicted_cycles(); });
-    return fastest(drafts);
+    return drafts;
   }
 
   /// The first draft with its doubtful merges made, if they concern enough of its time to repay a trial.
@@ -163,64 +182,80 @@ class Compilation {
     constexpr double kLeastShare = 0.2;
     auto bolder = std::make_unique<Draft>(*drafts[0]);
     bolder->fuser.fuse_in_doubt();
-    if (compiler::differing_share(drafts[0]->fuser, bolder->fuser) >= kLeastShare)
+    if (compiler::share_in_doubt(drafts[0]->fuser.forecast(), bolder->fuser.forecast()) >= kLeastShare)
       drafts.push_back(std::move(bolder));
   }
 
-  /// The first draft, unless the cost model cannot tell it from another that then proves faster.
-  Compiled fastest(const std::vector<std::unique_ptr<Draft>>& drafts) {
-    const auto write = [&](Draft& draft) {
-      return compiler::write_launches(graph_, draft.flow, values_, config_, tiler_, draft.fuser,
-                                      draft.schedule, options_.fusion);
-    };
-    Compiled best = write(*drafts[0]);
-    for (std::size_t i = 1; i < drafts.size() && stopwatch_; ++i) {
-      const auto same = [&](const auto& earlier) {
-        return compiler::are_alike(earlier->fuser, drafts[i]->fuser);
-      };
-      if (std::any_of(drafts.begin(), drafts.begin() + std::ptrdiff_t(i), same) ||
-          compiler::is_surely_faster(drafts[0]->fuser, drafts[i]->fuser)) {
-        continue;
-      }
-      Compiled rival = write(*drafts[i]);
-      const Cycles own = stopwatch_(compiler::launches_apart(best, rival));
-      const Cycles its = stopwatch_(compiler::launches_apart(rival, best));
-      const std::string verdict = fmt::format(
-          "the cost model could not tell this plan from another, so the kernels that differ were simulated: "
-          "{} "
-          "cycles against {}",
-          std::min(own, its), std::max(own, its));
-      if (its < own) best = std::move(rival);
-      if (!best.kernels.empty()) best.kernels[0].reasons.push_back(verdict);
-    }
-    return best;
+  Compiled write(Draft& draft) {
+    Compiled compiled = compiler::write_launches(graph_, draft.flow, values_, workshop_, draft.fuser,
+                                                 draft.schedule, options_.fusion);
+    if (is_narrowed_) compiler::restrict_lanes(compiled, config_.cpe.vector_lanes);
+    return compiled;
+  }
+
+  /// The first is written at once, since only that shows whether it fits.
+  std::vector<compiler::Contender> contenders(std::vector<std::unique_ptr<Draft>> drafts) {
+    drafts_ = std::move(drafts);
+    first_ = write(*drafts_[0]);
+    std::vector<compiler::Contender> all;
+    all.reserve(drafts_.size());
+    for (const std::unique_ptr<Draft>& each : drafts_)
+      all.push_back({each->fuser.forecast(),
+                     [this, &each] { return each == drafts_[0] ? std::move(first_) : write(*each); }});
+    return all;
   }
 
   const Graph& graph_;
   const ValueSource& values_;
-  const Config& config_;
+  Config config_;
+  bool is_narrowed_;
   const CompileOptions& options_;
-  const Stopwatch& stopwatch_;
+  bool has_trials_;
   bool regroups_;
   bool blocks_ = true;
   compiler::Schedule schedule_;
-  compiler::Tiler tiler_;
+  compiler::Workshop workshop_;
   LoweringOptions lowering_;
   PrimitiveGraph lowered_;  ///< with recurrences step by step
+  std::unique_ptr<Draft> plain_;
+  std::vector<std::unique_ptr<Draft>> drafts_;
+  Compiled first_;
 };
+
+Compiled on_best_lanes(const Graph& graph, const ValueSource& values, const Config& config,
+                       CompileOptions options, const Stopwatch& stopwatch, bool regroups) {
+  std::list<Compilation> compilations;
+  std::vector<compiler::Contender> contenders;
+  double least = HUGE_VAL;
+  for (int lanes = compiler::take_scheduled_lanes(options.schedule, config);; lanes /= 2) {
+    const auto is_last = [&] {
+      return !options.schedule.empty() || !compiler::is_worth_halving(lanes, least, graph, config);
+    };
+    try {
+      const std::vector<compiler::Contender> more =
+          compilations.emplace_back(graph, values, config, lanes, options, stopwatch != nullptr, regroups)
+              .run();
+      least = std::min(least, more[0].forecast.cycles);
+      contenders.insert(contenders.end(), more.begin(), more.end());
+    } catch (const Infeasible&) {
+      if (contenders.empty() && is_last()) throw;
+    }
+    if (is_last()) return compiler::fastest(std::move(contenders), stopwatch);
+  }
+}
 
 }  // namespace
 
 Compiled compile(const Graph& graph, const ValueSource& values, const Config& config,
                  const CompileOptions& options, const Stopwatch& stopwatch) {
   try {
-    return Compilation(graph, values, config, options, stopwatch, true).run();
+    return on_best_lanes(graph, values, config, options, stopwatch, true);
   } catch (const InputError&) {
     if (options.schedule.empty()) throw;
     // A schedule of format 1 may name parts of a node that is now one kernel, or pin tiles for other layouts.
     const std::exception_ptr refusal = std::current_exception();
     try {
-      return Compilation(graph, values, config, options, stopwatch, false).run();
+      return on_best_lanes(graph, values, config, options, stopwatch, false);
     } catch (const InputError&) {
       std::rethrow_exception(refusal);
     }

@@ -6,8 +6,8 @@
 
 namespace swsim {
 
-/// Simulates a program, and gives its cycles.
-using Stopwatch = std::function<Cycles(const Program&)>;
+/// Simulates a program, and gives the cycles of each launch.
+using Stopwatch = std::function<std::vector<Cycles>(const Program&)>;
 
 /// With a `stopwatch`, plans that the cost model cannot tell apart are tried. `values` is asked only for
 /// index tensors until `pack` or `unpack` is called. The result keeps no reference to `graph`. Throws

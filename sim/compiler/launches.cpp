@@ -8,13 +8,12 @@
 #include "models/trace/emitter.h"
 #include "sim/compiler/explain.h"
 #include "sim/compiler/gather/indexed.h"
-#include "sim/compiler/parts.h"
 
 namespace swsim::compiler {
 namespace {
 
 bool uses_buses(const Part& part) {
-  const Structure& k = part.tiled.structure;
+  const Structure& k = part.tiled->structure;
   return std::ranges::any_of(k.loops,
                              [](const Loop& loop) { return std::ranges::count(loop.deals, true) > 0; });
 }
@@ -22,16 +21,16 @@ bool uses_buses(const Part& part) {
 class LaunchWriter {
  public:
   LaunchWriter(const Graph& graph, const std::shared_ptr<const Dataflow>& flow, const ValueSource& values,
-               const Config& config, Tiler& tiler, Fuser& fuser, const Schedule& schedule)
+               Workshop& workshop, Fuser& fuser, const Schedule& schedule)
       : graph_(graph),
         flow_(*flow),
-        config_(config),
+        config_(workshop.config),
         fuser_(fuser),
         partition_(fuser.partition()),
         schedule_(schedule),
-        arrays_(graph, flow, values, config, compiled_.program),
-        explainer_(graph, *flow, config),
-        writer_(graph, *flow, config, tiler, partition_, arrays_) {}
+        arrays_(graph, flow, values, config_, compiled_.program),
+        explainer_(graph, *flow, config_),
+        writer_(graph, *flow, workshop, partition_, arrays_) {}
 
   Compiled run(Fusion level) {
     Batch launch;
@@ -88,8 +87,8 @@ class LaunchWriter {
 
   bool fits_one_launch(const Batch& batch) {
     constexpr Bytes kBarriers = 4 * kInstructionBytes;
-    const auto parts = writer_.parts(batch);
-    return parts && code_bytes(*parts) + kBarriers * std::ssize(batch) <= config_.cpe.icache;
+    const std::optional<Bytes> bytes = writer_.code_bytes(batch);
+    return bytes && *bytes + kBarriers * std::ssize(batch) <= config_.cpe.icache;
   }
 
   void write_launch(const Batch& batch) {
@@ -164,15 +163,14 @@ class LaunchWriter {
   }
 
   std::vector<Part> tiled_parts(const Batch& batch, Launch& launch) {
-    auto parts = writer_.parts(batch);
-    if (!parts) throw std::logic_error("a kernel that was written no longer fits");
-    for (const Part& part : *parts) {
-      for (int site = 0; site < part.tiled.structure.sites.size(); ++site) {
-        const std::vector<Argument> arguments = arrays_.site(part.tiled, site);
+    std::vector<Part> parts = writer_.parts(batch);
+    for (const Part& part : parts) {
+      for (int site = 0; site < part.tiled->structure.sites.size(); ++site) {
+        const std::vector<Argument> arguments = arrays_.site(*part.tiled, site);
         launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());
       }
     }
-    return std::move(*parts);
+    return parts;
   }
 
   const Graph& graph_;
@@ -191,9 +189,9 @@ class LaunchWriter {
 }  // namespace
 
 Compiled write_launches(const Graph& graph, const std::shared_ptr<const Dataflow>& flow,
-                        const ValueSource& values, const Config& config, Tiler& tiler, Fuser& fuser,
-                        const Schedule& schedule, Fusion level) {
-  return LaunchWriter(graph, flow, values, config, tiler, fuser, schedule).run(level);
+                        const ValueSource& values, Workshop& workshop, Fuser& fuser, const Schedule& schedule,
+                        Fusion level) {
+  return LaunchWriter(graph, flow, values, workshop, fuser, schedule).run(level);
 }
 
 }  // namespace swsim::compiler

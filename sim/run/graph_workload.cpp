@@ -10,6 +10,7 @@
 #include "sim/run/kinds.h"
 #include "sim/run/run.h"
 #include "sim/run/step_results.h"
+#include "sim/run/stopwatch.h"
 #include "sim/workloads/swdnn/swdnn.h"
 
 namespace swsim {
@@ -62,12 +63,8 @@ class RunnableGraph final : public Runnable {
       }
       return compile_swdnn(loaded_.graph, node, values_, config);
     }
-    const Stopwatch stopwatch = [&](const Program& program) {
-      Cycles cycles = 0;
-      for (const LaunchResult& launch : simulate(config, program)) cycles += launch.cycles;
-      return cycles;
-    };
-    return swsim::compile(loaded_.graph, values_, config, options, stopwatch);
+    return swsim::compile(loaded_.graph, values_, config, options,
+                          stopwatch_for(config, {.jobs = options.jobs}));
   }
 
   std::vector<Tensor> run(Machine& machine) override {

@@ -24,12 +24,14 @@ class Recorder final : public Machine {
   Recorder(Runnable& workload, const RunRequest& request, const RunObserver& observer, int jobs)
       : workload_(workload), observer_(observer), jobs_(jobs), spans_left_(request.timeline_spans) {
     result_.request = request;
+    compile_ = request.compile;
+    compile_.jobs = jobs;
     if (request.memory_trace) result_.request.mode = Mode::kExact;
     result_.total.compute_cycles.resize(request.config.cpes());
   }
 
   const Config& config() const override { return result_.request.config; }
-  const CompileOptions& compile_options() const override { return result_.request.compile; }
+  const CompileOptions& compile_options() const override { return compile_; }
   Cycles cycles() const override { return result_.total.cycles; }
 
   std::vector<Tensor> execute(const Compiled& compiled, bool need_outputs) override {
@@ -41,6 +43,10 @@ class Recorder final : public Machine {
     }
     tell(workload_.notices());
     note_memory(compiled);
+    if (const auto& kernels = compiled.program.kernels; !kernels.empty() && kernels[0].lanes > 0) {
+      tell({"the program uses " + std::to_string(kernels[0].lanes) + " of the " +
+            std::to_string(config().cpe.vector_lanes) + " vector lanes"});
+    }
     const bool first = ++programs_ == 1;
     if (!first) announce("program " + std::to_string(programs_));
     const auto before_rerun = [&](const UncomputedValue& fault, HostMemory* fresh) {
@@ -160,6 +166,7 @@ class Recorder final : public Machine {
   Runnable& workload_;
   const RunObserver& observer_;
   int jobs_;
+  CompileOptions compile_;
   std::int64_t spans_left_;
   int programs_ = 0;
   RunResult result_;

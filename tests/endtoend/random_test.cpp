@@ -1,12 +1,14 @@
 // Random graphs through the compiler and the chip. SWSIM_SEEDS widens the search, and a failure prints the
 // graph as a YAML workload.
 #include <algorithm>
+#include <numeric>
 
 #include "models/base/error.h"
 #include "models/trace/text.h"
 #include "sim/graph/import/workload.h"
 #include "sim/run/check.h"
 #include "sim/run/run.h"
+#include "sim/run/stopwatch.h"
 #include "tests/support/catch.h"
 #include "tests/support/samples/random_graph.h"
 
@@ -55,9 +57,8 @@ void check_every_level(const Settings& settings, unsigned count, unsigned offset
 }
 
 Cycles total_cycles(const Config& config, const Program& program, Mode mode) {
-  Cycles total = 0;
-  for (const LaunchResult& launch : simulate(config, program, {.mode = mode})) total += launch.cycles;
-  return total;
+  const std::vector<Cycles> cycles = stopwatch_for(config, {.mode = mode})(program);
+  return std::reduce(cycles.begin(), cycles.end());
 }
 
 }  // namespace

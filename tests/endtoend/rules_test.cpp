@@ -47,6 +47,36 @@ TEST_CASE("each rule is right when a schedule forces its graph into one kernel")
   }
 }
 
+TEST_CASE("kernels are right on any part of the mesh and of the lanes") {
+  const Config config =
+      load_config("sw26010", {"mesh.rows=6", "mesh.columns=6", "cpe.vector_lanes=8", "core_groups=2"});
+  int checked = 0;
+  const std::vector<unsigned> all = seeds(4 * rule_graph_kinds());
+  for (const unsigned seed : all) {
+    const std::string yaml = seed % 2 == 0 ? rule_graph(seed / 2).yaml : random_graph(6'000'000 + seed);
+    INFO(fmt::format("seed {}\n{}", seed, yaml));
+    const auto workload = graph_workload(load_yaml_workload(yaml, "part.yaml").graph);
+    std::vector<ScheduledGroup> schedule = workload->compile(config, {}).schedule;
+    for (ScheduledGroup& group : schedule) {
+      const bool is_tiled = group.tile.contains("k0") || group.tile.contains("buffers");
+      std::erase_if(group.tile,
+                    [](const auto& pin) { return pin.first != "persistent" && pin.first != "lanes"; });
+      if (is_tiled) group.tile["rows"] = 1 + seed / 2 % 5;
+      if (is_tiled) group.tile["columns"] = std::array{3, 6, 2, 1}[seed / 3 % 4];
+    }
+    try {
+      const RunResult result =
+          run(*workload, {.config = config, .compile = {.schedule = schedule}, .check = true});
+      INFO(result.check->worst);
+      CHECK(result.check->passed);
+      ++checked;
+    } catch (const Infeasible& refusal) {
+      UNSCOPED_INFO(refusal.what());
+    }
+  }
+  CHECK(checked >= 0.8 * all.size());
+}
+
 TEST_CASE("on odd chips no level is over 2% slower than the one below") {
   for (const unsigned seed : seeds(16)) {
     const std::string yaml =

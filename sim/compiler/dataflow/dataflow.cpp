@@ -9,11 +9,6 @@
 namespace swsim::compiler {
 namespace {
 
-void sort_unique(std::vector<PrimitiveId>& ids) {
-  std::sort(ids.begin(), ids.end());
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-}
-
 /// Gives every tensor its place, and turns the copies that this makes needless into views.
 class Placer {
  public:
@@ -222,12 +217,17 @@ Bytes Dataflow::bytes(PrimitiveId owner) const {
   return element_count(shape) * bytes_of(element(owner));
 }
 
+void sort_unique(std::vector<PrimitiveId>& ids) {
+  std::sort(ids.begin(), ids.end());
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+}
+
 bool has_awkward_blocks(const Dataflow& flow, const Config& config) {
   constexpr double kLeastShare = 0.7;
   double balance = 0;
   for (PrimitiveId id = 0; id < flow.size(); ++id) {
     const Layout& layout = flow.places[id].layout;
-    if (layout.blocked == Layout::kPlain || flow.is_view(id)) continue;
+    if (layout.blocked == Layout::kPlain || !(flow[id].is<Contraction>() || flow[id].is<Window>())) continue;
     const std::int64_t blocks = flow[id].shape[layout.blocked] / layout.lanes;
     const bool awkward = blocks < kLeastShare * round_up(blocks, config.mesh.columns);
     balance += static_cast<double>(element_count(flow[id].shape)) * (awkward ? 1 : -1);

@@ -59,7 +59,10 @@ struct Dataflow {
   Bytes bytes(PrimitiveId owner) const;
 };
 
-/// Whether most of what is blocked has so few blocks that they leave many mesh columns idle.
+void sort_unique(std::vector<PrimitiveId>& ids);
+
+/// Whether most of what convolutions and windows write in blocks has so few that they leave many mesh columns
+/// idle. Fusion does not change that.
 bool has_awkward_blocks(const Dataflow& flow, const Config& config);
 
 Dataflow make_dataflow(const Graph& graph, const PrimitiveGraph& lowered, const Config& config,

@@ -195,7 +195,8 @@ class KernelEmitter {
                      .passes = size.passes,
                      .distances = e_.buffers.distances_end(id),
                      .rounds = e_.positions.rounds(product, e_.now),
-                     .accumulates = t_.loops[product.loop].iterations > 1};
+                     .accumulates = t_.loops[product.loop].iterations > 1,
+                     .spacing = e_.config.mesh.columns / t_.mesh.columns};
     const Access right = e_.buffers.read(branch.right, code_);
     for (const DimId dim : product.batch) {
       if (t_.dims[dim].extent == 1) continue;
@@ -313,7 +314,8 @@ std::optional<Kernel> emit_kernel(const TiledKernel& kernel, const Config& confi
                       code,
                       scratch,
                       Counters(kernel.structure.loops.size(), code.number(0))};
-    KernelEmitter(emission, first_argument).run();
+    KernelEmitter emitter(emission, first_argument);
+    code.when(positions.has_team(), [&] { emitter.run(); });
     if (code.words_end() <= scratch_base && scratch_base + scratch.bytes() <= start) {
       scratch.initialise(code.prologue(), code.spare());
       return Kernel{.ldm_bytes = buffers.end(), .code = code.finish(), .parameters = code.parameters()};

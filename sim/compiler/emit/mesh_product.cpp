@@ -177,7 +177,7 @@ class ProductEmitter {
           equal(code_.row(), round), [&] { run(true); }, [&] { run(false); });
     };
     code_.when(
-        equal(code_.column(), round), [&] { in_column(true); }, [&] { in_column(false); });
+        equal(code_.column(), round * product_.spacing), [&] { in_column(true); }, [&] { in_column(false); });
   }
 
   void steps(Expr left, Expr right) {

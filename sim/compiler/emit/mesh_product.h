@@ -30,6 +30,7 @@ struct MeshProduct {
   Bytes distances = 0;
   codegen::Expr rounds;
   bool accumulates = false;  ///< adds to the result rather than overwriting it
+  int spacing = 1;           ///< of the columns that send
 };
 
 void emit_mesh_product(codegen::Code& code, const MeshProduct& product, const Config& config);

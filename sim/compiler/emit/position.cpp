@@ -9,11 +9,13 @@ Positions::Positions(Code& code, const TiledKernel& kernel, const Config& config
     : code_(code),
       k_(kernel.structure),
       t_(kernel.tiling),
-      config_(config),
       row_(code.row()),
       column_(code.column()),
       team_(k_.loops[0].deals_out(Level::kRow) ? code.number(0) : row_) {
-  if (!k_.loops[0].deals_out(Level::kColumn)) team_ = team_ * config.mesh.columns + column_;
+  // The columns between those of the kernel's part count as its last ones.
+  const int spacing = config.mesh.columns / t_.mesh.columns;
+  if (spacing > 1) column_ = column_ % spacing * t_.mesh.columns + column_ / spacing;
+  if (!k_.loops[0].deals_out(Level::kColumn)) team_ = team_ * t_.mesh.columns + column_;
   team_ = team_ * config.core_groups + code.group();
 }
 
@@ -30,6 +32,13 @@ Expr Positions::mesh_position(Level level) const {
 
 Expr Positions::work_index(int loop, const Counters& at) const {
   return loop == 0 ? at[0] / t_.loops[0].steps * t_.loops[0].positions[0] + team_ : at[loop];
+}
+
+Expr Positions::has_team() const {
+  const auto within = [&](Level level, int count) {
+    return k_.loops[0].deals_out(level) ? code_.number(1) : less(mesh_position(level), count);
+  };
+  return within(Level::kRow, t_.mesh.rows) && within(Level::kColumn, t_.mesh.columns);
 }
 
 Expr Positions::has_work(const Counters& at) const {
@@ -70,15 +79,15 @@ Positions::Range Positions::range(int loop, const Counters& at) const {
   Positions top = *this;
   Positions bottom = *this;
   top.row_ = code_.number(0);
-  bottom.row_ = code_.number(config_.mesh.rows - 1);
+  bottom.row_ = code_.number(t_.mesh.rows - 1);
   Expr first = top.origin(band.row, at);
   Expr last = bottom.origin(band.row, at) + (t_.dims[band.row].extent - 1);
   if (k_.dims[band.row].level == Level::kRow) {
     std::int64_t period = 1;
     for (const DimId dim : k_.loops[0].at(Level::kRow)) period *= dim >= band.row ? t_.dims[dim].count : 1;
-    if (period < t_.loops[0].tiles[static_cast<int>(Level::kRow)] && period % config_.mesh.rows != 0) {
+    if (period < t_.loops[0].tiles[static_cast<int>(Level::kRow)] && period % t_.mesh.rows != 0) {
       const Expr follow =
-          less(top.flat_index(0, Level::kRow, Level::kRow, at) % period + config_.mesh.rows, period + 1);
+          less(top.flat_index(0, Level::kRow, Level::kRow, at) % period + t_.mesh.rows, period + 1);
       first = select(follow, first, code_.number(0));
       last = select(follow, last, code_.number(k_.full_size(band.row) - 1));
     }

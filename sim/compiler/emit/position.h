@@ -35,6 +35,8 @@ class Positions {
     Expr last;
   };
   Range range(int loop, const Counters& at) const;
+  /// False on a mesh row or column that has no tiles and that no other waits for.
+  Expr has_team() const;
   /// Whether the outermost loop has a tile for this CPE's team.
   Expr has_work(const Counters& at) const;
   /// Whether this CPE has to move the site's tile.
@@ -53,7 +55,6 @@ class Positions {
   Code& code_;
   const Structure& k_;
   const Tiling& t_;
-  const Config& config_;
   Expr row_;
   Expr column_;
   Expr team_;

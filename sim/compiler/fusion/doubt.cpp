@@ -2,57 +2,47 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace swsim::compiler {
 namespace {
 
-/// For each predicted time, how many more kernels have it in one division than in the other.
-std::map<double, int> differences(Fuser& first, Fuser& second) {
-  std::map<double, int> counts;
-  for (const double cycles : first.kernel_cycles()) ++counts[cycles];
-  for (const double cycles : second.kernel_cycles()) --counts[cycles];
-  std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
-  return counts;
+/// About the model's worst error for one kernel on an odd chip.
+constexpr double kDoubt = 0.35;
+/// The FMAs of products are only counted, so they err by this share of that.
+constexpr double kFmaShare = 0.15;
+
+double hard_to_predict(const Estimate& kernel) {
+  return kernel.cycles - (1 - kFmaShare) * kernel.fma;
+}
+
+/// For each value of `key`, the cycles that are hard to predict in the first's kernels less those in the
+/// second's.
+std::map<double, double> differences(const Forecast& first, const Forecast& second, double Estimate::*key) {
+  std::map<double, double> cycles;
+  for (const Estimate& kernel : first.kernels) cycles[kernel.*key] += hard_to_predict(kernel);
+  for (const Estimate& kernel : second.kernels) cycles[kernel.*key] -= hard_to_predict(kernel);
+  std::erase_if(cycles, [](const auto& entry) { return std::abs(entry.second) < 1; });
+  return cycles;
 }
 
 }  // namespace
 
-bool are_alike(Fuser& first, Fuser& second) {
-  return differences(first, second).empty();
+bool are_alike(const Forecast& first, const Forecast& second) {
+  return differences(first, second, &Estimate::cycles).empty();
 }
 
-double differing_share(Fuser& first, Fuser& second) {
+double share_in_doubt(const Forecast& first, const Forecast& second) {
   double own = 0;
-  for (const auto& [cycles, count] : differences(first, second)) own += cycles * std::max(count, 0);
-  return own / first.predicted_cycles();
+  for (const auto& entry : differences(first, second, &Estimate::cycles)) own += std::max(entry.second, 0.0);
+  return own / first.cycles;
 }
 
-Program launches_apart(const Compiled& compiled, const Compiled& other) {
-  std::multimap<std::vector<std::string>, const Kernel*> others;
-  for (std::size_t i = 0; i < other.kernels.size(); ++i)
-    others.emplace(other.kernels[i].nodes, &other.program.kernels[other.program.launches[i].kernel]);
-  Program program = compiled.program;
-  program.launches.clear();
-  for (std::size_t i = 0; i < compiled.kernels.size(); ++i) {
-    const Launch& launch = compiled.program.launches[i];
-    const Kernel& kernel = program.kernels[launch.kernel];
-    const auto [first, last] = others.equal_range(compiled.kernels[i].nodes);
-    const auto same =
-        std::find_if(first, last, [&](const auto& entry) { return entry.second->code == kernel.code; });
-    // Later launches may need the indices that it computes.
-    if (same == last || kernel.computes_indices) program.launches.push_back(launch);
-    if (same != last) others.erase(same);
-  }
-  return program;
-}
-
-bool is_surely_faster(Fuser& first, Fuser& second) {
-  // About the model's worst error for one kernel on an odd chip. Equal kernels err alike, others
-  // independently.
-  constexpr double kDoubt = 0.35;
+bool is_surely_faster(const Forecast& first, const Forecast& second) {
+  // Kernels with the same transfers err alike, and others independently.
   double squares = 0;
-  for (const auto& [cycles, count] : differences(first, second)) squares += std::pow(cycles * count, 2);
-  return second.predicted_cycles() - first.predicted_cycles() > kDoubt * std::sqrt(squares);
+  for (const auto& entry : differences(first, second, &Estimate::dma)) squares += entry.second * entry.second;
+  return second.cycles - first.cycles > kDoubt * std::sqrt(squares);
 }
 
 }  // namespace swsim::compiler

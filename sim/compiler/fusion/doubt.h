@@ -1,20 +1,25 @@
-// How far the cost model can be trusted between two ways to divide a graph.
+// How far the cost model can be trusted between two plans for a graph.
 #pragma once
 
-#include "sim/compiler/fusion/fuser.h"
+#include <vector>
+
+#include "sim/compiler/tiling/cost.h"
 
 namespace swsim::compiler {
 
+/// What the cost model says of a plan.
+struct Forecast {
+  double cycles = 0;  ///< with launches and joins
+  std::vector<Estimate> kernels;
+};
+
 /// Whether both have the same kernels, as far as their predictions show.
-bool are_alike(Fuser& first, Fuser& second);
+bool are_alike(const Forecast& first, const Forecast& second);
 
-/// The share of the first's predicted time that is spent in kernels which the second lacks.
-double differing_share(Fuser& first, Fuser& second);
-
-/// The launches of one program that the other does not have.
-Program launches_apart(const Compiled& compiled, const Compiled& other);
+/// The share of the first's time that is hard to predict, and spent in kernels which the second lacks.
+double share_in_doubt(const Forecast& first, const Forecast& second);
 
 /// Whether the first's predicted lead is more than the errors of the kernels that differ could add up to.
-bool is_surely_faster(Fuser& first, Fuser& second);
+bool is_surely_faster(const Forecast& first, const Forecast& second);
 
 }  // namespace swsim::compiler

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <utility>
 
 #include "models/base/error.h"
 #include "sim/compiler/gather/indexed.h"
@@ -22,6 +23,11 @@ constexpr double kDoubtfulLoss = 0.03;
 constexpr std::size_t kMostMembers = 200;
 /// Of the other readers of a tensor, so many on either side are tried as siblings.
 constexpr std::ptrdiff_t kSiblingReach = 3;
+
+Price price_at(const Estimate& estimate, const Config& config) {
+  return {.cycles = estimate.cycles + static_cast<double>(config.mpe.launch + config.mpe.join),
+          .estimate = estimate};
+}
 
 }  // namespace
 
@@ -50,32 +56,51 @@ std::set<int> Fuser::unfit_recurrences() {
   return nodes;
 }
 
-Price Fuser::price(const Members& members, const TileChoice& pinned) {
-  if (const auto known = prices_.find(members); known != prices_.end() && pinned.empty())
-    return known->second;
-  const auto launch = static_cast<double>(config_.mpe.launch + config_.mpe.join);
-  Price price;
-  if (members.size() > kMostMembers) {
-    price.refusal = "the kernel would be too large";
-  } else if (members.size() == 1 && flow_[members[0]].is_indexed()) {
+std::variant<Price, const Planned*> Fuser::quote(const Members& members, const TileChoice& pinned,
+                                                 double to_beat) {
+  if (members.size() > kMostMembers) return Price{.refusal = "the kernel would be too large"};
+  if (members.size() == 1 && flow_[members[0]].is_indexed()) {
     const auto plan = plan_indexed(flow_, members[0], config_);
-    if (plan && pinned.empty()) price.cycles = plan->estimate.cycles + launch;
-    price.lacks_ldm = !plan;
-    price.refusal = plan ? "a gather or a scatter has no tile to pin"
-                         : fmt::format("no tile fits {} bytes of LDM (cpe.ldm)", config_.cpe.ldm);
-  } else if (const auto structure =
-                 build_structure(flow_, members, config_.cpe.vector_lanes, price.refusal)) {
-    const Planned& planned = tiler_.plan(*structure, pinned);
-    if (planned.plan) price.cycles = planned.plan->estimate.cycles + launch;
-    price.refusal = planned.refusal;
-    price.lacks_ldm = planned.lacks_ldm;
+    if (!plan) return Price{{}, fmt::format("no tile fits {} bytes of LDM (cpe.ldm)", config_.cpe.ldm), true};
+    if (!pinned.empty()) return Price{.refusal = "a gather or a scatter has no tile to pin"};
+    return price_at(plan->estimate, config_);
   }
-  return pinned.empty() ? prices_[members] = price : price;
+  Price refused;
+  const auto structure = build_structure(flow_, members, config_.cpe.vector_lanes, refused.refusal);
+  if (!structure) return refused;
+  return &tiler_.request(*structure, pinned, 0, to_beat);
+}
+
+Price Fuser::price_of(const std::variant<Price, const Planned*>& quote) const {
+  if (const auto* price = std::get_if<Price>(&quote)) return *price;
+  tiler_.answer();
+  const Planned& planned = *std::get<const Planned*>(quote);
+  return planned.plan ? price_at(planned.plan->estimate, config_)
+                      : Price{{}, planned.refusal, planned.lacks_ldm};
+}
+
+void Fuser::price_all(const std::vector<std::pair<Members, double>>& kernels) {
+  std::vector<std::pair<Price*, std::variant<Price, const Planned*>>> quotes;
+  for (const auto& [members, to_beat] : kernels) {
+    const auto [known, is_new] = prices_->try_emplace(members);
+    if (is_new) quotes.emplace_back(&known->second, quote(members, {}, to_beat));
+  }
+  for (const auto& [price, quoted] : quotes) *price = price_of(quoted);
+}
+
+const Price& Fuser::price(const Members& members) {
+  const auto [known, is_new] = prices_->try_emplace(members);
+  if (is_new) known->second = price(members, {});
+  return known->second;
+}
+
+Price Fuser::price(const Members& members, const TileChoice& pinned) {
+  return price_of(quote(members, pinned, HUGE_VAL));
 }
 
 double Fuser::cycles_of(GroupId id) {
   const Members& members = partition_[id].members;
-  const Price priced = price(members);
+  const Price& priced = price(members);
   if (priced.cycles) return *priced.cycles;
   const Node& node = graph_.nodes[flow_[members[0]].node];
   throw Infeasible(node.place,
@@ -91,11 +116,10 @@ double Fuser::predicted_cycles() {
   return cycles;
 }
 
-std::vector<double> Fuser::kernel_cycles() {
-  std::vector<double> cycles;
-  for (const GroupId id : live_groups())
-    cycles.push_back(cycles_of(id) - static_cast<double>(config_.mpe.launch + config_.mpe.join));
-  return cycles;
+Forecast Fuser::forecast() {
+  Forecast forecast{predicted_cycles()};
+  for (const GroupId id : live_groups()) forecast.kernels.push_back(price(partition_[id].members).estimate);
+  return forecast;
 }
 
 void Fuser::fuse_within_nodes() {
@@ -103,11 +127,15 @@ void Fuser::fuse_within_nodes() {
   for (PrimitiveId id = 0; id < flow_.size(); ++id) {
     if (flow_.is_computed(id)) by_node[flow_[id].node].push_back(id);
   }
+  std::vector<std::pair<Members, double>> wholes;
+  wholes.reserve(by_node.size());
+  for (const auto& entry : by_node) wholes.emplace_back(entry.second, HUGE_VAL);
+  price_all(wholes);
   for (const auto& entry : by_node) {
     const Members& members = entry.second;
     const auto reduces =
         std::count_if(members.begin(), members.end(), [&](PrimitiveId id) { return !flow_[id].is<Map>(); });
-    const Price whole = price(members);
+    const Price& whole = price(members);
     // Several stages of one sum are separate because one kernel would leave most CPEs idle.
     const bool always_whole = whole.cycles && (reduces <= 1 || pins_winograd(graph_.nodes[entry.first]));
     if (!always_whole) {
@@ -183,45 +211,64 @@ void Fuser::merge_greedily(const std::vector<GroupId>& groups, const Rule& rule,
     }
   };
   std::priority_queue<Offer> offers;
-  const auto offer = [&](GroupId first, GroupId second) {
-    const Verdict verdict = judge(first, second, rule);
-    if (verdict.refusal.empty())
-      offers.push({verdict.gain, first, second, partition_.joined(first, second).size()});
+  std::vector<std::pair<GroupId, GroupId>> pairs;
+  const auto propose = [&](GroupId first, GroupId second) {
+    if (obstacle(first, second, rule).empty()) pairs.emplace_back(first, second);
   };
-  const auto offer_after = [&](GroupId id) {
-    for (const GroupId consumer : partition_.consumers(id)) offer(id, consumer);
+  const auto propose_after = [&](GroupId id) {
+    for (const GroupId consumer : partition_.consumers(id)) propose(id, consumer);
     for (const GroupId sibling : siblings ? siblings_of(id) : std::vector<GroupId>{})
-      offer(std::min(id, sibling), std::max(id, sibling));
+      propose(std::min(id, sibling), std::max(id, sibling));
   };
-  for (const GroupId id : groups) offer_after(id);
+  const auto offer_proposed = [&] {
+    std::vector<std::pair<Members, double>> kernels;
+    kernels.reserve(pairs.size());
+    for (const auto& [first, second] : pairs) {
+      const auto launch = static_cast<double>(config_.mpe.launch + config_.mpe.join);
+      kernels.emplace_back(partition_.joined(first, second), cycles_of(first) + cycles_of(second) - launch);
+    }
+    price_all(kernels);
+    for (const auto& [first, second] : std::exchange(pairs, {})) {
+      const Verdict verdict = weigh(first, second);
+      if (verdict.refusal.empty())
+        offers.push({verdict.gain, first, second, partition_.joined(first, second).size()});
+    }
+  };
+  for (const GroupId id : groups) propose_after(id);
+  offer_proposed();
   while (!offers.empty()) {
     const Offer best = offers.top();
     offers.pop();
     const std::size_t first = partition_[best.first].members.size();
     const std::size_t second = partition_[best.second].members.size();
     if (first == 0 || second == 0 || first + second != best.members ||
-        !judge(best.first, best.second, rule).refusal.empty())
+        !obstacle(best.first, best.second, rule).empty())
       continue;
     const double together = cycles_of(best.first) + cycles_of(best.second) - best.gain;
     partition_[best.second].reasons.push_back(
         fmt::format("{} and {} are fused: {:.0f} cycles predicted, {:.0f} apart", name_of(best.first),
                     name_of(best.second), together, together + best.gain));
     partition_.merge(best.first, best.second);
-    offer_after(best.first);
-    for (const GroupId producer : partition_.producers(best.first)) offer(producer, best.first);
+    propose_after(best.first);
+    for (const GroupId producer : partition_.producers(best.first)) propose(producer, best.first);
+    offer_proposed();
   }
 }
 
-Fuser::Verdict Fuser::judge(GroupId first, GroupId second, const Rule& rule) {
+std::string Fuser::obstacle(GroupId first, GroupId second, const Rule& rule) const {
   for (const GroupId id : {first, second}) {
     if (!partition_[id].scheduled_at.empty())
-      return {0, "the schedule fixes the kernel (" + partition_[id].scheduled_at + ")"};
+      return "the schedule fixes the kernel (" + partition_[id].scheduled_at + ")";
   }
-  if (std::string refusal = rule(first, second); !refusal.empty()) return {0, std::move(refusal)};
+  if (std::string refusal = rule(first, second); !refusal.empty()) return refusal;
   if (partition_.has_detour(first, second) || partition_.has_detour(second, first))
-    return {0, "another kernel must run between the two"};
+    return "another kernel must run between the two";
+  return {};
+}
+
+Fuser::Verdict Fuser::weigh(GroupId first, GroupId second) {
   const double apart = cycles_of(first) + cycles_of(second);
-  const Price together = price(partition_.joined(first, second));
+  const Price& together = price(partition_.joined(first, second));
   if (!together.cycles) return {0, together.refusal};
   const double gain = apart - *together.cycles;
   if (takes_risks_ && gain > -kDoubtfulLoss * apart) return {gain};
@@ -246,7 +293,8 @@ std::string Fuser::why_apart(GroupId producer, GroupId consumer, Fusion level) {
     if (node_of(a) == node_of(b) || level == Fusion::kPrimitive) return {};
     return level == Fusion::kNone ? "level none fuses nothing across nodes" : operator_rule(a, b);
   };
-  const Verdict verdict = judge(producer, consumer, rule);
+  if (std::string refusal = obstacle(producer, consumer, rule); !refusal.empty()) return refusal;
+  const Verdict verdict = weigh(producer, consumer);
   return verdict.refusal.empty() ? "the pair alone would gain, but the best whole plan found keeps it apart"
                                  : verdict.refusal;
 }

@@ -3,8 +3,10 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 
 #include "sim/compiler/compile.h"
+#include "sim/compiler/fusion/doubt.h"
 #include "sim/compiler/fusion/partition.h"
 
 namespace swsim::compiler {
@@ -14,6 +16,7 @@ struct Price {
   std::optional<double> cycles;  ///< with launch and join
   std::string refusal;
   bool lacks_ldm = false;  ///< a larger LDM would lift the refusal
+  Estimate estimate;
 };
 
 class Fuser {
@@ -33,11 +36,11 @@ class Fuser {
   /// Why two groups, of which the second reads the first, are still apart at this level.
   std::string why_apart(GroupId producer, GroupId consumer, Fusion level);
 
-  Price price(const Members& members, const TileChoice& pinned = {});
+  const Price& price(const Members& members);
+  Price price(const Members& members, const TileChoice& pinned);
   /// Of the whole graph, as it is divided now.
   double predicted_cycles();
-  /// The same for each kernel, without launch and join.
-  std::vector<double> kernel_cycles();
+  Forecast forecast();
   Partition& partition() { return partition_; }
 
  private:
@@ -48,9 +51,17 @@ class Fuser {
     std::string refusal;
   };
 
+  /// The price, or else the plan that the tiler has been asked for.
+  std::variant<Price, const Planned*> quote(const Members& members, const TileChoice& pinned, double to_beat);
+  Price price_of(const std::variant<Price, const Planned*>& quote) const;
+  /// Lets the tiler search for all of them at once. Each comes with the cycles that it must beat to be of
+  /// use.
+  void price_all(const std::vector<std::pair<Members, double>>& kernels);
+
   void merge_any_pair();
   void merge_greedily(const std::vector<GroupId>& groups, const Rule& rule, bool siblings);
-  Verdict judge(GroupId first, GroupId second, const Rule& rule);
+  std::string obstacle(GroupId first, GroupId second, const Rule& rule) const;
+  Verdict weigh(GroupId first, GroupId second);
   std::vector<GroupId> siblings_of(GroupId id);
   std::string operator_rule(GroupId producer, GroupId consumer) const;
   bool is_element_wise(GroupId id) const;
@@ -66,7 +77,8 @@ class Fuser {
   Tiler& tiler_;
   Partition partition_;
   bool takes_risks_ = false;
-  std::map<Members, Price> prices_;
+  std::shared_ptr<std::map<Members, Price>> prices_ =
+      std::make_shared<std::map<Members, Price>>();          ///< copies share them
   std::map<PrimitiveId, std::vector<PrimitiveId>> sharers_;  ///< the computed readers of each stored tensor
 };
 

@@ -16,23 +16,27 @@ Partition::Partition(const Dataflow& flow) : flow_(flow), groups_(flow.size()), 
 }
 
 std::vector<GroupId> Partition::producers(GroupId id) const {
-  std::set<GroupId> found;
+  std::vector<GroupId> found;
   for (const PrimitiveId member : groups_[id].members) {
     for (const PrimitiveId input : flow_[member].inputs) {
-      for (const PrimitiveId producer : flow_.producers[input]) found.insert(group_of_[producer]);
+      for (const PrimitiveId producer : flow_.producers[input]) {
+        if (group_of_[producer] != id) found.push_back(group_of_[producer]);
+      }
     }
   }
-  found.erase(id);
-  return {found.begin(), found.end()};
+  sort_unique(found);
+  return found;
 }
 
 std::vector<GroupId> Partition::consumers(GroupId id) const {
-  std::set<GroupId> found;
+  std::vector<GroupId> found;
   for (const PrimitiveId member : groups_[id].members) {
-    for (const PrimitiveId reader : flow_.readers[member]) found.insert(group_of_[reader]);
+    for (const PrimitiveId reader : flow_.readers[member]) {
+      if (group_of_[reader] != id) found.push_back(group_of_[reader]);
+    }
   }
-  found.erase(id);
-  return {found.begin(), found.end()};
+  sort_unique(found);
+  return found;
 }
 
 bool Partition::has_detour(GroupId from, GroupId to) const {

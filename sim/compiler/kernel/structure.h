@@ -184,12 +184,20 @@ struct Product {
   std::optional<Band> band;
 };
 
+/// The CPEs of each core group that get tiles: the first rows, and columns that are evenly spaced, so that
+/// all data buses stay in use.
+struct MeshPart {
+  int rows = 0;
+  int columns = 0;
+};
+
 /// The choices that precede tile sizes.
 struct Variant {
   int vector = kNone;  ///< the dimension that the output scope's lanes run along
   int spread = 0;      ///< reduced dimensions lie in one CPE (0), along a mesh row (1) or over the mesh (2)
   int buffers = 2;     ///< for each DMA tile that nothing else hides
   bool fans_out = false;  ///< mesh rows stay idle, so that every core group gets some of a few tiles
+  MeshPart mesh;
 };
 
 struct Structure {

@@ -106,6 +106,7 @@ class Estimator {
     }
     estimate.fetch = kFetchExposed * cold_fetch_cycles(instructions_, config_);
     estimate.cycles = std::max(estimate.cycles, estimate.dma) + kKernelCycles + estimate.fetch;
+    estimate.fma = fma_cycles(k_, t_, config_.cpe.vector_lanes);
     return estimate;
   }
 
@@ -194,7 +195,7 @@ class Estimator {
     const std::int64_t blocks = root.blocks[static_cast<int>(k_.dims[dealt].level)];
     if (site.packed) return blocks == root.work || blocks % config_.core_groups == 0 ? 1 : 0;
     if (!k_.products.empty() || k_.dims[dealt].size % t_.dims[dealt].extent != 0) return 0;
-    return size.block * size.blocks * config_.mesh.columns <= config_.memory.row * config_.memory.channels
+    return size.block * size.blocks * t_.mesh.columns <= config_.memory.row * config_.memory.channels
                ? kSmallAtHome
                : kLargeAtHome;
   }
@@ -216,7 +217,8 @@ class Estimator {
     demand.traffic.row_visits += cpes * demand.requests * far_visits(size) * (site.store ? 1 : kFarGets);
     demand.traffic.own = share_at_home(site, size) * demand.traffic.transactions;
     demand.per_column = demand.traffic.transactions /
-                        (columns > 0 ? columns : std::clamp<double>(teams_, 1, config_.mesh.columns));
+                        (columns > 0 ? columns : std::clamp<double>(teams_, 1, t_.mesh.columns)) *
+                        t_.mesh.columns / config_.mesh.columns;
     instructions_ += kSiteInstructions;
     if (!site.store && !size.late) first_ += demand;
     if (size.home == kNone && !size.late) {
@@ -276,9 +278,6 @@ class Estimator {
     const Product& product = k_.products[index];
     const ProductTiling& size = t_.products[index];
     const LoopTiling& loop = t_.loops[product.loop];
-    const int columns = static_cast<int>(Level::kColumn);
-    const double rounds_used =
-        static_cast<double>(loop.tiles[columns]) / (loop.blocks[columns] * size.rounds);
     instructions_ += product.branches.size() * size.tile.instructions() * (size.passes > 1 ? 2 : 1);
     Run chunk = scope(product.left);
     for (const Product::Branch& branch : product.branches) {
@@ -290,8 +289,7 @@ class Estimator {
       }
       chunk.add(right);
     }
-    chunk.add_compute(product.branches.size() *
-                          (size.outer_rows * size.tile.cycles * rounds_used + 2 * config_.mesh.barrier) +
+    chunk.add_compute(cycles_of_chunk(k_, t_, index) + product.branches.size() * 2 * config_.mesh.barrier +
                       kLoopCycles);
     // Without a loop of its own, its next operands have all of the outer product's chunk to arrive.
     if (loop.iterations == 1 && k_.scopes[product.scope].kind == Scope::Kind::kLeft) return chunk;
@@ -351,6 +349,14 @@ class Estimator {
 };
 
 }  // namespace
+
+double least_cycles(const Structure& structure, const Tiling& tiling) {
+  double cycles = 0;
+  for (int id = 0; id < structure.products.size(); ++id)
+    cycles += tiling.loops[structure.products[id].loop].executions *
+              (cycles_of_chunk(structure, tiling, id) + kLoopCycles);
+  return cycles;
+}
 
 Estimate estimate_kernel(const Structure& structure, const Tiling& tiling,
                          const std::vector<StageCost>& stages, const Config& config) {

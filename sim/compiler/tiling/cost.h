@@ -12,7 +12,11 @@ struct Estimate {
   double compute = 0;  ///< if DMA took no time
   double dma = 0;      ///< if instructions took no time
   double fetch = 0;    ///< the part of `cycles` that warm instruction caches save
+  double fma = 0;      ///< the part in which the FMAs of products issue
 };
+
+/// Estimate::cycles is never less, and this needs no DMA to be sized.
+double least_cycles(const Structure& structure, const Tiling& tiling);
 
 Estimate estimate_kernel(const Structure& structure, const Tiling& tiling,
                          const std::vector<StageCost>& stages, const Config& config);

@@ -1,7 +1,8 @@
 #include "sim/compiler/tiling/descent.h"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
+#include <memory_resource>
 #include <random>
 #include <unordered_map>
 
@@ -13,12 +14,11 @@ constexpr int kKick = 4;   ///< steps in each variable, at most
 
 class Descent {
  public:
-  Descent(const std::vector<int>& sizes, const std::function<double(const std::vector<int>&)>& cost)
-      : sizes_(sizes), cost_(cost) {}
+  Descent(const std::vector<int>& sizes, const CostFunction& cost) : sizes_(sizes), cost_(cost) {}
 
   double from(std::vector<int>& point) {
     point_ = point;
-    best_ = cost_of(point_);
+    best_ = cost_of(point_, HUGE_VAL);
     while (scan() || trade()) {
     }
     point = point_;
@@ -26,17 +26,18 @@ class Descent {
   }
 
  private:
-  double cost_of(const std::vector<int>& point) {
+  double cost_of(const std::vector<int>& point, double limit) {
     std::uint64_t key = 0;
     for (const int index : point) key = key * 1000003 + index;
     const auto [found, is_new] = known_.try_emplace(key);
-    if (is_new) found->second = cost_(point);
-    return found->second;
+    Cost& cost = found->second;
+    if (is_new || (cost.is_bound && cost.value < limit)) cost = cost_(point, limit);
+    return cost.value;
   }
 
   /// Gains too small to matter end the search.
   bool consider(const std::vector<int>& point) {
-    const double cost = cost_of(point);
+    const double cost = cost_of(point, best_);
     if (cost >= best_) return false;
     const bool worthwhile = cost < best_ * 0.998;
     best_ = cost;
@@ -79,8 +80,9 @@ class Descent {
   }
 
   const std::vector<int>& sizes_;
-  const std::function<double(const std::vector<int>&)>& cost_;
-  std::unordered_map<std::uint64_t, double> known_;
+  const CostFunction& cost_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<std::uint64_t, Cost> known_{1024, &memory_};
   std::vector<int> point_;
   std::vector<int> trial_;
   double best_ = 0;
@@ -89,10 +91,10 @@ class Descent {
 }  // namespace
 
 std::vector<int> descend(const std::vector<int>& sizes, const std::vector<std::vector<int>>& starts,
-                         const std::function<double(const std::vector<int>&)>& cost) {
+                         const CostFunction& cost, const std::function<bool(double)>& is_hopeless) {
   Descent descent(sizes, cost);
   std::vector<int> best;
-  double least = std::numeric_limits<double>::infinity();
+  double least = HUGE_VAL;
   const auto improve = [&](std::vector<int> point) {
     const double reached = descent.from(point);
     if (reached >= least && !best.empty()) return;
@@ -102,7 +104,7 @@ std::vector<int> descend(const std::vector<int>& sizes, const std::vector<std::v
   for (const std::vector<int>& point : starts) improve(point);
   // Load balance makes the cost jagged, so the best point is also left for a few random ones nearby.
   std::minstd_rand random;  // Always the same sequence: equal inputs must give equal programs.
-  for (int kick = 0; kick < kKicks; ++kick) {
+  for (int kick = 0; kick < kKicks && !is_hopeless(least); ++kick) {
     std::vector<int> point = best;
     for (int i = 0; i < point.size(); ++i) {
       point[i] = std::clamp(point[i] + static_cast<int>(random() % (2 * kKick + 1)) - kKick, 0, sizes[i] - 1);

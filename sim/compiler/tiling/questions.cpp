@@ -6,6 +6,30 @@
 
 namespace swsim::compiler {
 
+double fma_cycles(const Structure& structure, const Tiling& tiling, int lanes) {
+  constexpr int kColumns = static_cast<int>(Level::kColumn);
+  double cycles = 0;
+  for (const Product& product : structure.products) {
+    const LoopTiling& loop = tiling.loops[product.loop];
+    std::int64_t in_round = std::ssize(product.branches) * tiling.dims[product.depth].extent;
+    if (product.columns != kNone) in_round *= ceil_div(tiling.dims[product.columns].extent, lanes);
+    for (const Dims* dims : {&product.rows, &product.batch, &product.taps}) {
+      for (const DimId dim : *dims) in_round *= tiling.dims[dim].extent;
+    }
+    cycles += loop.executions * in_round * loop.tiles[kColumns] / loop.blocks[kColumns];
+  }
+  return cycles;
+}
+
+double cycles_of_chunk(const Structure& structure, const Tiling& tiling, int product) {
+  constexpr int kColumns = static_cast<int>(Level::kColumn);
+  const ProductTiling& size = tiling.products[product];
+  const LoopTiling& loop = tiling.loops[structure.products[product].loop];
+  const double rounds_used =
+      static_cast<double>(loop.tiles[kColumns]) / (loop.blocks[kColumns] * size.rounds);
+  return structure.products[product].branches.size() * size.outer_rows * size.tile.cycles * rounds_used;
+}
+
 bool is_spread(const Structure& structure, const Tiling& tiling, const Term& reduction, Level level) {
   // Every column scales its own results by a running value, also one that holds no part of the row.
   if (reduction.by_chunk)
@@ -29,7 +53,7 @@ bool needs_mask(const Structure& structure, const Tiling& tiling, DimId id) {
   const LoopTiling& loop = tiling.loops[dim.loop];
   const int index = static_cast<int>(dim.level);
   return *outermost == id && (loop.tiles[index] % loop.positions[index] != 0 ||
-                              structure.loops[dim.loop].is_product || tiling.fans_out);
+                              structure.loops[dim.loop].is_product || tiling.leaves_idle);
 }
 
 DimId dealt_to_groups(const Structure& structure, const Tiling& tiling) {

@@ -31,6 +31,14 @@ int ring_of_at_least(int wanted, int moves) {
 
 }  // namespace
 
+std::size_t ChunkShape::Hash::operator()(const ChunkShape& shape) const noexcept {
+  std::size_t hash = shape.registers;
+  for (const std::int64_t size :
+       {shape.rows[0], shape.rows[1], shape.vectors, shape.depth, shape.taps, shape.rounds})
+    hash = hash * 1000003 + size;
+  return hash;
+}
+
 bool RegisterTiles::choose_rings(RegisterTile& tile, int registers) const {
   const int lead = static_cast<int>(std::min<Cycles>(config_.cpe.latency.load, 4));
   int fewest = registers - tile.scalars() * tile.vectors + 1;
@@ -87,8 +95,8 @@ const RegisterTile& RegisterTiles::best(const ChunkShape& shape) {
   }
   RegisterTile& best = found->second;
   for (const RegisterTile& tile : tiles) {
-    if (tile.rows[0] > shape.rows[0] || tile.rows[1] > shape.rows[1] || tile.vectors > shape.vectors)
-      continue;
+    if (tile.rows[0] > shape.rows[0]) break;
+    if (tile.rows[1] > shape.rows[1] || tile.vectors > shape.vectors) continue;
     const double cycles = estimate(shape, tile);
     if (best.cycles > 0 && cycles >= best.cycles) continue;
     best = tile;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <unordered_map>
 
 #include "models/config/config.h"
 
@@ -37,7 +38,10 @@ struct ChunkShape {
   int registers = 0;  ///< for accumulators and operands
   int most_unroll = kMostUnroll;
 
-  auto operator<=>(const ChunkShape&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  bool operator==(const ChunkShape&) const = default;
+  struct Hash {
+    std::size_t operator()(const ChunkShape& shape) const noexcept;
+  };
 };
 
 /// Registers that the mesh product needs for its own counters and pointers.
@@ -53,7 +57,7 @@ class RegisterTiles {
   bool choose_rings(RegisterTile& tile, int registers) const;
 
   const Config& config_;
-  std::map<ChunkShape, RegisterTile> known_;
+  std::unordered_map<ChunkShape, RegisterTile, ChunkShape::Hash> known_;
   std::map<std::pair<unsigned, int>, std::vector<RegisterTile>>
       shapes_;  ///< by possible unrolls and registers
 };

@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <set>
 
 #include "sim/compiler/kernel/variants.h"
-#include "sim/compiler/tiling/descent.h"
+#include "sim/compiler/parallel.h"
+#include "sim/compiler/tiling/extents.h"
 
 namespace swsim::compiler {
 namespace {
 
-/// Above any kernel's cycles; costs beyond it say how far a tiling is from fitting.
-constexpr double kDoesNotFit = 1e18;
+/// A kernel whose products issue FMAs for more of its time is not tried on a smaller part of the mesh.
+constexpr double kBusyShare = 0.7;
 
 /// Everything about a kernel that its best plan depends on.
 std::string signature(const Structure& k, const Config& config) {
@@ -54,52 +54,6 @@ std::string signature(const Structure& k, const Config& config) {
   return text;
 }
 
-/// Extents worth trying, ascending: those that cut the dimension into equal tiles, thinned out.
-std::vector<std::int64_t> candidates(const Dim& dim, std::int64_t multiple, const Config& config) {
-  if (dim.extent == Dim::Extent::kOne) return {1};
-  if (dim.extent == Dim::Extent::kWhole) return {dim.size};
-  std::set<std::int64_t> extents;
-  if (dim.extent == Dim::Extent::kDivisor) {
-    for (std::int64_t extent = 1; extent <= dim.size; ++extent) {
-      if (dim.size % extent == 0) extents.insert(extent);
-    }
-    return {extents.begin(), extents.end()};
-  }
-  const std::int64_t most = config.cpe.ldm / 4;
-  const auto offer = [&](std::int64_t extent) {
-    extent = std::min(dim.size, round_up(extent, multiple));
-    if (extent <= most) extents.insert(extent);
-  };
-  const std::int64_t side = dim.level == Level::kRow ? config.mesh.rows : config.mesh.columns;
-  for (std::int64_t count = 1; count < 2 * dim.size; count *= 2) {
-    offer(count);
-    for (const std::int64_t factor : {std::int64_t{1}, std::int64_t{3}, side, 3 * side})
-      offer(ceil_div(dim.size, count * factor));
-    for (const std::int64_t factor : {5, 7}) {
-      if (dim.size % (count * factor) == 0 || (dim.level == Level::kColumn && count == side))
-        offer(ceil_div(dim.size, count * factor));
-    }
-    // Long rows are best cut at transaction boundaries.
-    if (dim.size / count > config.dma.transaction)
-      offer(round_up(ceil_div(dim.size, count), config.dma.transaction / 4));
-  }
-  return {extents.begin(), extents.end()};
-}
-
-/// LDM for parameters, reply words, addresses, constants, masks and spills.
-Bytes reserve(const Structure& k, const Tiling& tiling, const std::vector<StageCost>& stages,
-              const Config& config) {
-  Bytes bytes = 256 + 72 * k.sites.size() + 40 * config.cpe.vector_lanes;
-  for (const StageCost& stage : stages) bytes += 8 * stage.constants;
-  for (const ProductTiling& product : tiling.products) bytes += 4 * product.passes;
-  for (const Term& term : k.terms) {
-    if (term.kind == Term::Kind::kPosition) bytes += 16 + 8 * tiling.dims[term.dims[0]].extent;
-    for (const DimId dim : term.reduced)
-      bytes += needs_mask(k, tiling, dim) ? 8 * tiling.dims[dim].extent : 0;
-  }
-  return bytes;
-}
-
 std::optional<int> pinned_number(const TileChoice& pinned, const std::string& key) {
   const auto found = pinned.find(key);
   return found == pinned.end() ? std::nullopt
@@ -107,12 +61,20 @@ std::optional<int> pinned_number(const TileChoice& pinned, const std::string& ke
 }
 
 /// Why `pinned` cannot describe this kernel, or nothing.
-std::string check_pinned(const Structure& k, const TileChoice& pinned) {
+std::string check_pinned(const Structure& k, const TileChoice& pinned, const MeshConfig& mesh) {
   for (const auto& entry : pinned) {
     const std::string& key = entry.first;
     const std::int64_t value = entry.second;
     if (key == "fan_out" && !k.products.empty() && (value == 0 || value == 1)) continue;
     if (key == kPersistentKey && k.sequence != kNone && value == 1) continue;
+    if (key == "rows") {
+      if (value < 1 || value > mesh.rows) return fmt::format("rows must be from 1 to {}", mesh.rows);
+      continue;
+    }
+    if (key == "columns") {
+      if (value < 1 || mesh.columns % value != 0) return fmt::format("columns must divide {}", mesh.columns);
+      continue;
+    }
     if (key == "buffers" || key == "spread") {
       const int least = key == "buffers" ? 1 : 0;
       if (value < least || value > 2) return fmt::format("{} must be from {} to 2", key, least);
@@ -140,173 +102,118 @@ std::string check_pinned(const Structure& k, const TileChoice& pinned) {
   return {};
 }
 
-/// The search over one variant's extents.
-class TileSearch {
- public:
-  TileSearch(const Structure& k, std::vector<StageCost> stages, const TileChoice& pinned, Bytes ldm,
-             const Config& config, RegisterTiles& register_tiles)
-      : k_(k), stages_(std::move(stages)), ldm_(ldm), config_(config), register_tiles_(register_tiles) {
-    plan_.variant = k.variant;
-    plan_.extents.resize(k.dims.size(), 1);
-    for (DimId id = 0; id < k.dims.size(); ++id) {
-      const Dim& dim = k.dims[id];
-      if (dim.kind != Dim::Kind::kTiled || dim.follows != kNone) continue;
-      const bool has_lanes =
-          std::any_of(k.scopes.begin(), k.scopes.end(), [&](const Scope& s) { return s.vector == id; });
-      const int multiple = has_lanes ? config.cpe.vector_lanes : dim.alignment;
-      const auto pin = pinned.find(dim.name);
-      add_variable(id, pin != pinned.end() ? std::vector{pin->second} : candidates(dim, multiple, config));
-    }
-    // Each list ends with the usual choice. A pinned tile fans out only if it says so.
-    const auto last = pinned_number(pinned, k.products.empty() ? "buffers" : "fan_out");
-    add_variable(kNone, last                 ? std::vector<std::int64_t>{*last}
-                        : k.products.empty() ? std::vector<std::int64_t>{1, 2}
-                        : pinned.empty()     ? std::vector<std::int64_t>{1, 0}
-                                             : std::vector<std::int64_t>{0});
+/// The parts of the mesh worth trying, largest first. More CPEs bring no more bandwidth, but each fetches
+/// what all share, and a product's first chunk, which nothing hides, grows with its columns.
+std::vector<MeshPart> parts_of_mesh(const Structure& k, const TileChoice& pinned, const MeshConfig& mesh) {
+  // Up to so many CPEs, smaller tiles leave enough of them idle.
+  constexpr int kLeastCpes = 64;
+  std::vector<MeshPart> parts{{pinned_number(pinned, "rows").value_or(mesh.rows),
+                               pinned_number(pinned, "columns").value_or(mesh.columns)}};
+  // An idle column would still have to join such a sum.
+  const bool sums_along_rows = k.products.empty() && k.loops[0].deals_out(Level::kColumn);
+  while (pinned.empty()) {
+    MeshPart part = parts.back();
+    const bool narrows = !sums_along_rows && part.columns >= part.rows && part.columns % 2 == 0;
+    (narrows ? part.columns : part.rows) /= 2;
+    if (part.rows * part.columns < kLeastCpes) break;
+    parts.push_back(part);
   }
-
-  /// Returns the best cost; `plan()` is then its plan.
-  double run() {
-    std::vector<int> sizes;
-    sizes.reserve(choices_.size());
-    for (const auto& choices : choices_) sizes.push_back(static_cast<int>(choices.size()));
-    const auto cost = [&](const std::vector<int>& point) { return this->cost(point); };
-    std::vector<std::vector<int>> starts = {start(false)};
-    if (!k_.products.empty()) starts.push_back(start(true));
-    return cost(descend(sizes, starts, cost));
-  }
-
-  const Plan& plan() const { return plan_; }
-  Bytes needed() const { return needed_; }
-  bool holds_reductions() const { return tiling_.violation == 0; }
-
- private:
-  void add_variable(DimId dim, std::vector<std::int64_t> choices) {
-    variables_.push_back(dim);
-    choices_.push_back(std::move(choices));
-  }
-
-  double misfit(const std::vector<int>& point) {
-    for (int i = 0; i + 1 < point.size(); ++i) plan_.extents[variables_[i]] = choices_[i][point[i]];
-    const auto last = static_cast<int>(choices_.back()[point.back()]);
-    plan_.variant.buffers = k_.products.empty() ? last : 1;
-    tiling_.fans_out = plan_.variant.fans_out = !k_.products.empty() && last == 1;
-    double elements = 1;
-    for (const DimId dim : k_.scopes[0].dims) elements *= plan_.extents[dim];
-    needed_ = std::numeric_limits<Bytes>::max();
-    if (elements > 1e9) return std::log2(elements);
-    size_kernel(k_, plan_.extents, plan_.variant.buffers, config_, register_tiles_, tiling_);
-    needed_ = tiling_.buffer_bytes + reserve(k_, tiling_, stages_, config_);
-    return 4 * tiling_.violation + (needed_ > ldm_ ? std::log2(static_cast<double>(needed_) / ldm_) : 0);
-  }
-
-  double cost(const std::vector<int>& point) {
-    if (const double distance = misfit(point); distance > 0) return kDoesNotFit * (1 + distance);
-    plan_.estimate = estimate_kernel(k_, tiling_, stages_, config_);
-    return plan_.estimate.cycles;
-  }
-
-  /// Grows the smallest tile while it fits and keeps the CPEs busy: all extents in turn, or the innermost
-  /// first.
-  std::vector<int> start(bool innermost_first) {
-    std::vector<int> point(choices_.size());
-    point.back() = static_cast<int>(choices_.back().size()) - 1;
-    double reached = cost(point);
-    for (bool grew = true; grew;) {
-      grew = false;
-      for (int i = static_cast<int>(point.size()) - 2; i >= 0; --i) {
-        const Dim& dim = k_.dims[variables_[i]];
-        const bool whole = dim.extent == Dim::Extent::kDivisor ||
-                           (innermost_first && dim.level == Level::kRow && !k_.scopes[0].dims.empty() &&
-                            &dim == &k_.dims[k_.scopes[0].dims.back()]);
-        for (int steps = whole ? 100 : 1; steps > 0 && point[i] + 1 < choices_[i].size(); --steps) {
-          ++point[i];
-          const double grown = cost(point);
-          if (grown > reached * (whole ? 3 : 1.15) || (reached >= kDoesNotFit && grown >= reached)) {
-            --point[i];
-            break;
-          }
-          reached = grown;
-          grew = true;
-        }
-      }
-    }
-    return point;
-  }
-
-  const Structure& k_;
-  std::vector<StageCost> stages_;
-  Bytes ldm_;
-  const Config& config_;
-  RegisterTiles& register_tiles_;
-  Dims variables_;  ///< the last is the number of buffers or, with a product, whether to fan out
-  std::vector<std::vector<std::int64_t>> choices_;
-  Plan plan_;
-  Tiling tiling_;
-  Bytes needed_ = 0;
-};
+  return parts;
+}
 
 }  // namespace
 
-const Planned& Tiler::plan(const Structure& structure, const TileChoice& pinned, Bytes spare) {
+Tiler::Tiler(const Config& config, int jobs) : config_(config) {
+  for (int job = 0; job < jobs; ++job) caches_.push_back({RegisterTiles(config), StageCosts(config)});
+}
+
+const Planned& Tiler::request(const Structure& structure, const TileChoice& pinned, Bytes spare,
+                              double to_beat) {
   std::string key = signature(structure, config_) + std::to_string(spare);
   for (const auto& [name, value] : pinned) key += fmt::format(" {}={}", name, value);
   const auto [found, is_new] = known_.try_emplace(std::move(key));
-  if (is_new) found->second = search(structure, pinned, spare);
-  return found->second;
+  Planned& planned = found->second;
+  if (is_new || (planned.is_rough && planned.plan && !is_hopeless(planned.plan->estimate.cycles, to_beat))) {
+    planned = {};
+    requests_.push_back({structure, pinned, spare, to_beat, &planned});
+  }
+  return planned;
 }
 
-Planned Tiler::search(const Structure& structure, const TileChoice& pinned, Bytes spare) {
-  Planned result{.refusal = check_pinned(structure, pinned)};
+void Tiler::answer() {
+  // The longest searches first, so that all threads end together.
+  std::ranges::stable_sort(requests_, std::greater{},
+                           [](const Request& each) { return each.structure.dims.size(); });
+  in_parallel(requests_.size(), std::ssize(caches_), [&](std::size_t index, int job) {
+    *requests_[index].answer = search(requests_[index], caches_[job]);
+  });
+  requests_.clear();
+}
+
+const Planned& Tiler::plan(const Structure& structure, const TileChoice& pinned, Bytes spare) {
+  const Planned& planned = request(structure, pinned, spare, HUGE_VAL);
+  answer();
+  return planned;
+}
+
+Planned Tiler::search(const Request& request, Caches& caches) const {
+  const Structure& structure = request.structure;
+  const TileChoice& pinned = request.pinned;
+  Planned result{.refusal = check_pinned(structure, pinned, config_.mesh)};
   if (!result.refusal.empty()) return result;
   std::optional<int> vector = pinned_number(pinned, "vector");
   for (DimId id = 0; vector && id < structure.dims.size(); ++id) {
     if (structure.dims[id].name == fmt::format("d{}", pinned.at("vector"))) vector = id;
   }
-  double least = std::numeric_limits<double>::infinity();
+  std::optional<BestExtents> best;
   const int lanes = config_.cpe.vector_lanes;
   for (const Structure& variant :
        variants_of(structure, lanes, vector, pinned_number(pinned, "spread"), result.refusal)) {
-    TileSearch search(variant, stage_costs(variant), pinned, config_.cpe.ldm - spare, config_,
-                      register_tiles_);
-    const double cost = search.run();
-    if (cost >= least) continue;
-    least = cost;
-    result.lacks_ldm = cost >= kDoesNotFit;
-    if (!result.lacks_ldm) {
-      result.plan = search.plan();
-    } else if (search.holds_reductions()) {
-      result.refusal = fmt::format("{} needs {} bytes of LDM, and cpe.ldm is {}",
-                                   pinned.empty() ? "the smallest tile" : "the tile", search.needed() + spare,
-                                   config_.cpe.ldm);
-    } else {
-      result.refusal =
-          fmt::format("no tile in {} bytes of LDM (cpe.ldm) holds the whole of a reduction", config_.cpe.ldm);
+    const std::vector<StageCost> stages = caches.stage_costs.of(variant);
+    for (const MeshPart mesh : parts_of_mesh(variant, pinned, config_.mesh)) {
+      const double to_beat = std::min(request.to_beat, best ? best->cost : HUGE_VAL);
+      BestExtents found = search_extents(variant, stages, mesh, pinned, config_.cpe.ldm - request.spare,
+                                         to_beat, config_, caches.register_tiles);
+      // Fewer CPEs would only have more to do.
+      const bool is_last = found.cost >= kDoesNotFit || found.plan.estimate.fma > kBusyShare * found.cost;
+      if (!best || found.cost < best->cost) best = std::move(found);
+      if (is_last) break;
     }
+  }
+  if (!best) return result;
+  result.lacks_ldm = best->cost >= kDoesNotFit;
+  if (!result.lacks_ldm) {
+    result.plan = best->plan;
+    result.is_rough = is_hopeless(best->cost, request.to_beat);
+  } else if (best->holds_reductions) {
+    result.refusal = fmt::format("{} needs {} bytes of LDM, and cpe.ldm is {}",
+                                 pinned.empty() ? "the smallest tile" : "the tile",
+                                 best->needed + request.spare, config_.cpe.ldm);
+  } else {
+    result.refusal =
+        fmt::format("no tile in {} bytes of LDM (cpe.ldm) holds the whole of a reduction", config_.cpe.ldm);
   }
   return result;
 }
 
-std::vector<StageCost> Tiler::stage_costs(const Structure& variant) {
-  std::vector<StageCost> costs;
-  costs.reserve(variant.stages.size());
-  for (const Stage& stage : variant.stages) costs.push_back(stage_costs_.of(variant, stage));
-  return costs;
-}
-
-TiledKernel Tiler::apply(const Structure& structure, const Plan& plan, int most_unroll) {
+TiledKernel Tiler::apply(const Structure& structure, const Plan& plan) {
   std::string refusal;
-  TiledKernel kernel{
+  TiledKernel kernel{std::move(
       variants_of(structure, config_.cpe.vector_lanes, plan.variant.vector, plan.variant.spread, refusal)
-          .at(0)};
-  kernel.tiling.most_unroll = most_unroll;
-  kernel.tiling.fans_out = plan.variant.fans_out;
-  size_kernel(kernel.structure, plan.extents, plan.variant.buffers, config_, register_tiles_, kernel.tiling);
-  kernel.stages = stage_costs(kernel.structure);
+          .at(0))};
+  kernel.stages = caches_[0].stage_costs.of(kernel.structure);
+  unroll(kernel, plan, kMostUnroll);
   return kernel;
 }
 
-TileChoice describe(const Structure& structure, const Plan& plan) {
+void Tiler::unroll(TiledKernel& kernel, const Plan& plan, int most_unroll) {
+  kernel.tiling = {.most_unroll = most_unroll, .fans_out = plan.variant.fans_out, .mesh = plan.variant.mesh};
+  count_tiles(kernel.structure, plan.extents, config_, kernel.tiling);
+  size_work(kernel.structure, config_, caches_[0].register_tiles, kernel.tiling);
+  size_transfers(kernel.structure, plan.variant.buffers, config_, kernel.tiling);
+}
+
+TileChoice describe(const Structure& structure, const Plan& plan, const MeshConfig& mesh) {
   TileChoice tile;
   for (DimId id = 0; id < structure.dims.size(); ++id) {
     if (!structure.dims[id].name.empty()) tile[structure.dims[id].name] = plan.extents[id];
@@ -314,6 +221,8 @@ TileChoice describe(const Structure& structure, const Plan& plan) {
   if (plan.variant.vector != kNone)
     tile["vector"] = std::stoi(structure.dims[plan.variant.vector].name.substr(1));
   if (plan.variant.fans_out) tile["fan_out"] = 1;
+  if (plan.variant.mesh.rows < mesh.rows) tile["rows"] = plan.variant.mesh.rows;
+  if (plan.variant.mesh.columns < mesh.columns) tile["columns"] = plan.variant.mesh.columns;
   if (structure.sequence != kNone) tile[kPersistentKey] = 1;
   if (structure.products.empty()) tile["buffers"] = plan.variant.buffers;
   if (std::any_of(structure.terms.begin(), structure.terms.end(), [](const Term& t) {

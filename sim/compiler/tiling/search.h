@@ -1,6 +1,7 @@
 // Chooses tile sizes with the cost model.
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <optional>
 #include <string>
@@ -27,6 +28,7 @@ struct Planned {
   std::optional<Plan> plan;
   std::string refusal;
   bool lacks_ldm = false;  ///< a larger LDM would lift the refusal
+  bool is_rough = false;   ///< the search ended early, far above the cycles that it had to beat
 };
 
 /// A plan with all that the code generator needs.
@@ -41,25 +43,40 @@ struct TiledKernel {
 
 class Tiler {
  public:
-  explicit Tiler(const Config& config) : config_(config), register_tiles_(config), stage_costs_(config) {}
+  Tiler(const Config& config, int jobs);
 
   /// The best plan found that agrees with `pinned` and leaves `spare` bytes of LDM beyond the usual reserve.
   /// Kernels of the same structure are searched once.
   const Planned& plan(const Structure& structure, const TileChoice& pinned = {}, Bytes spare = 0);
+  /// The same, but empty until `answer` has run, which searches for several at once.
+  const Planned& request(const Structure& structure, const TileChoice& pinned, Bytes spare, double to_beat);
+  void answer();
 
-  TiledKernel apply(const Structure& structure, const Plan& plan, int most_unroll);
+  TiledKernel apply(const Structure& structure, const Plan& plan);
+  /// Sizes it again for another limit on the copies of a loop's body.
+  void unroll(TiledKernel& kernel, const Plan& plan, int most_unroll);
 
  private:
-  Planned search(const Structure& structure, const TileChoice& pinned, Bytes spare);
-  std::vector<StageCost> stage_costs(const Structure& variant);
+  struct Request {
+    Structure structure;
+    TileChoice pinned;
+    Bytes spare = 0;
+    double to_beat = HUGE_VAL;
+    Planned* answer = nullptr;
+  };
+  struct Caches {
+    RegisterTiles register_tiles;
+    StageCosts stage_costs;
+  };
+  Planned search(const Request& request, Caches& caches) const;
 
   const Config& config_;
-  RegisterTiles register_tiles_;
-  StageCosts stage_costs_;
+  std::vector<Caches> caches_;  ///< one for each thread
+  std::vector<Request> requests_;
   std::unordered_map<std::string, Planned> known_;
 };
 
 /// A plan under the names that a schedule file uses.
-TileChoice describe(const Structure& structure, const Plan& plan);
+TileChoice describe(const Structure& structure, const Plan& plan, const MeshConfig& mesh);
 
 }  // namespace swsim::compiler

@@ -176,6 +176,13 @@ StageCost StageCosts::of(const Structure& k, const Stage& stage) {
   return cost;
 }
 
+std::vector<StageCost> StageCosts::of(const Structure& structure) {
+  std::vector<StageCost> costs;
+  costs.reserve(structure.stages.size());
+  for (const Stage& stage : structure.stages) costs.push_back(of(structure, stage));
+  return costs;
+}
+
 NestCost plan_nest(const Structure& k, const Tiling& tiling, const Stage& stage, const StageCost& cost,
                    const Config& config) {
   const int lanes = config.cpe.vector_lanes;

@@ -21,9 +21,11 @@ struct StageCost {
 class StageCosts {
  public:
   explicit StageCosts(const Config& config) : config_(config) {}
-  StageCost of(const Structure& structure, const Stage& stage);
+  /// One for each stage.
+  std::vector<StageCost> of(const Structure& structure);
 
  private:
+  StageCost of(const Structure& structure, const Stage& stage);
   StageCost of_operation(const Structure& structure, const Term& term);
 
   const Config& config_;

@@ -32,15 +32,17 @@ class Sizer {
 
   void size_loops() {
     t_.loops.resize(k_.loops.size());
+    t_.leaves_idle = t_.fans_out || t_.mesh.rows * t_.mesh.columns < config_.cpes_per_group();
     for (int id = 0; id < k_.loops.size(); ++id) {
       const Loop& loop = k_.loops[id];
       LoopTiling size;
-      const int rows = config_.mesh.rows;
-      const int columns = config_.mesh.columns;
+      const auto [rows, columns] = t_.mesh;
       if (loop.deals[kRows]) size.positions[kRows] = rows;
       if (loop.deals[kColumns])
         size.positions[kColumns] = loop.is_product ? std::min(rows, columns) : columns;
-      if (id == 0) size.positions[kTime] = config_.cpes() / size.positions[kRows] / size.positions[kColumns];
+      if (id == 0)
+        size.positions[kTime] =
+            config_.core_groups * (loop.deals[kRows] ? 1 : rows) * (loop.deals[kColumns] ? 1 : columns);
       for (int level = kColumns; level >= kTime; --level) {
         for (const DimId dim : loop.dims[level]) size.tiles[level] *= t_.dims[dim].count;
       }
@@ -182,12 +184,15 @@ class Sizer {
     }
   }
 
-  void add_up() {
+  void add_up_work() {
     t_.buffer_bytes = 0;
-    for (const SiteTiling& site : t_.sites)
-      t_.buffer_bytes += site.becomes == kNone ? site.bytes * site.slots : 0;
     for (const Bytes bytes : t_.term_bytes) t_.buffer_bytes += bytes;
     for (const Bytes bytes : t_.scope_bytes) t_.buffer_bytes += bytes;
+  }
+
+  void add_up_sites() {
+    for (const SiteTiling& site : t_.sites)
+      t_.buffer_bytes += site.becomes == kNone ? site.bytes * site.slots : 0;
   }
 
  private:
@@ -291,15 +296,18 @@ class Sizer {
   }
 
   int home_of(const Dims& dims) const {
-    const Dims indices = k_.indices_of(dims);
     int home = kNone;
-    for (const DimId index : indices) {
-      const Dim& dim = k_.dims[k_.base_of(index)];
-      if (index == k_.sequence) home = std::max(home, 0);
-      if (t_.dims[index].count > 1 && t_.loops[dim.loop].varies[static_cast<int>(dim.level)])
-        home = std::max(home, dim.loop);
-    }
+    for (const DimId dim : dims) home = std::max(home, home_of(dim));
     return home;
+  }
+
+  int home_of(DimId id) const {
+    if (id == kNone) return kNone;
+    const Dim& dim = k_.dims[id];
+    if (dim.kind == Dim::Kind::kHalo) return std::max(home_of(dim.parent), home_of(dim.tap));
+    const Dim& base = dim.kind == Dim::Kind::kTiled ? dim : k_.dims[k_.base_of(id)];
+    const bool varies = t_.dims[id].count > 1 && t_.loops[base.loop].varies[static_cast<int>(base.level)];
+    return std::max({home_of(dim.segment), id == k_.sequence ? 0 : kNone, varies ? base.loop : kNone});
   }
 
   void check_resident(const Term& term) {
@@ -328,17 +336,27 @@ class Sizer {
 
 }  // namespace
 
-void size_kernel(const Structure& structure, const std::vector<std::int64_t>& extents, int buffers,
-                 const Config& config, RegisterTiles& register_tiles, Tiling& tiling) {
+void count_tiles(const Structure& structure, const std::vector<std::int64_t>& extents, const Config& config,
+                 Tiling& tiling) {
   Sizer sizer(structure, config, tiling);
   sizer.size_dims(extents);
   sizer.size_loops();
+}
+
+void size_work(const Structure& structure, const Config& config, RegisterTiles& register_tiles,
+               Tiling& tiling) {
+  Sizer sizer(structure, config, tiling);
   sizer.size_products(register_tiles);
   sizer.size_scopes();
   sizer.size_terms();
+  sizer.add_up_work();
+}
+
+void size_transfers(const Structure& structure, int buffers, const Config& config, Tiling& tiling) {
+  Sizer sizer(structure, config, tiling);
   sizer.size_sites(buffers);
   sizer.overlay_sites();
-  sizer.add_up();
+  sizer.add_up_sites();
 }
 
 }  // namespace swsim::compiler

@@ -82,9 +82,11 @@ struct ProductTiling {
 };
 
 struct Tiling {
-  // These two are given, and the rest follows.
+  // These three are given, and the rest follows.
   int most_unroll = kMostUnroll;  ///< copies of a loop's body
   bool fans_out = false;          ///< see Variant
+  MeshPart mesh;
+  bool leaves_idle = false;  ///< a mesh row or column may have no tile, however many there are
   std::vector<DimTiling> dims;
   std::vector<LoopTiling> loops;
   std::vector<SiteTiling> sites;
@@ -98,9 +100,20 @@ struct Tiling {
   double violation = 0;
 };
 
-/// Sizes a kernel for the `extents` of its tiled dimensions (by DimId), reusing `tiling`'s storage.
-void size_kernel(const Structure& structure, const std::vector<std::int64_t>& extents, int buffers,
-                 const Config& config, RegisterTiles& register_tiles, Tiling& tiling);
+// Three steps size a kernel, and reuse `tiling`'s storage. A search may give up after any of them.
+
+/// The tiles and the loops, for the `extents` of the tiled dimensions (by DimId).
+void count_tiles(const Structure& structure, const std::vector<std::int64_t>& extents, const Config& config,
+                 Tiling& tiling);
+/// The products, and all buffers but those of DMA.
+void size_work(const Structure& structure, const Config& config, RegisterTiles& register_tiles,
+               Tiling& tiling);
+void size_transfers(const Structure& structure, int buffers, const Config& config, Tiling& tiling);
+
+/// The cycles in which a CPE issues the FMAs of products. It needs only the first step.
+double fma_cycles(const Structure& structure, const Tiling& tiling, int lanes);
+/// Those that it spends in register tiles for each chunk of a product. It needs the second.
+double cycles_of_chunk(const Structure& structure, const Tiling& tiling, int product);
 
 /// Whether a reduction's partial results lie in several CPEs along a mesh axis.
 bool is_spread(const Structure& structure, const Tiling& tiling, const Term& reduction, Level level);

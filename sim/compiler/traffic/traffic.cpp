@@ -22,6 +22,10 @@ constexpr double kStripesAtOnce = 3.9;
 /// The stripes that a transaction waits for, when links deliver in order what many channels serve apart.
 constexpr double kStripesAhead = 2;
 
+double square(double x) {
+  return x * x;
+}
+
 /// How many `unit`-aligned pieces a block touches, averaged over the starts that its alignment allows.
 double pieces_touched(Bytes block, Bytes alignment, Bytes unit) {
   return 1 + static_cast<double>((block - 1) & -alignment) / static_cast<double>(unit);
@@ -59,7 +63,7 @@ double controller_cycles(const Config& config, const Traffic& traffic, double mi
   const double recovery = after_read + (after_write - after_read) * writes / traffic.transactions;
   const double stall = kExposedShare * recovery * recovery / (recovery + kWindowGain * memory.window * burst);
   // A core group's gets and puts come in long runs, so it is the merges that turn the pins round.
-  const double turnarounds = merges * std::pow(std::min(1.0, 2.0 / memory.write_queue), 2);
+  const double turnarounds = merges * square(std::min(1.0, 2.0 / memory.write_queue));
   // Where a stream stays in one bank group, another must fill the pins between its bursts.
   const double slowed =
       std::max(t.ccd_l * memory.data_rate / memory.burst_length / config.group_interleave() - 1, 0.0);
@@ -104,8 +108,10 @@ double group_cycles(const Config& config, const Traffic& traffic, int active_cpe
 
 /// Two resources in series starve each other when their loads are close, which a norm above the larger adds.
 double in_series(double a, double b) {
-  constexpr double kNorm = 8;
-  return std::pow(std::pow(a, kNorm) + std::pow(b, kNorm), 1 / kNorm);
+  if (a == 0) return b;
+  // The 8-norm, without std::pow, which would be a seventh of the compiler's time.
+  const auto eighth_power = [](double x) { return square(square(square(x))); };
+  return std::sqrt(std::sqrt(std::sqrt(eighth_power(a) + eighth_power(b))));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "models/base/error.h"
+#include "models/trace/text.h"
 #include "tests/sim/compiler/harness.h"
 #include "tests/support/catch.h"
 
@@ -61,6 +62,13 @@ TEST_CASE("a cut stops fusion and folding") {
   CHECK_THROWS_WITH((Trial{kBlock, {.cuts = {"rleu"}}}.compiled()), contains("'relu'"));
 }
 
+TEST_CASE("the program is the same on any number of threads") {
+  const auto trace = [](int jobs) {
+    return write_trace(Trial{"mobilenetv2", {.jobs = jobs}}.compiled().program);
+  };
+  CHECK((trace(3) == trace(1)));
+}
+
 TEST_CASE("a saved schedule gives the same program") {
   for (const std::string workload : {kBlock, kSmallLstm, "lstm", "gpt2-decode"}) {
     for (const Fusion level : {Fusion::kNone, Fusion::kOperator, Fusion::kPrimitive}) {
@@ -101,7 +109,7 @@ TEST_CASE("a schedule that cannot be obeyed is refused with the reason") {
   CHECK_THROWS_WITH(refusal({{"conv", "point"}}), contains("must run between"));
   CHECK_THROWS_WITH(refusal({{"conv"}, {{"d2", 13}}}), contains("from 1 to 12"));
   CHECK_THROWS_WITH(refusal({{"conv"}, {{"d1", 6}}}), contains("multiple of 4"));
-  CHECK_THROWS_WITH(refusal({{"conv"}, {{"rows", 2}}}), contains("no 'rows'"));
+  CHECK_THROWS_WITH(refusal({{"conv"}, {{"height", 2}}}), contains("no 'height'"));
   CHECK_THROWS_MATCHES(refusal({{"conv"}, {{"cpe.ldm", 2}}}), InputError,
                        Catch::Matchers::Predicate<InputError>(
                            [](const InputError& error) { return typeid(error) != typeid(Infeasible); }));

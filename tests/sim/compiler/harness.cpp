@@ -8,6 +8,7 @@
 #include "sim/graph/operators.h"
 #include "sim/graph/reference.h"
 #include "sim/graph/values.h"
+#include "sim/run/stopwatch.h"
 #include "tests/support/catch.h"
 #include "tests/support/move_data.h"
 
@@ -23,19 +24,11 @@ Graph graph_of(const Trial& trial) {
       .graph;
 }
 
-Stopwatch stopwatch_of(const Config& config) {
-  return [&config](const Program& program) {
-    Cycles cycles = 0;
-    for (const LaunchResult& launch : simulate(config, program)) cycles += launch.cycles;
-    return cycles;
-  };
-}
-
 Outcome run_trial(const Trial& trial, bool with_data) {
   const Graph graph = graph_of(trial);
   const Config config = load_config("sw26010", trial.settings);
   const ValueSource values = make_value_source(graph);
-  Outcome outcome{compile(graph, values, config, trial.options, stopwatch_of(config))};
+  Outcome outcome{compile(graph, values, config, trial.options, stopwatch_for(config))};
   std::optional<HostMemory> memory;
   if (with_data) outcome.compiled.pack(memory.emplace(outcome.compiled.program));
   for (const LaunchResult& launch :
@@ -59,7 +52,7 @@ Outcome run_trial(const Trial& trial, bool with_data) {
 Compiled Trial::compiled() const {
   const Graph graph = graph_of(*this);
   const Config config = load_config("sw26010", settings);
-  return compile(graph, make_value_source(graph), config, options, stopwatch_of(config));
+  return compile(graph, make_value_source(graph), config, options, stopwatch_for(config));
 }
 
 Outcome Trial::timed() const {
