@@ -22,6 +22,17 @@ std::uint64_t stepped_registers(const Op* loop) {
   return stepped;
 }
 
+/// Whether the loop waits until this word is no longer negative. Such a reply word follows the requests in
+/// flight, which stay so across a jump, and not the iterations.
+bool is_awaited(const Op* loop, std::int32_t address) {
+  for (const Op* op = loop; op != loop + loop->jump; ++op) {
+    const bool is_bare_poll = op->action == Action::kPoll && op[op->jump].opcode == Opcode::blt &&
+                              op[op->jump].number == op->number + 1;
+    if (is_bare_poll && op[1].opcode == Opcode::ldw && op[1].a == kZero && op[1].imm == address) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void LoopValues::take(const Core& core) {
@@ -57,7 +68,8 @@ void leave_out(Core& core, const LoopValues& earlier, std::int64_t iterations) {
   if (!stores_in(loop.op)) return;
   LdmStore& ldm = core.ldm();
   for (const Word& word : earlier.words) {
-    if (Word::at(ldm, word.address) != word) ldm.shadow.forget_access(word.address, Shadow::kWordBytes);
+    if (Word::at(ldm, word.address) != word && !is_awaited(loop.op, word.address))
+      ldm.shadow.forget_access(word.address, Shadow::kWordBytes);
   }
   ldm.shadow.forget_fresh();
 }
