@@ -9,6 +9,7 @@
 #include "sim/compiler/lanes.h"
 #include "sim/compiler/launches.h"
 #include "sim/compiler/trials.h"
+#include "sim/graph/training/step.h"
 
 namespace swsim {
 namespace {
@@ -70,6 +71,7 @@ class Compilation {
         lowering_{.fold_scales = options.fusion != Fusion::kNone,
                   .cuts = find_cuts(graph, options.cuts),
                   .sparse_windows = regroups,
+                  .recomputes = schedule_.recomputes(),
                   .core_groups = config.core_groups} {}
 
   /// The first is predicted to be fastest. They refer to this object.
@@ -171,10 +173,23 @@ class Compilation {
         drafts.push_back(draft(lowered, false, Fusion::kPrimitive));
     }
     if (primitive && options_.schedule.empty() && has_trials_) add_bolder(drafts);
+    if (primitive && options_.schedule.empty() && is_step(graph_)) add_recomputing(drafts);
     if (options_.fusion != Fusion::kNone && options_.schedule.empty() && has_trials_)
       drafts.push_back(draft(lowered_, false, Fusion::kNone));
     std::ranges::stable_sort(drafts, {}, [](const auto& each) { return each->fuser.predicted_cycles(); });
     return drafts;
+  }
+
+  /// A step that saves fewer forward values, if it can.
+  void add_recomputing(std::vector<std::unique_ptr<Draft>>& drafts) {
+    LoweringOptions options = lowering_;
+    options.recomputes = true;
+    const PrimitiveGraph lowered = lower(graph_, options);
+    try {
+      if (lowered.recomputes) drafts.push_back(draft(lowered, true, Fusion::kPrimitive));
+    } catch (const Infeasible&) {
+      return;  // a strided view does not fit, and the other drafts remain
+    }
   }
 
   /// The first draft with its doubtful merges made, if they concern enough of its time to repay a trial.

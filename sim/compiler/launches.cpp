@@ -46,6 +46,11 @@ class LaunchWriter {
       launch = next;
     }
     if (!launch.empty()) write_launch(launch);
+    if (flow_.graph.recomputes) {
+      compiled_.schedule[0].tile[kRecomputesKey] = 1;
+      compiled_.kernels[0].reasons.emplace_back(
+          "gradients compute cheap forward values again, instead of saving them");
+    }
     compiled_.boundaries = explainer_.boundaries(fuser_, arrays_, level);
     for (const auto& pair : flow_.graph.folded) compiled_.folded.push_back(graph_.nodes[pair.first].name);
     arrays_.give_host_work_to(compiled_);

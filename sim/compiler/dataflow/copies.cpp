@@ -42,6 +42,7 @@ class CopyInserter {
         renamed_[id] = contiguous(renamed_[id], primitive.node);
     }
     result_.folded = lowered_.folded;
+    result_.recomputes = lowered_.recomputes;
     for (const PrimitiveId id : lowered_.of_value) result_.of_value.push_back(id < 0 ? id : renamed_[id]);
     return std::move(result_);
   }

@@ -173,6 +173,11 @@ void Fuser::fuse_across_nodes(Fusion level) {
     merge_greedily(live_groups(), light, false);
     merge_greedily(
         live_groups(), [&](GroupId a, GroupId) { return only_repeats(a) ? "" : "not a repeat"; }, false);
+    // What is not saved need not be written at all, if its reader computes it.
+    const Rule prologues = [&](GroupId a, GroupId) {
+      return only_maps_saved_tensors(a) ? "" : "not a prologue";
+    };
+    if (flow_.graph.recomputes) merge_greedily(live_groups(), prologues, false);
   }
   merge_greedily(live_groups(), epilogues, false);
   if (level == Fusion::kOperator) return;
@@ -324,6 +329,13 @@ bool Fuser::is_element_wise(GroupId id) const {
 bool Fuser::only_maps(GroupId id) const {
   return std::ranges::all_of(partition_[id].members,
                              [&](PrimitiveId member) { return flow_[member].is<Map>(); });
+}
+
+/// Whether it is element-wise, has one reader, and reads only what others read too.
+bool Fuser::only_maps_saved_tensors(GroupId id) const {
+  const auto is_shared = [&](GroupId producer) { return partition_.consumers(producer).size() > 1; };
+  return is_element_wise(id) && partition_.consumers(id).size() == 1 &&
+         std::ranges::all_of(partition_.producers(id), is_shared);
 }
 
 bool Fuser::only_repeats(GroupId id) const {

@@ -66,6 +66,7 @@ class Fuser {
   std::string operator_rule(GroupId producer, GroupId consumer) const;
   bool is_element_wise(GroupId id) const;
   bool only_maps(GroupId id) const;
+  bool only_maps_saved_tensors(GroupId id) const;
   bool only_repeats(GroupId id) const;
   double cycles_of(GroupId id);
   std::string name_of(GroupId id) const;

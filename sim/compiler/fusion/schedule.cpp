@@ -44,6 +44,12 @@ std::set<int> Schedule::whole_nodes() const {
   return nodes;
 }
 
+bool Schedule::recomputes() const {
+  return std::ranges::any_of(entries_, [](const ScheduledGroup& entry) {
+    return entry.tile.contains(kRecomputesKey) && entry.tile.at(kRecomputesKey) != 0;
+  });
+}
+
 bool Schedule::separates(int a, int b) const {
   if (!entries_of_node_.contains(a) || !entries_of_node_.contains(b))
     return entries_of_node_.contains(a) || entries_of_node_.contains(b);
@@ -103,6 +109,7 @@ void Schedule::impose(const Dataflow& flow, Fuser& fuser) {
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     ScheduledGroup entry = entries_[i];
     const auto joins = entry.tile.extract(kJoinsKey);
+    entry.tile.erase(kRecomputesKey);
     const std::set<GroupId> groups = groups_of(i, partition);
     if (groups.empty() && !entry.tile.empty())
       throw InputError(entry.place, "these nodes need no kernel, so they have no tile");

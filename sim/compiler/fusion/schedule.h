@@ -12,6 +12,8 @@ namespace swsim::compiler {
 
 /// In a schedule's tile: the kernel shares the launch before it.
 inline constexpr const char* kJoinsKey = "joins";
+/// In any entry's tile, it holds for a whole training step: see LoweringOptions.
+inline constexpr const char* kRecomputesKey = "recomputes";
 
 /// A schedule names nodes. Where a node takes several kernels, or a part of it is folded away, "NODE#N" names
 /// the kernel that starts with the node's Nth primitive.
@@ -22,6 +24,7 @@ class Schedule {
 
   /// Nodes that are named whole, and so must keep their kernels.
   std::set<int> whole_nodes() const;
+  bool recomputes() const;
   /// Whether the schedule has one of the two nodes in a kernel without the other.
   bool separates(int a, int b) const;
 

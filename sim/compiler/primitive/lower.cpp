@@ -187,6 +187,7 @@ PrimitiveGraph lower(const Graph& graph, const LoweringOptions& options) {
   lowering::sharpen_functions(draft);
   PrimitiveGraph result = lowering::finish(graph, draft, of_value);
   lowering::record_folded(folded, result);
+  result.recomputes = tape.has_repeated_results();
   return result;
 }
 

@@ -162,6 +162,7 @@ struct PrimitiveGraph {
   std::vector<PrimitiveId> of_value;
   /// Pairs of a node that was folded into constants and the node whose constants they are.
   std::vector<std::pair<int, int>> folded;
+  bool recomputes = false;  ///< some gradient computes a forward value again
 
   const Primitive& operator[](PrimitiveId id) const { return primitives[id]; }
 };

@@ -224,6 +224,29 @@ TEST_CASE("both gradients of a convolution reach 80% of its forward rate") {
   CHECK(cycles.at("y") / cycles.at("w2.grad") >= 0.8);
 }
 
+TEST_CASE("primitive computes a cheap value again instead of saving it") {
+  StepFiles step("again", R"(
+inputs: {x: [2048, 32]}
+weights: {w1: [32, 512], a: [512], w2: [512, 32]}
+ops:
+  - {op: MatMul, inputs: [x, w1], output: h}
+  - {op: Mul, inputs: [h, a], output: s}
+  - {op: Relu, inputs: [s], output: r}
+  - {op: MatMul, inputs: [r, w2], output: y}
+)");
+  step.request.check = true;
+  const RunResult free = run(step.request);
+  CHECK(!free.check_failed());
+  Bytes written = 0;
+  for (const KernelResult& kernel : free.kernels)
+    written += kernel.report.phase == "forward" ? kernel.simulated.dram_write_bytes : 0;
+  // Of h, s and r, 4 MiB each, only the first.
+  CHECK(written / (4 << 20) == 1);
+  step.request.check = step.request.keep_outputs = false;
+  step.request.compile.schedule = free.schedule;
+  CHECK(run(step.request).total.cycles == free.total.cycles);
+}
+
 TEST_CASE("a step keeps its forward values, and inference does not") {
   std::string yaml =
       "inputs: {x0: [1024, 1024]}\nweights: {w: [1024]}\nops:\n  - {op: Add, inputs: [x0, w], output: x1}\n";

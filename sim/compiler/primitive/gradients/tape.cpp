@@ -157,6 +157,7 @@ PrimitiveId Tape::adopt(PrimitiveId root, int forward) {
       copies[id] = copy.inputs[0];
       continue;
     }
+    has_repeated_results_ = has_repeated_results_ || results_.contains(id);
     copy.node = draft_.node;
     copy.rounds = results_.contains(id) && copy.type == DataType::kF32;
     copies[id] = draft_.size();

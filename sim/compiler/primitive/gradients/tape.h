@@ -20,6 +20,7 @@ class Tape {
 
   void add_gradient(int node);
 
+  bool has_repeated_results() const { return has_repeated_results_; }
   /// Takes the marks out again.
   void finish();
 
@@ -45,6 +46,7 @@ class Tape {
   std::set<PrimitiveId> marks_;
   std::set<PrimitiveId> results_;  ///< of forward nodes
   std::map<PrimitiveId, PrimitiveId> adopted_;
+  bool has_repeated_results_ = false;
 };
 
 }  // namespace swsim::lowering
