@@ -3,7 +3,7 @@
 /** Gives each label its lines and each bar its `top`. Labels too long to stand beside their bars go above them. */
 function placeBars(labels, depth, width) {
   const widest = most(labels.map(label => textWidth(label, kFont)).concat(0));
-  const above = widest > 0.42 * width;
+  const above = widest > 0.48 * width;
   let height = 4;
   const places = labels.map(label => {
     const text = above ? wrap(label, width - 16, kFont, 3) : [label];
@@ -16,6 +16,14 @@ function placeBars(labels, depth, width) {
     places,
     height,
     left: above ? 0 : widest + 10,
+    // A pale track leads from a label above to its bar, which may start far from it.
+    tracks: layer('rect', above ? places.map(({top}) => ({y: top})) : [], {
+      y: {field: 'y'},
+      x: {value: 0},
+      x2: {signal: 'width'},
+      height: {value: depth},
+      fill: {value: '#f1f3f5'},
+    }),
     labels: textLayer(places, {align: {value: above ? 'left' : 'right'}}),
   };
 }
@@ -78,8 +86,9 @@ function barChart(
       left: layout.left,
       series: series.length > 1 ? styles : [],
       seriesTitle,
-      right: 8 + most(notes.map(note => textWidth(note.text, kFont)).concat(0)),
+      right: 10 + most(notes.map(note => textWidth(note.text, kFont)).concat(0)),
       layers: [
+        layout.tracks,
         layer(
           'rect',
           parts,

@@ -181,6 +181,7 @@ function withLayers(specification, layers) {
 async function figureSvg(chart, picked, about) {
   const {notes, specification} = chart.draw(picked, kFigureWidth);
   const {padding, height} = specification;
+  padding.bottom += 6;
   const paragraph = (text, size, weight) => {
     const lines = wrap(text, (kFigureWidth - 4) / (weight ? 1.15 : 1), size);
     const top = height + padding.bottom + 4;

@@ -27,7 +27,7 @@ function fillTable(section, {note, columns, rows}) {
     const held = column.cell(rows[i], i);
     return element(
       'td',
-      {className: column.isNumber ? 'number' : ''},
+      {className: column.isNumber ? 'number' : held.length > 50 ? 'long' : ''},
       held.details ? element('details', {}, element('summary', {}, held.summary), held.details) : held,
     );
   };

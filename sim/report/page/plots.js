@@ -34,7 +34,7 @@ function axisAround(title, values, spread) {
   const [low, high] = values.length > 0 ? [least(values), most(values)] : [0, 1];
   const log = low > 0 && high > spread * low;
   const flat = Math.abs(low) / 10 || 1;
-  return {title, log, padding: 18, domain: low < high ? [low, high] : [low - flat, high + flat]};
+  return {title, log, padding: 24, domain: low < high ? [low, high] : [low - flat, high + flat]};
 }
 
 /**

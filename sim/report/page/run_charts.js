@@ -260,6 +260,7 @@ function rooflines(runs) {
         x,
         y,
         series,
+        size: 46 + 70 * (runs.length - 1 - series), // a kernel that is the same at every level shows at each
         tip: `#${index + 1} ${nodesText(kernel)}\n${run.fusion}: ${digits(y)} GFLOPS at ${digits(x, 3)} FLOP/B`,
       }));
     }),

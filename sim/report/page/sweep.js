@@ -3,6 +3,7 @@
 /** What was swept and what was the same at every point, the defaults included. */
 function describeSweep(sweep, axes, chip) {
   const isSwept = key => axes.some(axis => axis.keys.some(own => own.key === key));
+  const setsConfig = point => point.at.some((at, axis) => sweep.axes[axis][at].some(({key}) => key === 'config'));
   const done = sweep.points.filter(hasResult);
   const defaults = ['batch', 'dtype', 'mode']
     .filter(key => !isSwept(key) && done.length > 0)
@@ -10,7 +11,10 @@ function describeSweep(sweep, axes, chip) {
   const fixed = [
     ...axes.filter(axis => axis.labels.length === 1 && axis.keys.length > 0).map(axis => axis.whole[0]),
     ...defaults,
-    ...only(chip && !isSwept('config'), () => `config ${chip}`),
+    ...only(
+      chip && sweep.points.some(point => !setsConfig(point)),
+      () => `config ${chip}${isSwept('config') ? ' unless set' : ''}`,
+    ),
   ];
   const swept = axes
     .filter(axis => axis.labels.length > 1)
@@ -19,7 +23,8 @@ function describeSweep(sweep, axes, chip) {
         ? `${axis.title} ${listOf(axis.labels)}`
         : `${counted(axis.labels.length, 'setting')} of ${axis.keys.map(({key}) => key).join(', ')}`,
     );
-  const limits = Object.entries(sweep.limits).map(([key, value]) => `${key} ${digits(value, 7)}`);
+  const unitOf = key => axes.flatMap(axis => axis.keys).find(own => own.key === key)?.unit;
+  const limits = Object.entries(sweep.limits).map(([key, value]) => `${key} ${valueText(value, unitOf(key))}`);
   return [
     ...only(swept.length > 0, () => `Swept: ${swept.join('; ')}.`),
     ...only(limits.length > 0, () => `Limits: ${limits.join(', ')}.`),
@@ -63,7 +68,8 @@ function pointsTable(sweep, axes) {
     'Points',
     'results.csv has every column.',
     [
-      ...axes.filter(axis => axis.keys.length > 0).map(axisColumn),
+      ...axes.filter(axis => axis.labels.length > 1).map(axisColumn),
+      textColumn('Status', point => point.status),
       timeColumn('Time', point => point.seconds),
       rangeColumn(point => point.seconds_range, timeRange),
       numberColumn('Speed-up', point => point.speedup, times),
@@ -75,14 +81,14 @@ function pointsTable(sweep, axes) {
       bytesColumn('DRAM traffic', dramBytes),
       textColumn('Bottleneck', point => point.bottleneck ?? ''),
       textColumn('Pareto', point => (point.pareto ? 'front' : '')),
-      textColumn('Status', point => (point.error ? `${point.status}: ${point.error}` : point.status)),
+      textColumn('Why', point => point.error),
     ],
     sweep.points,
   );
 }
 
 function sweepReport(sweep, chip) {
-  const axes = sweep.axes.map((choices, index) => describeAxis(choices, index, sweep.points));
+  const axes = describeAxes(sweep);
   const withStatus = status => count(sweep.points.filter(point => point.status === status).length);
   return {
     title: sweep.sweep,

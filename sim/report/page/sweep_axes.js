@@ -64,10 +64,7 @@ function describeAxis(choices, index, points) {
   );
   const single = keys.length === 1 && choices.every(choice => choice.length === 1);
   const ordered = orderOf(keys);
-  const names = keys.map(({key}) => key);
-  const title =
-    ordered?.lead.key ??
-    (names.length > 3 ? `${names.slice(0, 2).join(', ')} and ${names.length - 2} more` : names.join(', '));
+  const title = ordered?.lead.key ?? (single ? keys[0].key : 'design');
   return {
     index,
     keys,
@@ -77,6 +74,15 @@ function describeAxis(choices, index, points) {
     single,
     labels: single ? choices.map(([{value, unit}]) => valueText(value, unit)) : whole,
   };
+}
+
+/** Axes that would have one title are numbered. */
+function describeAxes(sweep) {
+  const axes = sweep.axes.map((choices, index) => describeAxis(choices, index, sweep.points));
+  return axes.map(axis => {
+    const alike = axes.filter(other => other.title === axis.title);
+    return alike.length > 1 ? {...axis, title: `${axis.title} ${alike.indexOf(axis) + 1}`} : axis;
+  });
 }
 
 const listOf = texts => (texts.length > 12 ? `${texts.slice(0, 3).join(', ')}, …, ${texts.at(-1)}` : texts.join(', '));

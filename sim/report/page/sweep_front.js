@@ -6,28 +6,48 @@ function frontLine(front, xIsMaximised) {
   return order.flatMap((point, i) => [...only(i > 0, () => [point.x, order[i - 1].y]), [point.x, point.y]]);
 }
 
-/** Numbers the places of a front, from left to right, and returns a note for each. Close ones share a label. */
+/** Numbers up to twelve points of a front, from left to right, and returns their notes. Close ones share a number. */
 function numberFront(front, x, y, axes, width) {
   const place = (axis, length) =>
     vega
       .scale(axis.log ? 'log' : 'linear')()
       .domain(axis.domain)
       .range([0, length]);
-  const [across, up] = [place(x, width - 100), place(y, kPlotHeight)];
-  const labelled = [];
-  return [...front]
-    .sort((a, b) => a.x - b.x)
-    .map((mark, i) => {
-      const near = labelled.find(
-        other => Math.abs(across(other.x) - across(mark.x)) < 18 && Math.abs(up(other.y) - up(mark.y)) < 12,
-      );
-      if (near) near.label += `,${i + 1}`;
-      else labelled.push(Object.assign(mark, {label: `${i + 1}`}));
-      return `${i + 1}: ${settingsText(axes, mark.point) || mark.point.workload}`;
-    });
+  const [across, up] = [place(x, width - 140), place(y, kPlotHeight - 30)];
+  const close = (a, b) => Math.abs(across(a.x) - across(b.x)) < 16 && Math.abs(up(a.y) - up(b.y)) < 11;
+  const groups = [];
+  for (const mark of spread(
+    [...front].sort((a, b) => a.x - b.x),
+    12,
+  )) {
+    const group = groups.find(([first]) => close(first, mark));
+    if (group) group.push(mark);
+    else groups.push([Object.assign(mark, {label: `${groups.length + 1}`})]);
+  }
+  const name = ({point}) => settingsText(axes, point) || point.workload;
+  return groups.map(group => `${group[0].label}: ${group.map(name).join('; beside it ')}`);
 }
 
-/** Every point of the workloads, with their fronts. Colours are for workloads, or in a single one for fusion levels. */
+/** A series for each workload and fusion level. Shapes are for levels, and so are colours in a single workload. */
+function frontSeries(points, workloads) {
+  const colours = styled(workloads.map(name => ({name})));
+  const levels = distinct(points.map(point => point.fusion));
+  return workloads
+    .flatMap((workload, w) =>
+      levels.map((fusion, level) => ({
+        workload,
+        fusion,
+        shape: kShapes[level],
+        colour: workloads.length > 1 ? colours[w].colour : kLevelColours[fusion],
+        name: `${workload}, fusion ${fusion}`,
+      })),
+    )
+    .filter(one => points.some(point => isOfSeries(point, one)));
+}
+const isOfSeries = (point, {workload, fusion}) =>
+  point.status === 'ok' && point.workload === workload && point.fusion === fusion;
+
+/** Every point of the workloads, with their fronts. */
 function drawFront(study, measures, workloads, width) {
   const {sweep} = study;
   const shown = sweep.points.filter(
@@ -37,14 +57,10 @@ function drawFront(study, measures, workloads, width) {
       measures.every(measure => Number.isFinite(measure.of(point))),
   );
   const [x, y] = measures.map(measure => inUnit(measure, shown));
-  const kind = workloads.length > 1 ? 'workload' : 'fusion';
-  const names = distinct(shown.map(point => point[kind]));
-  const series = styled(
-    names.map(name => (kind === 'fusion' ? {name: `fusion ${name}`, colour: kLevelColours[name]} : {name})),
-  );
+  const series = frontSeries(shown, workloads);
   const marks = shown
     .map(point => {
-      const index = point.status === 'ok' ? names.indexOf(point[kind]) : names.length;
+      const index = point.status === 'ok' ? series.findIndex(one => isOfSeries(point, one)) : series.length;
       return {
         point,
         x: x.of(point),
@@ -83,7 +99,7 @@ function drawFront(study, measures, workloads, width) {
       front.some(mark => mark.xRange || mark.yRange),
       () => `A line through one is a range ${kRangeMeaning}.`,
     ),
-    ...(front.length <= 12 ? numberFront(front, axes.x, axes.y, study.varied, width) : []),
+    ...numberFront(front, axes.x, axes.y, study.varied, width),
   ];
   const over = only(
     shown.some(point => point.status !== 'ok'),

@@ -49,6 +49,18 @@ class Pages(PageCase):
             tips = self.in_section(title, "all('.values path').map(bar => bar.ariaLabel).join()")
             self.assertRegex(tips, rf"primitive\sstatic: {millijoules:.4g} mJ")
 
+    def test_a_training_step_is_split_by_phase(self) -> None:
+        words = ["block.yaml", "--train", "--loss=mse", "--batch=2"]
+        run = self.result("run", *words)
+        phases = len({kernel["phase"] for kernel in run["kernels"]})
+        for command, bars in (("run", phases), ("compare", 3 * 3)):
+            self.assertEqual(self.open(command, *words)["Time by phase"], bars)
+            tips = self.in_section("Time by phase", "all('.values path').map(bar => bar.ariaLabel).join()")
+            backward = sum(kernel["cycles"] for kernel in run["kernels"] if kernel["phase"] == "backward")
+            self.assertRegex(tips, rf"primitive\sbackward: {backward / run['config']['clock'] * 1e6:.4g} µs")
+            for part in ("one training step, loss mse, optimizer sgd", "Samples a second", "Peak memory"):
+                self.assertIn(part, self.text())
+
     def test_a_short_group_with_the_largest_gain_is_shown_and_sorts_first(self) -> None:
         """Twenty-one products each take longer than the two nodes before them, and gain nothing."""
         ops = ["{op: Relu, inputs: [x], output: s}", "{op: Neg, inputs: [s], output: t0}",
@@ -56,8 +68,8 @@ class Pages(PageCase):
         self.write("long.yaml", f"inputs: {{x: [64, 512]}}\nweights: {{w: [512, 512]}}\nops: [{', '.join(ops)}]")
         words = ["compare", "long.yaml", "--set=core_groups=1", *(f"--cut=t{i}" for i in range(21))]
         groups = self.result(*words)["gains"]["primitive"]["groups"]
-        best = max(groups, key=lambda group: group["base_cycles"] / group["fused_cycles"])
-        self.assertEqual(best, min(groups, key=lambda group: group["base_cycles"]))
+        best = max(groups, key=lambda group: float(group["base_cycles"] / group["fused_cycles"]))
+        self.assertEqual(best, min(groups, key=lambda group: int(group["base_cycles"])))
         self.open(*words)
         gain = f"{best['base_cycles'] / best['fused_cycles']:.2f}×"
         self.assertIn(gain, self.chart_texts("Speed-up per fused group"))
@@ -111,7 +123,7 @@ together: [{core_groups: 1, mesh.rows: 4}, {core_groups: 2}]
     def test_validate_on_a_chip_that_cannot_run_a_set(self) -> None:
         self.write("relu.csv", "elements,runs,median_seconds\n100000,1,0.0001\n400000,1,0.002\n")  # made up
         [relu] = self.result("validate", "relu.csv")["sets"]
-        worst = max(relu["points"], key=lambda point: abs(point["simulated"] / point["measured"] - 1))["label"]
+        worst = max((abs(point["simulated"] / point["measured"] - 1), point["label"]) for point in relu["points"])[1]
         self.assertIn(f"%   {worst}\n", self.swsim("validate", "relu.csv").stdout)
         self.show("validate", "relu.csv")
         self.assertEqual(self.table("Sets")[0]["Worst point"], worst)
