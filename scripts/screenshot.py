@@ -17,11 +17,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("page", type=Path)
     parser.add_argument("picture", type=Path)
-    parser.add_argument("--sections", type=int, default=6, help="how many charts and tables to show")
+    parser.add_argument("--sections", type=int, default=5, help="how many charts and tables to show")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         browser = Browser(find_chromium() or sys.exit("Chromium is not installed"), Path(profile))
         try:
+            browser.call("Emulation.setScrollbarsHidden", hidden=True)
             browser.open(arguments.page.resolve())
             if browser.problems():
                 sys.exit(str(browser.problems()))

@@ -63,12 +63,12 @@ TEST_CASE("the Pareto front is the points that no other beats") {
   for (int trial = 0; trial < 200; ++trial) {
     std::vector costs(random() % 30, std::vector<double>(1 + trial % 4));
     for (auto& point : costs) std::generate(point.begin(), point.end(), [&] { return random() % 5; });
-    std::vector<bool> expected;
-    for (const auto& own : costs) {
-      expected.push_back(std::none_of(costs.begin(), costs.end(), [&](const auto& other) {
+    std::vector<bool> expected(costs.size());
+    std::transform(costs.begin(), costs.end(), expected.begin(), [&](const auto& own) {
+      return std::none_of(costs.begin(), costs.end(), [&](const auto& other) {
         return other != own && std::equal(other.begin(), other.end(), own.begin(), std::less_equal());
-      }));
-    }
+      });
+    });
     CHECK(pareto_front(costs) == expected);
   }
 }
