@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import re
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
@@ -32,12 +31,30 @@ def in_order(inputs: Any) -> tuple[Any, ...]:
     return () if inputs is None else tuple(inputs) if isinstance(inputs, (tuple, list)) else (inputs,)
 
 
-def tensors_in(value: Any) -> list[Any]:
-    """In the order in which PyTorch's exporter makes them inputs."""
-    if isinstance(value, (tuple, list, Mapping)):
-        return [tensor for item in (value.values() if isinstance(value, Mapping) else value)
-                for tensor in tensors_in(item)]
-    return [value] if is_a(value, "torch", "Tensor") else []
+def map_tensors(value: Any, change: Callable[[Any], Any]) -> Any:
+    """The same nest of tuples, lists and dicts, with each tensor changed."""
+    if isinstance(value, Mapping):
+        return {key: map_tensors(item, change) for key, item in value.items()}
+    if isinstance(value, (tuple, list)):
+        return getattr(value, "_make", type(value))(map_tensors(item, change) for item in value)
+    return change(value) if is_a(value, "torch", "Tensor") else value
+
+
+def over_tensors(module: Any, inputs: Inputs) -> Any:
+    """The module as a function of the tensors in `inputs`. The exporter would make tensors of its flags too."""
+    import torch
+    if isinstance(module, torch.jit.ScriptModule):
+        return module
+
+    def forward(*tensors: Any) -> Any:
+        rest = iter(tensors)
+        arguments = map_tensors(inputs, lambda _: next(rest))
+        return module(**arguments) if isinstance(inputs, Mapping) else module(*in_order(arguments))
+
+    wrapper = torch.nn.Module()
+    # Sharing these keeps the weights' names.
+    vars(wrapper).update({key: vars(module)[key] for key in ("_modules", "_parameters", "_buffers")}, forward=forward)
+    return wrapper.eval()
 
 
 def export_module(module: Any, path: Path, inputs: Inputs) -> dict[str, Any]:
@@ -45,21 +62,22 @@ def export_module(module: Any, path: Path, inputs: Inputs) -> dict[str, Any]:
     import torch
     if inputs is None:
         raise InputError("a torch.nn.Module needs example inputs, as in inputs=(x,)")
-    keywords = dict(inputs) if isinstance(inputs, Mapping) else {}
-    tensors = tensors_in(inputs)
-    named = {f"input{i}": tensor for i, tensor in enumerate(tensors)}
-    if keywords:
-        # The exporter orders keyword arguments as `forward` does.
-        order = list(inspect.signature(module.forward).parameters)
-        keywords = dict(sorted(keywords.items(), key=lambda item: (order + [item[0]]).index(item[0])))
-        named = dict(zip(named, tensors_in(keywords)))
-    with warnings.catch_warnings():
-        # The newer exporter needs onnxscript. Folding constants would hide what fusion gains by folding normalisation.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(module, () if keywords else in_order(inputs), str(path), kwargs=keywords, dynamo=False,
-                          input_names=list(named), do_constant_folding=False, opset_version=17)
+    tensors: list[Any] = []
+    map_tensors(inputs, tensors.append)
+    names = [f"input{i}" for i in range(len(tensors))]
+    modes = [(part, part.training) for part in module.modules()]
+    try:
+        # Without gradients, PyTorch's transformer layers take a shortcut that it cannot export.
+        with warnings.catch_warnings(), torch.enable_grad():
+            # The newer exporter needs onnxscript. Folded constants would hide the gain from folding normalisation.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            torch.onnx.export(over_tensors(module.eval(), inputs), tuple(tensors), str(path), dynamo=False,
+                              input_names=names, do_constant_folding=False, opset_version=17)
+    finally:
+        for part, training in modes:
+            part.training = training
     used = {value.name for value in onnx.load(str(path), load_external_data=False).graph.input}
-    return {name: tensor for name, tensor in named.items() if name in used}
+    return {name: tensor for name, tensor in zip(names, tensors) if name in used}
 
 
 def export_proto(model: Any, path: Path, inputs: Inputs) -> dict[str, Any]:

@@ -147,8 +147,11 @@ class Package(CommandCase):
             c = swsim.compare(net, inputs=(x,), check=True, outputs="net")
             training = net.training
             swsim.run(Gate(), inputs={"b": y, "a": x, "unused": x + 1}, outputs="gate")
+            layer = nn.TransformerEncoderLayer(12, 2, 16, batch_first=True)
+            swsim.run(layer, inputs={"src": x[0], "is_causal": False}, outputs="layer")
             errors = [float(abs(numpy.load(f"{name}/0.npy") - wanted.detach().numpy()).max())
-                      for name, wanted in (("net", net.eval()(x)), ("gate", x - 2 * y))]
+                      for name, wanted in (("net", net.eval()(x)), ("gate", x - 2 * y),
+                                           ("layer", layer.eval()(x[0])))]
             answer = [[run.launches for run in c.runs.values()], c.gains["primitive"].split["folded_normalisation"],
                       errors, swsim.run(net, x, batch=3).macs, training]""")
         self.assertEqual((launches, macs, training), ([3, 1, 1], 3 * 8 * 10 * 10 * 4 * 3 * 3, True))
