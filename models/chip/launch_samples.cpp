@@ -21,7 +21,7 @@ constexpr std::int64_t kAffordable = 40'000'000;
 constexpr std::int64_t kNegligible = 10'000'000;
 /// For the steady loops of a launch that is the whole program. Errors add as squares, so a launch with a
 /// third of the time gets a ninth of it.
-constexpr double kEffortOfOnlyLoop = 56e6;
+constexpr double kEffortOfOnlyLoop = 80e6;
 constexpr int kMostRounds = 3;
 
 double squared(double x) {

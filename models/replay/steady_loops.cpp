@@ -18,6 +18,9 @@ constexpr double kRefreshesInWindow = 16;
 constexpr std::int64_t kEffortOfWindow = 500'000;
 /// The first two windows are longer: core groups start in step, and the pace can change as they drift apart.
 constexpr std::int64_t kEffortOfFirstWindow = 1'500'000;
+/// The CPEs start in step too, and so share rows and turn the pins round less often than later. That fades
+/// slowly, and only while they run, so this share of a loop's effort goes by before the first jump.
+constexpr double kSettling = 0.7;
 constexpr double kAgreement = 0.01;
 constexpr double kMostDoubt = 0.04;
 
@@ -170,7 +173,8 @@ void SteadyLoops::consider(Run& run) {
          run.marks[run.first_unused_mark].latest < run.last_exit) {
     ++run.first_unused_mark;
   }
-  if (last.iteration <= run.jump_from) return;
+  const std::int64_t settling = std::llround(kSettling * static_cast<double>(run.effort));
+  if (last.iteration <= run.jump_from || last.effort - run.marks.front().effort < settling) return;
   // The first two windows grow with the loop, until the noise in them has evened out.
   const std::int64_t iterations = run.jumps_left ? 1 : ceil_div(last.iteration, 3);
   const std::int64_t effort = run.jumps_left ? kEffortOfWindow : kEffortOfFirstWindow;
@@ -188,7 +192,8 @@ void SteadyLoops::consider(Run& run) {
   if (!run.jumps_left) {
     const double difference = pace(run, *first, *middle).cycles - pace(run, *middle, last).cycles;
     if (std::abs(difference) > kAgreement * both.cycles) return;
-    const std::int64_t windows = run.effort / (last.effort - shortest.effort);
+    const std::int64_t windows =
+        std::max(run.effort - settling, kUsualEffort) / (last.effort - shortest.effort);
     // Any jump brings an error, which is not worth it for less than half of the work.
     const bool pays = run.count - last.iteration > 2 * windows * (last.iteration - shortest.iteration);
     run.jumps_left = pays ? 1 + windows : 0;

@@ -31,8 +31,8 @@ struct Skipped {
 
 class SteadyLoops {
  public:
-  /// In Job::effort's unit: what the later windows of a loop may cost together. A loop that is not much
-  /// dearer than that is run in full.
+  /// In Job::effort's unit: what looking at a loop may cost, beyond its first two windows. A loop that is not
+  /// much dearer than that is run in full.
   static constexpr std::int64_t kUsualEffort = 3'500'000;
 
   /// `cpes` take part, numbered from 0 over the chip. `effort` may be more than the usual.
