@@ -81,7 +81,8 @@ class Benchmark:
             if case is None:
                 print(f"Skipped {label}: it is not under {self.shared}", file=sys.stderr)
                 continue
-            old, new = map(min, zip(*[(case(release).cpu, case(self).cpu) for _ in range(3)]))
+            turns = [(case(release).cpu, case(self).cpu) for _ in range(3)]
+            old, new = min(turn[0] for turn in turns), min(turn[1] for turn in turns)
             print(f"| {label} | {old:.2f} | {new:.2f} | {old / new:.1f} | {goal} |", flush=True)
 
     def cores(self) -> None:
