@@ -9,13 +9,18 @@
 
 namespace swsim {
 
-/// How the SW26010's value is known.
+/// How a value is known.
 struct Provenance {
-  enum class Kind { kPublished, kAssumed, kFitted };
+  enum class Kind { kPublished, kAssumed, kFitted, kSet };
   Kind kind;
   std::string_view detail;  ///< the source, the reason, or what it was fitted to
-  double low = 0;           ///< kFitted: the plausible range, which calibration keeps to
+  double low = 0;           ///< kFitted, on the SW26010: the plausible range, which calibration keeps to
   double high = 0;
+
+  std::string_view status() const {
+    constexpr std::string_view kNames[] = {"published", "assumed", "fitted", "set"};
+    return kNames[static_cast<int>(kind)];
+  }
 };
 
 struct Parameter {
@@ -27,7 +32,7 @@ struct Parameter {
   double min;  ///< what the simulator accepts, in base units
   double max;
   std::string_view description;
-  Provenance provenance;
+  Provenance provenance;  ///< of the SW26010's value
   bool power_of_two = false;
 
   /// Those of energy and area do not.

@@ -8,7 +8,7 @@
 
 #include "models/base/error.h"
 #include "models/base/text.h"
-#include "models/config/parameters.h"
+#include "models/config/chips.h"
 
 namespace swsim {
 namespace {
@@ -90,16 +90,10 @@ double parse_setting(const Parameter& parameter, std::string_view text, const st
   return *value;
 }
 
-std::string describe(const Parameter& parameter) {
-  const Provenance& source = parameter.provenance;
-  switch (source.kind) {
-    case Provenance::Kind::kPublished:
-      return fmt::format("published: {}", source.detail);
-    case Provenance::Kind::kAssumed:
-      return fmt::format("assumed: {}", source.detail);
-    case Provenance::Kind::kFitted:
-      break;
-  }
+std::string describe(const Parameter& parameter, const Provenance& source) {
+  if (source.kind == Provenance::Kind::kSet) return fmt::format("set {}", source.detail);
+  if (source.kind != Provenance::Kind::kFitted) return fmt::format("{}: {}", source.status(), source.detail);
+  if (source.low == source.high) return fmt::format("fitted to {}", source.detail);
   return fmt::format("fitted within [{}, {}] to {}", format_quantity(source.low, parameter.unit),
                      format_quantity(source.high, parameter.unit), source.detail);
 }
@@ -157,6 +151,7 @@ void check_config(const Config& config, const std::string& place) {
 std::string config_yaml(const Config& config) {
   const std::vector<Setting> settings = list_settings(config);
   const std::vector<Setting> sw26010 = list_settings(load_config());
+  const std::vector<const Provenance*> sources = provenances(config);
   std::string yaml;
   std::vector<std::string_view> previous;
   for (std::size_t i = 0; i < settings.size(); ++i) {
@@ -167,9 +162,10 @@ std::string config_yaml(const Config& config) {
     for (; depth + 1 < path.size(); ++depth) yaml += fmt::format("{:{}}{}:\n", "", 2 * depth, path[depth]);
     const std::string entry = fmt::format("{:{}}{}: {}", "", 2 * depth, path.back(), settings[i].text);
     const std::string changed =
-        settings[i].value == sw26010[i].value ? "" : fmt::format("changed from {}, ", sw26010[i].text);
+        settings[i].value == sw26010[i].value ? "" : fmt::format("; the SW26010 has {}", sw26010[i].text);
     yaml += fmt::format("{:<28} # {}{} ({}{})\n", entry, parameter.description,
-                        parameter.unit == Unit::kCycles ? ", in cycles" : "", changed, describe(parameter));
+                        parameter.unit == Unit::kCycles ? ", in cycles" : "",
+                        describe(parameter, *sources[i]), changed);
     previous = path;
   }
   return yaml;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "models/config/chips.h"
 #include "sim/host/console.h"
 #include "sim/report/json.h"
 #include "sim/report/table.h"
@@ -34,31 +35,22 @@ boost::json::object parameter_json(const DescribedParameter& parameter) {
 
 std::string chip_text(const Config& config) {
   const std::vector<Setting> own = list_settings(config);
-  std::string name;
-  std::vector<std::string> fewest;
-  for (const BuiltinConfig& builtin : builtin_configs()) {
-    const std::vector<Setting> theirs = list_settings(load_config(builtin.name));
-    std::vector<std::string> changes;
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      if (own[i].value == theirs[i].value) continue;
-      changes.push_back(
-          fmt::format("{} {}{}", own[i].key, own[i].text, own[i].unit == "cycles" ? " cycles" : ""));
-    }
-    if (!name.empty() && changes.size() >= fewest.size()) continue;
-    name = builtin.name;
-    fewest = std::move(changes);
+  const BuiltinChip& chip = nearest_chip(config);
+  std::vector<std::string> changes;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (own[i].value == chip.settings[i].value) continue;
+    changes.push_back(
+        fmt::format("{} {}{}", own[i].key, own[i].text, own[i].unit == "cycles" ? " cycles" : ""));
   }
-  return fewest.empty() ? name : fmt::format("{} with {}", name, fmt::join(fewest, ", "));
+  return changes.empty() ? chip.name : fmt::format("{} with {}", chip.name, fmt::join(changes, ", "));
 }
 
 std::string parameters_text(const std::vector<DescribedParameter>& parameters) {
   TextTable table("llllll");
   table.add({"Parameter", "value", "unit", "source", "range", "plausible"});
   for (const DescribedParameter& one : parameters) {
-    const bool changed = one.setting.value != one.sw26010.value;
-    table.add({one.setting.key, one.setting.text, one.setting.unit,
-               changed ? fmt::format("{} as {}", one.source, one.sw26010.text) : one.source,
-               ends_text(one.range), ends_text(one.plausible)});
+    table.add({one.setting.key, one.setting.text, one.setting.unit, one.source, ends_text(one.range),
+               ends_text(one.plausible)});
   }
   return table.text();
 }

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "models/base/text.h"
-#include "models/config/parameters.h"
+#include "models/config/chips.h"
 
 namespace swsim {
 namespace {
@@ -29,13 +29,12 @@ std::pair<double, double> plausible_ends(const Parameter& parameter, double valu
           std::max(std::round(value * kAssumedFactor), value + 1)};
 }
 
-DescribedParameter describe_parameter(const Parameter& parameter, const Config& config, Config sw26010) {
-  constexpr const char* kSourceNames[] = {"published", "assumed", "fitted"};
-  const Provenance& known = parameter.provenance;
+DescribedParameter describe_parameter(const Parameter& parameter, const Provenance& known,
+                                      const Config& config, Config sw26010) {
   DescribedParameter out{.setting = setting_of(parameter, config),
                          .sw26010 = setting_of(parameter, sw26010),
                          .description = std::string(parameter.description),
-                         .source = kSourceNames[static_cast<int>(known.kind)],
+                         .source = std::string(known.status()),
                          .detail = std::string(known.detail),
                          .affects_time = parameter.affects_time()};
   std::visit(
@@ -48,7 +47,8 @@ DescribedParameter describe_parameter(const Parameter& parameter, const Config& 
         const auto [low, high] =
             plausible_ends(parameter, static_cast<double>(*field), !std::is_floating_point_v<T>);
         out.range = {at(parameter.min), at(parameter.max)};
-        if (known.kind != Provenance::Kind::kPublished) out.plausible = {at(low), at(high)};
+        if (&known == &parameter.provenance && known.kind != Provenance::Kind::kPublished)
+          out.plausible = {at(low), at(high)};
       },
       parameter.field(sw26010));
   return out;
@@ -59,8 +59,8 @@ DescribedParameter describe_parameter(const Parameter& parameter, const Config& 
 std::vector<DescribedParameter> describe_parameters(const Config& config) {
   const Config sw26010 = load_config();
   std::vector<DescribedParameter> all;
-  for (const Parameter& parameter : parameters())
-    all.push_back(describe_parameter(parameter, config, sw26010));
+  for (const Provenance* known : provenances(config))
+    all.push_back(describe_parameter(parameters()[all.size()], *known, config, sw26010));
   return all;
 }
 

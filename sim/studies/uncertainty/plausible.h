@@ -10,12 +10,14 @@ namespace swsim {
 
 struct DescribedParameter {
   Setting setting;
-  Setting sw26010;  ///< the value that `source` and `plausible` are about
+  Setting sw26010;
   std::string description;
-  std::string source;              ///< "published", "assumed" or "fitted"
-  std::string detail;              ///< the publication, the reason, or what it was fitted to
-  std::vector<Setting> range;      ///< the least and the most that the simulator accepts
-  std::vector<Setting> plausible;  ///< the least and the most that silicon may have; empty if published
+  std::string source;          ///< "published", "assumed", "fitted" or "set"
+  std::string detail;          ///< the publication, the reason, or what it was fitted to
+  std::vector<Setting> range;  ///< the least and the most that the simulator accepts
+  /// The least and the most that the SW26010 may have; empty if published, or if the source is not that
+  /// chip's.
+  std::vector<Setting> plausible;
   bool affects_time = true;
 };
 

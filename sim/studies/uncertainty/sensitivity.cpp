@@ -14,9 +14,9 @@ bool is_named(const DescribedParameter& parameter, const std::string& name) {
   return word == parameter.source || (parameter.setting.key + ".").starts_with(word + ".");
 }
 
-std::vector<DescribedParameter> chosen_parameters(const Config& config,
-                                                  const std::vector<std::string>& only) {
-  std::vector<DescribedParameter> all = describe_parameters(config);
+/// As the SW26010 has them, since any other value is held.
+std::vector<DescribedParameter> chosen_parameters(const std::vector<std::string>& only) {
+  std::vector<DescribedParameter> all = describe_parameters(load_config());
   std::erase_if(all, [](const DescribedParameter& one) { return !one.affects_time; });
   std::vector<std::string> words = {"fitted", "assumed"};
   for (const DescribedParameter& one : all) words.push_back(one.setting.key);
@@ -45,7 +45,7 @@ Sensitivity sensitivity(Runnable& workload, const RunRequest& request, const Stu
   const std::vector<std::string> held = held_keys(request.config, options.held);
   Sensitivity out;
   std::vector<Config> chips = {request.config};
-  for (DescribedParameter& parameter : chosen_parameters(request.config, only)) {
+  for (DescribedParameter& parameter : chosen_parameters(only)) {
     if (std::ranges::count(held, parameter.setting.key) > 0) {
       out.held.push_back(parameter.setting.key);
       continue;

@@ -3,7 +3,7 @@
 
 #include "models/base/text.h"
 #include "models/base/yaml.h"
-#include "models/config/parameters.h"
+#include "models/config/chips.h"
 #include "models/config/settings.h"
 #include "tests/support/catch.h"
 #include "tests/support/paths.h"
@@ -85,12 +85,27 @@ TEST_CASE("files extend each other") {
   CHECK_THROWS_WITH(load_config("sw2601"), contains("'sw26010'"));
 }
 
+TEST_CASE("a value that is not the SW26010's has a source of its own") {
+  const std::vector<Setting> sw26010 = list_settings(load_config());
+  for (const BuiltinConfig& chip : builtin_configs()) {
+    const Config config = load_config(chip.name, {"mpe.join=1"});
+    const std::vector<Setting> own = list_settings(config);
+    const std::vector<const Provenance*> sources = provenances(config);
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      INFO(chip.name << " " << own[i].key);
+      CHECK((sources[i]->status() == "set") == (own[i].key == "mpe.join"));
+      if (own[i].value != sw26010[i].value) CHECK(sources[i] != &parameters()[i].provenance);
+      if (chip.name != "sw26010") CHECK_THAT(std::string(sources[i]->detail), !contains("DDR3"));
+    }
+  }
+}
+
 TEST_CASE("the printed configuration loads to the same values") {
   const Config config =
       load_config("sw26010", {"clock=1234567890.1234567", "cpe.ldm=50000", "memory.timing.cl=0.3ns"});
   const std::string yaml = config_yaml(config);
   CHECK_THAT(yaml, contains("data_rate: 2133 MT/s"));
-  CHECK_THAT(yaml, contains("changed from 64 KiB, published: swDNN"));
+  CHECK_THAT(yaml, contains("(set by the user; the SW26010 has 64 KiB)"));
   const std::vector<Setting> before = list_settings(config);
   const std::vector<Setting> after = list_settings(load_config(save("printed.yaml", yaml)));
   for (std::size_t i = 0; i < before.size(); ++i) CHECK((before[i].value == after[i].value));

@@ -18,13 +18,13 @@ class Sensitivity(CommandCase):
             for name in sections:
                 section = section[name]
             self.assertEqual(section.pop(leaf), parameter["value"])
-            self.assertEqual(parameter["plausible"] is None, parameter["source"] == "published")
+            self.assertEqual(parameter["plausible"] is None, parameter["source"] in ("published", "set"))
             least, most = parameter["range"]
             low, high = parameter["plausible"] or parameter["range"]
             self.assertTrue(least <= low <= parameter["sw26010"] <= high <= most, key)
         self.assertNotRegex(json.dumps(config), r'": [^{]')
         self.assertEqual([described["cpe.ldm"][name] for name in ("value", "sw26010", "unit", "source", "range")],
-                         [131072, 65536, "B", "published", [256, 16 << 20]])
+                         [131072, 65536, "B", "set", [256, 16 << 20]])
         assumed = ("mpe.l2.latency", "mpe.l1.latency", "cpe.fetch.line", "memory.timing.wr")
         self.assertEqual([described[key]["plausible"] for key in assumed],
                          [[9, 20], [3, 6], [64, 256], [10e-9, 22.5e-9]])
