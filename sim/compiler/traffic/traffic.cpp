@@ -19,8 +19,8 @@ constexpr double kWindowGain = 7.3;
 constexpr double kWriteCrowding = 1.25;
 /// The stripes of interleaved memory that an engine works on at a time, if no two of its CPEs share one.
 constexpr double kStripesAtOnce = 3.9;
-/// The stripes that a transaction waits for, when links deliver in order what many channels serve apart.
-constexpr double kStripesAhead = 2;
+/// The runs that a transaction waits for, when links deliver in order what many channels serve apart.
+constexpr double kRunsAhead = 2;
 
 double square(double x) {
   return x * x;
@@ -83,10 +83,15 @@ double memory_round_trip(const Config& config) {
          std::max({dma.link_cycles, dma.bus_cycles, dma.port_cycles});
 }
 
-/// What a busy controller with several channels adds to that.
+/// The transactions that reach one row of one channel together: a CPE's turn, as far as a stripe holds it.
+Bytes run_length(const Config& config) {
+  return std::min<Bytes>(config.dma.grant,
+                         config.bank_stripe() * config.group_interleave() / config.dma.transaction);
+}
+
+/// What a busy controller with several channels adds to the round trip.
 double channel_wait(const Config& config) {
-  const double stripe = static_cast<double>(config.bank_stripe() * config.group_interleave());
-  return kStripesAhead * stripe / config.dma.transaction * burst_cycles(config) *
+  return kRunsAhead * static_cast<double>(run_length(config)) * burst_cycles(config) *
          (1 - 1.0 / config.memory.channels);
 }
 
@@ -141,9 +146,7 @@ void Traffic::add(const Config& config, const Transfer& transfer, double request
                    requests * dma.request_cycles;
   // A turn's transactions are taken to share a row: the gaps between blocks usually belong to other CPEs.
   // A merge visits its row twice, to read and later to write.
-  const auto in_a_row =
-      std::min<Bytes>(dma.grant, config.bank_stripe() * config.group_interleave() / dma.transaction);
-  const double turns = requests * std::ceil(per_block * transfer.blocks / in_a_row);
+  const double turns = requests * std::ceil(per_block * transfer.blocks / run_length(config));
   row_visits += turns + std::min(turns, merges);
   const double stride = static_cast<double>(std::max(transfer.stride, transfer.block));
   const double apart = std::max(transfer.block / stride, std::min(1.0, stride / config.memory.interleave));
