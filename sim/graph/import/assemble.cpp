@@ -1,5 +1,5 @@
 // Applies the options to a model: binds sizes, reads the given inputs and checks that they fit.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -43,11 +43,27 @@ class Assembler {
       }
     }
     refuse_emptied(workload.graph);
+    notice_narrow_types(dtype);
     workload.notices.insert(workload.notices.begin(), model_.notices.begin(), model_.notices.end());
     return workload;
   }
 
  private:
+  void notice_narrow_types(DataType dtype) {
+    std::vector<std::string>& types = model_.narrow_types;
+    if (is_half(dtype)) std::erase(types, dtype == DataType::kF16 ? "FLOAT16" : "BFLOAT16");
+    if (types.empty()) return;
+    const char* runs_as = dtype == DataType::kF32   ? "FP32"
+                          : dtype == DataType::kF64 ? "FP64"
+                          : dtype == DataType::kF16 ? "FP16"
+                                                    : "BF16";
+    const auto is_16_bits = [](const std::string& type) { return type.ends_with("FLOAT16"); };
+    const bool could_keep = !options_.dtype && std::ranges::any_of(types, is_16_bits);
+    model_.notices.push_back(
+        fmt::format("the graph declares {}, but runs as {}{}", fmt::join(types, ", "), runs_as,
+                    could_keep ? "; --dtype f16 or bf16 keeps 16 bits, on a chip with cpe.half_loads" : ""));
+  }
+
   void check_options() {
     const std::vector<std::string> names = dimension_names(model_);
     for (const auto& dim : dims_) {

@@ -58,6 +58,8 @@ struct Model {
   bool states_precision = false;
   bool counts_tokens = false;            ///< its first input has an element for each token that it takes
   std::vector<std::string> unsupported;  ///< what the reader met, beyond operators and attributes
+  std::vector<std::string>
+      narrow_types;  ///< by ONNX's names: those that it declares, and that run as its dtype
   std::vector<std::string> notices;
   std::vector<std::string> external_files;
 };

@@ -228,10 +228,7 @@ class OnnxTranslator {
     if (!narrow_integers_.empty())
       model_.notices.push_back("a Cast to " + joined(narrow_integers_) +
                                " does not wrap a value that is out of range");
-    if (!narrow_types_.empty()) {
-      model_.notices.push_back("the graph declares " + joined(narrow_types_) +
-                               ", which the SW26010 lacks; it runs as FP32 unless --dtype says otherwise");
-    }
+    model_.narrow_types.assign(narrow_types_.begin(), narrow_types_.end());
     if (!annotations_.empty()) {
       model_.notices.push_back("attributes that ONNX does not define are ignored: " + joined(annotations_));
     }

@@ -37,4 +37,14 @@ TEST_CASE("a cast that would wrap gets a notice") {
   CHECK_THAT(cast.notices[0], contains("UINT8 does not wrap"));
 }
 
+TEST_CASE("a 16-bit graph gets a notice unless it runs as it is declared") {
+  const auto notices = [](std::optional<DataType> dtype) {
+    const std::string graph = onnx_input("x", {"3"}, 10) + onnx_node("Relu", "x", "y");
+    return load_onnx(onnx_bytes(graph), "m.onnx", {.dtype = dtype}).notices;
+  };
+  CHECK_THAT(notices({}).at(0), contains("FLOAT16, but runs as FP32; --dtype f16"));
+  CHECK_THAT(notices(DataType::kBF16).at(0), contains("runs as BF16") && !contains("--dtype"));
+  CHECK(notices(DataType::kF16).empty());
+}
+
 }  // namespace swsim::test
