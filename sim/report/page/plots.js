@@ -2,7 +2,7 @@
 const kPlotHeight = 260;
 const kPosition = {x: scaled('x', 'x'), y: scaled('y', 'y')};
 
-/** Outlines, so that one point does not hide another. A `crossed` point is drawn as a cross. */
+/** Outlines, so that one point does not hide another. A `crossed` point is a cross, above the rest and larger. */
 function markers(points, styles) {
   const rows = points.map(point => ({
     size: 46,
@@ -12,9 +12,10 @@ function markers(points, styles) {
     ...point,
     shape: point.crossed ? kCross : styles[point.series].shape,
   }));
+  const isCross = row => row.shape === kCross;
   return layer(
     'symbol',
-    rows,
+    [...rows.filter(row => !isCross(row)), ...rows.filter(isCross).map(row => ({...row, size: 130}))],
     {...kPosition, ...fields('shape', 'size', 'fill', 'stroke', 'opacity'), strokeWidth: {value: 1.5}},
     {name: 'values'},
   );

@@ -93,7 +93,7 @@ function sweepReport(sweep, chip) {
   return {
     title: sweep.sweep,
     about: describeSweep(sweep, axes, chip),
-    notices: [],
+    notices: sweep.notices,
     headlines: [
       ['Points', count(sweep.points.length)],
       ['Ok', withStatus('ok')],

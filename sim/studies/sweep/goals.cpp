@@ -19,6 +19,18 @@ Unit unit_of_column(const std::string& key) {
   return key.ends_with("bytes") ? Unit::kBytes : unit_of_key(key);
 }
 
+/// What a limit must be. Rates and counts take no suffix.
+std::string wanted_number(std::string key) {
+  if (const std::string_view symbol = unit_symbol(unit_of_column(key)); !symbol.empty())
+    return fmt::format("a number in {}", symbol);
+  if (key.ends_with("bytes_per_second")) return "a bare number of bytes per second, such as 100e9";
+  if (key.ends_with("gflops")) return "a bare number of GFLOPS";
+  if (key.ends_with("cycles")) return "a bare number of cycles";
+  if (!key.ends_with("_per_second")) return "a bare number";
+  std::ranges::replace(key, '_', ' ');
+  return "a bare number of " + key;
+}
+
 bool more_is_better(std::string_view key) {
   return key.starts_with("speedup") || key.ends_with("gflops") || key.ends_with("_per_second");
 }
@@ -30,8 +42,8 @@ std::vector<Limit> read_limits(const YamlNode& node) {
   for (const YamlNode& entry : node.map()) {
     const std::optional<double> most = parse_quantity(entry.text(), unit_of_column(lower_case(entry.key)));
     if (!most) {
-      entry.fail(fmt::format("the limit of {} must be a number in its unit, not {}", quoted_text(entry.key),
-                             quoted_text(entry.text())));
+      entry.fail(fmt::format("the limit of {} must be {}, not {}", quoted_text(entry.key),
+                             wanted_number(lower_case(entry.key)), quoted_text(entry.text())));
     }
     limits.push_back({entry.key, *most, entry.place()});
   }

@@ -95,7 +95,8 @@ void run_points(const std::vector<Point>& points, const std::string& folder, int
 boost::json::object scalars_of(const boost::json::object& result) {
   boost::json::object scalars;
   for (const auto& [key, value] : result) {
-    if (value.is_primitive() || key == "seconds_range" || key == "uncertainty") scalars[key] = value;
+    if (value.is_primitive() || key == "seconds_range" || key == "uncertainty" || key == "notices")
+      scalars[key] = value;
     if (!value.is_object() || (key != "check" && key != "utilisation" && key != "statistics")) continue;
     for (const auto& [name, part] : value.get_object()) {
       const boost::json::value* number = part.is_object() ? part.get_object().if_contains("value") : &part;

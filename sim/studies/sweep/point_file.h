@@ -22,7 +22,7 @@ void run_points(const std::vector<Point>& points, const std::string& folder, int
 std::optional<boost::json::object> read_point(const std::string& path);
 
 /// What a result gives to its row: its scalar keys, and `check.KEY`, `utilisation.NAME` and
-/// `statistics.NAME`. `seconds_range` and `uncertainty` are kept whole.
+/// `statistics.NAME`. `seconds_range`, `uncertainty` and `notices` are kept whole.
 boost::json::object scalars_of(const boost::json::object& result);
 
 }  // namespace swsim

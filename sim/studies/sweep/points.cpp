@@ -65,6 +65,8 @@ class PointPlanner {
 
   Point point(std::size_t index) { return plan_point(sweep_.assignments(index)); }
 
+  const std::set<std::string>& notices() const { return notices_; }
+
  private:
   using Kind = Assignment::Kind;
 
@@ -250,7 +252,8 @@ std::vector<Point> Points::all() const {
 Points check_points(const SweepFile& sweep) {
   const auto planner = std::make_shared<PointPlanner>(sweep);
   planner->check();
-  return {sweep.point_count(), [planner](std::size_t index) { return planner->point(index); }};
+  return {sweep.point_count(), [planner](std::size_t index) { return planner->point(index); },
+          planner->notices()};
 }
 
 std::vector<Point> plan_points(const SweepFile& sweep) {

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct Point {
 struct Points {
   std::size_t count = 0;
   std::function<Point(std::size_t)> at;
+  std::set<std::string> told = {};  ///< the notices that checking them has printed
 
   std::vector<Point> all() const;
 };

@@ -126,10 +126,17 @@ std::string ResultsTable::numeric_column(const std::string& word, const std::str
   throw InputError(place, unknown_word("numeric result", word, known));
 }
 
-void ResultsTable::notice_if_empty(const std::string& column) const {
-  if (std::ranges::none_of(rows_,
-                           [&](const json::object& row) { return number_in(row, column).has_value(); }))
-    log_notice(fmt::format("{}: no point has a value for {}", sweep_.path, quoted_text(column)));
+void ResultsTable::notice_if_empty(const std::string& column) {
+  const auto has_it = [&](const json::object& row) { return number_in(row, column).has_value(); };
+  const std::string notice = fmt::format("{}: no point has a value for {}", sweep_.path, quoted_text(column));
+  if (std::ranges::none_of(rows_, has_it) && std::ranges::count(notices_, notice) == 0)
+    notices_.push_back(notice);
+}
+
+std::vector<std::string> ResultsTable::notices(const std::set<std::string>& except) const {
+  std::vector<std::string> all = notices_;
+  std::ranges::move(of_points_.texts(except), std::back_inserter(all));
+  return all;
 }
 
 std::string ResultsTable::column_of(const Assignment& assignment) const {
@@ -161,6 +168,8 @@ void ResultsTable::add(const Point& point, const json::object& scalars) {
   }
   if (const json::value* range = scalars.if_contains("seconds_range"))
     add_range(row, "seconds_range", {range->at(0).to_number<double>(), range->at(1).to_number<double>()});
+  if (const json::value* notices = scalars.if_contains("notices"))
+    of_points_.add(point.label, json::value_to<std::vector<std::string>>(*notices));
   unfused_.push_back(unfused_digest(point));
   uncertainties_.push_back(uncertainty_in(scalars));
   rows_.push_back(std::move(row));
@@ -281,6 +290,7 @@ std::string ResultsTable::json() const {
                      {"sweep", sweep_.path},       {"columns", json::value_from(columns_)},
                      {"units", std::move(units)},  {"limits", std::move(limits)},
                      {"pareto", std::move(pareto)}};
+  out.get_object()["notices"] = json::value_from(notices());
   out.get_object()["axes"] = std::move(axes);
   out.get_object()["points"] = std::move(points);
   return json_text(out);

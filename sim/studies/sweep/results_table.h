@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sim/run/ranges.h"
+#include "sim/studies/sweep/notices.h"
 #include "sim/studies/sweep/points.h"
 
 namespace swsim {
@@ -26,6 +27,8 @@ class ResultsTable {
   /// Then marks the best of the others, within each workload.
   void add_pareto();
 
+  /// The table's own, and then those of the points.
+  std::vector<std::string> notices(const std::set<std::string>& except = {}) const;
   std::string csv() const;
   /// The axes, and each row with its place on them and its file.
   std::string json() const;
@@ -35,7 +38,7 @@ class ResultsTable {
   void add_column(std::string_view name);
   /// The column of numbers that a user's word means.
   std::string numeric_column(const std::string& word, const std::string& place) const;
-  void notice_if_empty(const std::string& column) const;
+  void notice_if_empty(const std::string& column);
   /// Puts a range in a row both whole, for JSON, and as two columns.
   void add_range(boost::json::object& row, const std::string& key, const Bounds& range);
 
@@ -49,6 +52,8 @@ class ResultsTable {
   std::vector<std::string> files_;
   std::vector<std::string> unfused_;  ///< for each row, a digest of all but its fusion level and schedule
   std::vector<std::optional<Uncertainty>> uncertainties_;
+  SweepNotices of_points_;
+  std::vector<std::string> notices_;
 };
 
 /// Quoted as RFC 4180 says. Text that a spreadsheet would take for a formula gets a leading apostrophe.

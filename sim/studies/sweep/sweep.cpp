@@ -63,6 +63,13 @@ void run_missing(const Points& missing, const SweepOptions& options) {
   }
 }
 
+void log_notices(const std::vector<std::string>& notices) {
+  constexpr std::size_t kShown = 20;
+  for (std::size_t i = 0; i < std::min(notices.size(), kShown); ++i) log_notice(notices[i]);
+  if (notices.size() > kShown)
+    log_notice(fmt::format("and {} more; see --json or --html", notices.size() - kShown));
+}
+
 SweepSummary finish_sweep(const Points& points, ResultsTable& table, const SweepOptions& options) {
   const std::string folder = options.folder + "/points/";
   SweepSummary summary;
@@ -89,6 +96,7 @@ SweepSummary finish_sweep(const Points& points, ResultsTable& table, const Sweep
   summary.over_limit = table.apply_limits();
   summary.ok -= summary.over_limit;
   table.add_pareto();
+  log_notices(table.notices(points.told));
   write_output(options.folder + "/results.csv", table.csv());
   if (options.json) summary.json = table.json();
   return summary;

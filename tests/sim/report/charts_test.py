@@ -115,6 +115,29 @@ class Charts(PageCase):
         self.choose(title, "A curve for each", "athread.print")
         self.assertIn("1 cycle = 2 cycles", self.chart_texts(title))
 
+    def test_crosses_show_beyond_the_markers_at_their_place(self) -> None:
+        """athread.print changes nothing but whether a point is over the limit."""
+        self.write("sweep.yaml", "workloads: block.yaml\nbatch: [1, 2]\nlimits: {athread.print: 1}\n"
+                                 "set: {core_groups: 1, athread.print: [2, 1]}\npareto: {seconds: min, batch: max}")
+        self.open("sweep", "sweep.yaml", "-o", "out")
+        for title in ("Pareto front", "Results over batch"):
+            marks = self.in_section(title, """all('.values path').map(mark =>
+              [mark.getAttribute('d').split('M').length > 2, mark.getBBox().width])""")
+            self.assertEqual([crossed for crossed, _ in marks], [False, False, True, True])
+            self.assertGreater(marks[2][1], marks[0][1] + 2)
+
+    def test_a_long_front_has_numbers_inside_the_axes_and_the_page_has_the_notices(self) -> None:
+        self.write("sweep.yaml", "workloads: block.yaml\nconfig: pro-like\npareto: {seconds: min, mpe.join: max}\n"
+                                 "set: {core_groups: 1, mpe.join: {from: 1000, to: 20000, step: 1000}}")
+        self.open("sweep", "sweep.yaml", "-o", "out")
+        self.assertEqual(self.text().count("in place of its RMA"), 1)
+        self.assertRegex(self.text(), "1: mpe.join 1,?000 cycles.*12: mpe.join 20,?000 cycles")
+        axis, *numbers = self.in_section("Pareto front", """[
+          all('.role-axis-domain line')[1], ...all('.role-mark text').filter(text => /^\\d+$/.test(text.textContent))
+        ].map(mark => mark.getBoundingClientRect().left)""")
+        self.assertEqual(len(numbers), 12)
+        self.assertGreater(min(numbers), axis + 2)
+
     def test_after_back_the_lists_the_chart_and_its_file_agree(self) -> None:
         self.write("sweep.yaml", STUDY)
         self.open("sweep", "sweep.yaml", "-o", "out")

@@ -94,7 +94,9 @@ TEST_CASE("a bad sweep file is refused with its line") {
   CHECK_THROWS_WITH(parse("set: {cpe.lmd: {from: 1 KiB, to: 2 KiB, times: 2}}"), contains("'cpe.ldm'"));
   CHECK_THROWS_WITH(parse("fusion: {from: none, to: primitive, step: 1}"), contains("not a range"));
   CHECK_THROWS_WITH(parse("together: [{batch: {from: 1, to: 2, step: 1}}]"), contains("not a range"));
-  CHECK_THROWS_WITH(parse("limits: {seconds: 3 W}"), contains("s.yaml:2") && contains("'3 W'"));
+  CHECK_THROWS_WITH(parse("limits: {seconds: 3 W}"), contains("s.yaml:2") && contains("in s, not '3 W'"));
+  CHECK_THROWS_WITH(parse("limits: {peak_dram_bytes_per_second: 100 GB/s}"), contains("bytes per second"));
+  CHECK_THROWS_WITH(parse("limits: {tokens_per_second: 1k}"), contains("number of tokens per second"));
   CHECK_THROWS_WITH(parse("pareto: []"), contains("s.yaml:2"));
   CHECK_THROWS_WITH(parse("pareto: {seconds: least}"), contains("min or max"));
   CHECK_THROWS_WITH(parse_sweep("together: [{workload: a}, {}]", "s.yaml"), contains("no workload"));
