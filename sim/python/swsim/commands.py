@@ -26,8 +26,15 @@ def is_path(option: str, value: Option) -> bool:
                                                       option == "config" and os.path.isfile(value))
 
 
+def refuse_streams(options: Mapping[str, Option]) -> None:
+    for option, value in options.items():
+        if option in PATH_OPTIONS and str(value) == "-":
+            raise InputError(f'{option}="-": the program\'s standard streams are not Python\'s, so name a file')
+
+
 def simulate(command: str, workload: Workload, inputs: Inputs,
              options: dict[str, Option]) -> tuple[Any, str, Report]:
+    refuse_streams(options)
     with tempfile.TemporaryDirectory(prefix="swsim-") as name:
         scratch = Path(name)
         folder = None
@@ -83,6 +90,7 @@ def sweep(study: Mapping[str, Any] | PathName, out: PathName, **options: Option)
     `study` is a sweep file, or its contents as a dict, whose paths start in the working folder. Points that failed
     have their rows, and give a warning.
     """
+    refuse_streams(options)
     if isinstance(study, Mapping):
         operand, text = "-", json.dumps(study, default=plain_value, ensure_ascii=False, indent=1)
     else:

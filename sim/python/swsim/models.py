@@ -37,6 +37,8 @@ def map_tensors(value: Any, change: Callable[[Any], Any]) -> Any:
         return {key: map_tensors(item, change) for key, item in value.items()}
     if isinstance(value, (tuple, list)):
         return getattr(value, "_make", type(value))(map_tensors(item, change) for item in value)
+    if is_a(value, "numpy", "ndarray"):
+        raise InputError("a torch.nn.Module takes tensors, not NumPy arrays; torch.from_numpy converts them")
     return change(value) if is_a(value, "torch", "Tensor") else value
 
 
@@ -73,6 +75,10 @@ def export_module(module: Any, path: Path, inputs: Inputs) -> dict[str, Any]:
             warnings.simplefilter("ignore", DeprecationWarning)
             torch.onnx.export(over_tensors(module.eval(), inputs), tuple(tensors), str(path), dynamo=False,
                               input_names=names, do_constant_folding=False, opset_version=17)
+    except OSError:
+        raise
+    except Exception as error:  # the module's own code runs, and may raise anything
+        raise InputError(f"PyTorch cannot export {type(module).__name__} with these inputs: {error}") from error
     finally:
         for part, training in modes:
             part.training = training
@@ -113,5 +119,9 @@ def input_file(value: Any, path: Path) -> Path:
     if isinstance(value, (str, os.PathLike)):
         return Path(value).absolute()
     import numpy
-    numpy.save(path, value.detach().cpu().numpy() if is_a(value, "torch", "Tensor") else value)
+    if is_a(value, "torch", "Tensor"):
+        # NumPy lacks BF16 and the 8-bit floats, and FP32 holds their values exactly.
+        narrow = value.is_floating_point() and value.element_size() < 4
+        value = (value.float() if narrow else value).detach().cpu().numpy()
+    numpy.save(path, value)
     return path

@@ -65,6 +65,7 @@ class Package(CommandCase):
             for call in (lambda: swsim.run("block.yaml", set={"cpe.lmd": 1}), lambda: swsim.run("bad.trace"),
                          lambda: swsim.run("block.yaml", fuson="none"), lambda: swsim.compare(3),
                          lambda: swsim.sweep({"workloads": ["absent.onnx"]}, out="out"),
+                         lambda: swsim.run("block.yaml", json="-"), lambda: swsim.sweep({}, out="out", html="-"),
                          lambda: os.environ.update(PATH="") or swsim.run("block.yaml")):
                 try:
                     call()
@@ -73,8 +74,8 @@ class Package(CommandCase):
         message = self.swsim("run", "block.yaml", "--set", "cpe.lmd=1", status=2).stderr
         self.assertEqual(errors[0] + "\n", message.replace("swsim: error", "InputError"))
         patterns = ["SimulationError: .*bad.trace:2", "InputError: .*fuson", "InputError: .*not int",
-                    "InputError: .*absent.onnx", "Error: .*PATH"]
-        self.assertEqual(len(errors), 6)
+                    "InputError: .*absent.onnx", "InputError: json=.*name a file", "InputError: html=", "Error: .*PATH"]
+        self.assertEqual(len(errors), 8)
         for error, pattern in zip(errors[1:], patterns):
             self.assertRegex(error, "^" + pattern)
 
@@ -157,6 +158,23 @@ class Package(CommandCase):
         self.assertEqual((launches, macs, training), ([3, 1, 1], 3 * 8 * 10 * 10 * 4 * 3 * 3, True))
         self.assertGreater(folded, 0)
         self.assertLess(max(errors), 1e-5)
+
+    def test_a_bf16_module_and_examples_that_do_not_fit(self) -> None:
+        self.install("torch", "onnx")
+        exact, notices, errors = self.script("""
+            import numpy, torch
+            x = torch.linspace(-3, 3, 16).bfloat16()
+            r = swsim.run(torch.nn.PReLU().bfloat16(), x, config="pro-like", dtype="bf16", outputs="out")
+            errors = []
+            for example in (torch.zeros(2, 5), numpy.zeros((2, 4), "f"), {"imput": torch.zeros(2, 4)}):
+                try:
+                    swsim.run(torch.nn.Linear(4, 4), example)
+                except swsim.InputError as error:
+                    errors.append(str(error))
+            answer = [numpy.load("out/0.npy").tolist() == torch.where(x < 0, x / 4, x).tolist(), r.notices, errors]""")
+        self.assertTrue(exact)
+        self.assertNotIn("FLOAT16", str(notices))
+        self.assertRegex("|".join(errors), r"Linear.*2x5.*\|.*from_numpy.*\|.*Linear")
 
     def test_the_version_is_the_programs(self) -> None:
         [version] = re.findall(r'^version = "(.*)"', (PACKAGE / "pyproject.toml").read_text(), re.M)
