@@ -14,6 +14,7 @@
 #include "sim/report/text.h"
 #include "sim/report/timeline.h"
 #include "sim/run/bottleneck_notice.h"
+#include "sim/run/chip_notices.h"
 #include "sim/run/run.h"
 
 namespace swsim {
@@ -78,6 +79,10 @@ int run_with_tools(const CommandLine& line) {
   const bool shown = !record->faulted;
   std::vector<RunResult> runs;
   runs.push_back(athread_result(config, std::move(*record)));
+  for (const std::string& notice : chip_notices(config)) {
+    runs[0].notices.push_back(notice);
+    if (shown) log_notice(notice);
+  }
   if (const auto notice = add_bottleneck_notice(runs[0]); notice && shown) log_notice(*notice);
   if (shown) fmt::print(stderr, "\n{}", run_text(runs[0]));
   files.write("json", [&] { return json_text(run_json(runs[0], false)); });

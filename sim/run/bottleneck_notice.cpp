@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "models/config/settings.h"
+#include "models/config/chips.h"
+#include "sim/run/chip_notices.h"
 #include "sim/run/utilisation.h"
 
 namespace swsim {
@@ -28,6 +29,8 @@ const std::vector<Lever>& levers() {
   constexpr bool kLower = false;
   // clang-format off
   static const std::vector<Lever> table = {
+    {"memory.burst_length", kLower, {"dram"}},
+    {"dma.transaction", kHigher, {"dram"}},
     {"memory.data_rate", kHigher, {"dram"}},
     {"memory.bus_width", kHigher, {"dram"}},
     {"memory.channels", kHigher, {"dram"}},
@@ -65,6 +68,17 @@ bool relieves(const Lever& lever, std::string_view resource) {
   return std::ranges::count(lever.resources, resource) > 0;
 }
 
+/// How to name a key as advice; empty if it would not help, since a transaction takes whole bursts.
+std::string_view advice(std::string_view key, const Config& config) {
+  const bool wasteful = burst_use(config) < 1;
+  if (key == "memory.burst_length" || key == "dma.transaction") return wasteful ? key : "";
+  if (key != "memory.bus_width") return key;
+  if (wasteful) return "";
+  Config wider = config;
+  wider.memory.bus_width *= 2;
+  return burst_use(wider) < 1 ? "memory.bus_width with memory.channels" : key;
+}
+
 const Setting::Value& value_in(const std::vector<Setting>& settings, std::string_view key) {
   return std::ranges::find(settings, key, &Setting::key)->value;
 }
@@ -81,7 +95,9 @@ std::optional<std::string> bottleneck_notice(const Config& base, const Config& c
   std::vector<std::string> idle;
   std::vector<std::string_view> keys;
   for (const Lever& lever : levers()) {
-    if (relieves(lever, limit.resource)) keys.push_back(lever.key);
+    if (const std::string_view key = advice(lever.key, config);
+        !key.empty() && relieves(lever, limit.resource))
+      keys.push_back(key);
     const Setting::Value& from = value_in(before, lever.key);
     const Setting::Value& to = value_in(after, lever.key);
     if (from == to || (to > from) != lever.higher_is_better) continue;
@@ -104,21 +120,7 @@ std::optional<std::string> bottleneck_notice(const Config& base, const Config& c
 }
 
 std::optional<std::string> bottleneck_notice(const Config& config, const LaunchResult& total) {
-  const std::vector<Setting> own = list_settings(config);
-  Config nearest{};
-  std::size_t fewest = SIZE_MAX;
-  for (const BuiltinConfig& builtin : builtin_configs()) {
-    const Config candidate = load_config(builtin.name);
-    const std::vector<Setting> theirs = list_settings(candidate);
-    std::size_t changed = 0;
-    for (std::size_t i = 0; i < own.size(); ++i) changed += own[i].value != theirs[i].value ? 1 : 0;
-    if (changed == 0) return std::nullopt;
-    if (changed < fewest) {
-      fewest = changed;
-      nearest = candidate;
-    }
-  }
-  return bottleneck_notice(nearest, config, total);
+  return bottleneck_notice(nearest_chip(config).config, config, total);
 }
 
 std::optional<std::string> add_bottleneck_notice(RunResult& result) {

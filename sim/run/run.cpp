@@ -9,6 +9,7 @@
 #include "models/process/archive.h"
 #include "sim/host/processes.h"
 #include "sim/run/check.h"
+#include "sim/run/chip_notices.h"
 
 namespace swsim {
 namespace {
@@ -85,6 +86,7 @@ class Recorder final : public Machine {
                        "--check needs a reference evaluation, and a trace has none");
     }
     tell(workload_.notices());
+    tell(chip_notices(config()));
     std::vector<Tensor> outputs = workload_.run(*this);
     if (result_.request.check) {
       announce("evaluating the reference");

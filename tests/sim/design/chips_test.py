@@ -1,5 +1,6 @@
 """The built-in chips with other memories, and the notice that names a bottleneck."""
 
+import json
 import re
 import statistics
 import unittest
@@ -80,6 +81,49 @@ class Chips(CommandCase):
 
     def test_pro_like_says_what_it_lacks(self) -> None:
         self.assertRegex(self.swsim("list").stdout, "pro-like .*register buses in place of its RMA")
+        self.assertEqual(self.swsim("compare", "block.yaml", "--config", "pro-like").stderr.count("RMA"), 1)
+        changed = ("--config", "pro-like", "--set", "cpe.ldm=64KiB")
+        self.assertIn("in place of its RMA", self.result("run", "block.yaml", *changed)["notices"][0])
+        self.assertEqual(self.result("run", "block.yaml", "--config", "sw26010-ddr4")["notices"], [])
+
+    def test_each_chip_gives_its_own_sources(self) -> None:
+        described = self.result("config", "--describe", "--config", "pro-like", "--set", "mesh.rows=4")["parameters"]
+        sources = {p["key"]: f"{p['source']} {p['detail']}" for p in described}
+        for key, pattern in (("clock", "^published .*sw_test"), ("cpe.ldm", "^published .*Guide"),
+                             ("cpe.half_loads", "^assumed"), ("dma.reply", "^fitted .*sw_test"),
+                             ("energy.dram.idd5", "^assumed DDR4"), ("mesh.rows", "^set ")):
+            self.assertRegex(sources[key], pattern)
+
+    def test_a_burst_that_exceeds_a_transaction_is_named(self) -> None:
+        wide = ("--set", "memory.bus_width=128", "--set", "dma.width=10")
+        burst, bottleneck = self.result("run", "relu.yaml", *wide)["notices"]
+        self.assertRegex(burst, "burst of 1024 B exceeds a transaction of 128 B.* 12.5% .*memory.channels")
+        self.assertRegex(bottleneck, "keys are memory.burst_length, dma.transaction")
+        self.assertNotIn("memory.bus_width", bottleneck)
+        self.assertIn("96 B does not divide", self.swsim("run", "block.yaml", "--set", "memory.bus_width=12").stderr)
+        self.assertNotIn("a burst", self.swsim("run", "block.yaml", *wide, "--set", "memory.channels=8").stderr)
+        self.assertIn("memory.bus_width with memory.channels",
+                      self.swsim("run", "relu.yaml", "--set", "dma.width=10").stderr)
+
+    def test_more_channels_do_not_mislead_the_compiler(self) -> None:
+        self.write("relu.yaml", RELU.replace("16384", "2048"))
+        for chip in ("sw26010", "sw26010-ddr4"):
+            self.swsim("run", "relu.yaml", "--config", chip, "--save-schedule", "one.yaml")
+            for channels in (2, 4):
+                words = ("run", "relu.yaml", "--config", chip, "--set", f"memory.channels={channels}")
+                own = self.result(*words)
+                self.assertLess(own["cycles"], 1.1 * self.result(*words, "--schedule", "one.yaml")["cycles"], words)
+                self.assertAlmostEqual(own["kernels"][0]["predicted_cycles"] / own["cycles"], 1, delta=0.25, msg=words)
+
+    def test_a_sweep_tells_each_notice_once(self) -> None:
+        self.write("relu.yaml", "dims: {unused: 1}\n" + RELU.replace("16384", "2048"))
+        self.write("sweep.yaml", "workloads: relu.yaml\nset: {memory.data_rate: [2133 MT/s, 8000 MT/s, 16000 MT/s]}")
+        for _ in ("run", "resumed"):
+            done = self.swsim("sweep", "sweep.yaml", "-o", "out", "--json", "-")
+            unused, bottleneck = json.loads(done.stdout)["notices"]
+            self.assertIn("nothing uses", unused)
+            self.assertRegex(bottleneck, r"data_rate=8000 MT/s \(and 1 more\): .*the bottleneck is dma_engine")
+            self.assertEqual([done.stderr.count(text) for text in ("nothing uses", "bottleneck", bottleneck)], [1] * 3)
 
     def test_a_notice_names_what_holds_a_better_part_back(self) -> None:
         def notices(*words: str) -> str:
