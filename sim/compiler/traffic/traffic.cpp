@@ -95,6 +95,20 @@ double channel_wait(const Config& config) {
          (1 - 1.0 / config.memory.channels);
 }
 
+/// How much longer a controller takes because the requests at work lie in so few stripes that some channels
+/// have none: n customers keep n / (n + m - 1) of m servers busy. It fades as what is in flight spans them
+/// all.
+double channel_imbalance(const Config& config, const Traffic& traffic, int at_work, bool adjacent) {
+  const int channels = config.memory.channels;
+  if (channels == 1) return 1;
+  const double stripe = static_cast<double>(config.bank_stripe() * config.group_interleave());
+  const double in_flight = static_cast<double>(config.dma.outstanding * config.dma.transaction) / stripe;
+  const double of_request =
+      adjacent ? std::min(1.0, traffic.request_bytes / traffic.transactions / stripe) : 1;
+  const double stripes = 1 + in_flight + at_work * of_request;
+  return 1 + (channels - 1) / stripes * std::max(0.0, 1 - in_flight / channels);
+}
+
 /// The busiest resource inside the core group.
 double group_cycles(const Config& config, const Traffic& traffic, int active_cpes, double columns) {
   const DmaConfig& dma = config.dma;
@@ -150,6 +164,7 @@ void Traffic::add(const Config& config, const Transfer& transfer, double request
   row_visits += turns + std::min(turns, merges);
   const double stride = static_cast<double>(std::max(transfer.stride, transfer.block));
   const double apart = std::max(transfer.block / stride, std::min(1.0, stride / config.memory.interleave));
+  request_bytes += count * static_cast<double>(transfer.block * transfer.blocks);
   unshared += count * (transfer.blocks > 1 ? apart : 1);
 }
 
@@ -162,12 +177,14 @@ Traffic& Traffic::operator+=(const Traffic& other) {
   row_visits += other.row_visits;
   unshared += other.unshared;
   own += other.own;
+  request_bytes += other.request_bytes;
   return *this;
 }
 
 Traffic Traffic::operator*(double factor) const {
-  return {dram_bytes * factor,    written_bytes * factor, ldm_bytes * factor, transactions * factor,
-          engine_cycles * factor, row_visits * factor,    unshared * factor,  own * factor};
+  return {dram_bytes * factor,   written_bytes * factor, ldm_bytes * factor,
+          transactions * factor, engine_cycles * factor, row_visits * factor,
+          unshared * factor,     own * factor,           request_bytes * factor};
 }
 
 double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int active_cpes_per_group,
@@ -187,7 +204,9 @@ double traffic_cycles(const Config& config, const Traffic& of_busiest_group, int
   const double banks =
       controllers * memory.channels * memory.ranks * memory.banks / config.group_interleave();
   const double misses = streams / (streams + kRequestsForHalf * banks);
-  const double dram = controller_cycles(config, traffic, misses) * active_groups / controllers;
+  const double dram = controller_cycles(config, traffic, misses) *
+                      channel_imbalance(config, traffic, at_work, crowd.adjacent) * active_groups /
+                      controllers;
 
   // Stripes choose controllers at random and only so many are at work, so a controller sometimes has none:
   // the utilisation of n customers on m servers is n / (n + m - 1). A lone engine does not notice.

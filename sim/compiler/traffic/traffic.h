@@ -29,6 +29,7 @@ struct Traffic {
   double unshared =
       0;           ///< transactions, each divided by the CPEs that work in its stripe of interleaved memory
   double own = 0;  ///< transactions that go to the group's own controller by design
+  double request_bytes = 0;  ///< transactions, each times the bytes of its request
 
   /// Adds `requests` requests, counted over the whole core group.
   void add(const Config& config, const Transfer& transfer, double requests);
