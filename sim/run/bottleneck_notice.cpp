@@ -71,7 +71,8 @@ bool relieves(const Lever& lever, std::string_view resource) {
 /// How to name a key as advice; empty if it would not help, since a transaction takes whole bursts.
 std::string_view advice(std::string_view key, const Config& config) {
   const bool wasteful = burst_use(config) < 1;
-  if (key == "memory.burst_length" || key == "dma.transaction") return wasteful ? key : "";
+  if (key == "memory.burst_length" || key == "dma.transaction" || key == "memory.channels")
+    return wasteful ? key : "";
   if (key != "memory.bus_width") return key;
   if (wasteful) return "";
   Config wider = config;

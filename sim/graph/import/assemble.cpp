@@ -59,7 +59,8 @@ class Assembler {
                                                     : "BF16";
     const auto is_16_bits = [](const std::string& type) { return type.ends_with("FLOAT16"); };
     const bool could_keep = !options_.dtype && std::ranges::any_of(types, is_16_bits);
-    model_.notices.push_back(
+    model_.notices.insert(
+        model_.notices.begin(),
         fmt::format("the graph declares {}, but runs as {}{}", fmt::join(types, ", "), runs_as,
                     could_keep ? "; --dtype f16 or bf16 keeps 16 bits, on a chip with cpe.half_loads" : ""));
   }
