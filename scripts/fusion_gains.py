@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the table of docs/fusion.md: what fusion gains on each built-in workload, as Markdown."""
+"""Prints what fusion gains on built-in workloads: the table of docs/fusion.md, or with --train of docs/training.md."""
 
 import argparse
 import json
@@ -11,10 +11,19 @@ WORKLOADS = [
     "resnet50", "resnet50-folded", "vgg16", "mobilenetv2", "bert-base", "gpt2-prefill", "gpt2-decode", "lstm",
     "attention", "gelu-mlp", "depthwise-pointwise", "softmax", "softmax-nodes", "layernorm", "layernorm-nodes",
 ]
+STEPS = [
+    "resnet50 --batch 64", "vgg16 --batch 64", "bert-base --batch 8",
+    "llama-prefill --dim layers=1 --dim context=1024 --dim vocabulary=1024",
+    "lstm --batch 64 --dim hidden=256 --loss mse",
+]
 LEVELS = ["none", "operator", "primitive"]
 HEADER = [
     "Workload", "`none`, ms", "`operator`", "`primitive`", "`primitive` over `operator`", "Launches", "DRAM, MB",
     "Model error",
+]
+STEP_HEADER = [
+    "Step", "`none`, ms", "Forward / backward / update", "`operator`", "`primitive`", "Samples a second", "Launches",
+    "Memory, GB",
 ]
 
 Run = dict[str, Any]
@@ -33,9 +42,27 @@ def model_error(runs: list[Run]) -> str:
     return f"{whole / len(errors):.1%} ({bare / len(errors):.1%})"
 
 
+def compare(swsim: Path, *words: str) -> list[Run]:
+    result = subprocess.run([swsim, "compare", *words, "--json", "-"], check=True, stdout=subprocess.PIPE)
+    return [json.loads(result.stdout)["runs"][level] for level in LEVELS]
+
+
+def step_row(swsim: Path, step: str) -> list[str]:
+    none, operator, primitive = runs = compare(swsim, *step.split(), "--train")
+    return [
+        f"`{step}`",
+        f"{none['seconds'] * 1e3:,.0f}",
+        " / ".join(f"{none[phase + '_cycles'] / none['cycles']:.0%}" for phase in ["forward", "backward", "update"]),
+        speed_up(none, operator),
+        speed_up(none, primitive),
+        " / ".join(f"{run['samples_per_second']:.4g}" for run in runs),
+        " / ".join(str(run["launches"]) for run in runs),
+        " / ".join(f"{run['memory_peak_bytes'] / 1e9:.2f}" for run in runs),
+    ]
+
+
 def row(swsim: Path, workload: str) -> list[str]:
-    result = subprocess.run([swsim, "compare", workload, "--json", "-"], check=True, stdout=subprocess.PIPE)
-    runs = [json.loads(result.stdout)["runs"][level] for level in LEVELS]
+    runs = compare(swsim, workload)
     none, operator, primitive = runs
     return [
         f"`{workload}`",
@@ -51,12 +78,14 @@ def row(swsim: Path, workload: str) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=WORKLOADS)
+    parser.add_argument("workloads", nargs="*")
+    parser.add_argument("--train", action="store_true")
     parser.add_argument("--swsim", type=Path, default=Path(__file__).resolve().parent.parent / "build" / "swsim")
     arguments = parser.parse_args()
-    print("| " + " | ".join(HEADER) + " |\n" + "|---" * len(HEADER) + "|")
-    for workload in arguments.workloads:
-        print("| " + " | ".join(row(arguments.swsim, workload)) + " |", flush=True)
+    header, usual, row_of = (STEP_HEADER, STEPS, step_row) if arguments.train else (HEADER, WORKLOADS, row)
+    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for workload in arguments.workloads or usual:
+        print("| " + " | ".join(row_of(arguments.swsim, workload)) + " |", flush=True)
 
 
 if __name__ == "__main__":
