@@ -76,6 +76,10 @@ class RunnableGraph final : public Runnable {
     if (loaded_.tokens > 0) report_rate("tokens_per_second", loaded_.tokens);
     if (!loaded_.step) return outputs;
     report_rate("samples_per_second", loaded_.batch);
+    std::int64_t parameters = 0;
+    for (const ValueId weight : loaded_.step->weights)
+      parameters += element_count(loaded_.graph.shape(weight));
+    machine.report("trained_parameters", parameters);
     if (!outputs.empty()) machine.report("loss_value", outputs[0].data[0]);
     step_outputs_ = outputs;
     return outputs;

@@ -22,10 +22,23 @@ Term cross_entropy(const Call& call) {
   const auto axis = static_cast<int>(call.node.integers("axes")[0]);
   Shape samples = logits.shape();
   const std::int64_t classes = std::exchange(samples[axis], 1);
-  const Term chosen =
-      equal(reshape(call[1], samples), positions_along(logits.draft(), logits.rank(), axis, classes));
-  const Term picked = reduce(Combine::kSum, select(chosen, log_softmax(logits, {axis}), 0.0), {axis});
-  return sum_of_all(picked) * (-1 / static_cast<double>(element_count(samples)));
+  const Term targets = reshape(call[1], samples);
+  const Term positions = positions_along(logits.draft(), logits.rank(), axis, classes);
+  const auto for_target = [&](Term x) {
+    return reduce(Combine::kSum, select(equal(targets, positions), x, 0.0), {axis});
+  };
+  const Term picked = for_target(call.node.integer("normalises") != 0 ? log_softmax(logits, {axis}) : logits);
+  Term weights = call.has(2) ? for_target(reshape(call[2], positions.shape())) : 1.0;
+  Term losses = picked * weights;
+  if (call.node.has("ignore_index")) {
+    const Term ignored = equal(targets, static_cast<double>(call.node.integer("ignore_index")));
+    losses = select(ignored, 0.0, losses);
+    weights = select(ignored, 0.0, weights);
+  }
+  if (call.node.text("reduction") == "sum") return -sum_of_all(losses);
+  const bool counts_all = weights.is_literal() || call.node.text("reduction") == "none";
+  return -sum_of_all(losses) /
+         (counts_all ? static_cast<double>(element_count(samples)) : sum_of_all(weights));
 }
 
 Term squared_error(const Call& call) {

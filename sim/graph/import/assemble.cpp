@@ -10,6 +10,7 @@
 #include "sim/graph/import/tensor_file.h"
 #include "sim/graph/limits.h"
 #include "sim/graph/training/dropout.h"
+#include "sim/graph/training/loss.h"
 
 namespace swsim {
 namespace {
@@ -28,6 +29,7 @@ class Assembler {
   Workload run() {
     check_supported(model_);
     sort_nodes(model_);
+    if (options_.training && !options_.training->loss) take_out_loss();
     check_options();
     read_given_inputs();
     solve_formulas();
@@ -143,6 +145,27 @@ class Assembler {
     }
   }
 
+  /// Its inputs become the model's outputs.
+  void take_out_loss() {
+    const auto is_read = [&](const std::string& name) {
+      return std::ranges::any_of(
+          model_.nodes, [&](const ModelNode& node) { return std::ranges::count(node.inputs, name) > 0; });
+    };
+    const auto last = std::ranges::find_if(model_.nodes, [&](const ModelNode& node) {
+      if (node.spec.outputs.empty()) return false;
+      return model_.outputs.empty() ? &node == &model_.nodes.back()
+                                    : node.spec.outputs[0] == model_.outputs[0].name;
+    });
+    if (last == model_.nodes.end() || !last->bodies.empty() || !last->sized_attributes.empty()) return;
+    std::vector<std::string> inputs = last->inputs;
+    std::erase(inputs, "");
+    if (!is_final_loss(last->spec, inputs.size()) || std::ranges::any_of(last->spec.outputs, is_read)) return;
+    own_loss_ = last->spec;
+    model_.outputs.clear();
+    for (const std::string& input : inputs) model_.outputs.push_back({input, last->spec.place});
+    model_.nodes.erase(last);
+  }
+
   /// The step has inputs that the model lacks: the target, and the optimizer's state.
   void turn_into_step(Workload& workload, const Training& training) const {
     Graph& graph = workload.graph;
@@ -150,7 +173,7 @@ class Assembler {
     for (const ModelTensor& tensor : model_.tensors) {
       if (!tensor.is_input && !tensor.is_fixed) parameters.push_back(tensor.name);
     }
-    workload.step = make_step(graph, parameters, training, workload.notices);
+    workload.step = make_step(graph, {parameters, own_loss_}, training, workload.notices);
     for (const auto& [name, file] : options_.inputs) {
       if (given_.contains(name)) continue;
       const ValueId id = graph.find(name);
@@ -164,8 +187,8 @@ class Assembler {
           file, std::make_shared<const Tensor>(read_for(file, {.name = name, .type = value.type}))};
       given.check_fit(name, value.shape);
       value.read = [contents = given.fitted_to(value.shape)] { return contents; };
-      if (id == graph.inputs.back()) check_target(graph, file);
     }
+    for (const auto& [name, file] : options_.inputs) check_target(graph, name, file);
   }
 
   void refuse_emptied(const Graph& graph) const {
@@ -180,6 +203,7 @@ class Assembler {
   std::optional<std::int64_t> batch_;
   Dims dims_;
   GivenTensors given_;
+  std::optional<NodeSpec> own_loss_;
   std::vector<std::pair<Size, std::int64_t>> equations_;
 };
 

@@ -7,21 +7,30 @@
 namespace swsim {
 namespace {
 
+/// As ONNX's two losses, but where they reduce nothing it takes the plain mean.
 void evaluate_cross_entropy(const Evaluation& e) {
   const Tensor& logits = e.x();
   const std::int64_t axis = e.node.integers("axes")[0];
   const std::int64_t classes = logits.shape[axis];
   const std::int64_t inner = loops::size_from(logits.shape, axis + 1);
   const std::vector<double>& targets = e.in[1]->data;
+  double total_weight = 0;
   for (std::int64_t sample = 0; sample < targets.size(); ++sample) {
+    if (e.node.has("ignore_index") && targets[sample] == static_cast<double>(e.node.integer("ignore_index")))
+      continue;
     const double* first = &logits.data[sample / inner * classes * inner + sample % inner];
     double top = -HUGE_VAL;
     for (std::int64_t i = 0; i < classes; ++i) top = loops::maximum(top, first[i * inner]);
     double sum = 0;
     for (std::int64_t i = 0; i < classes; ++i) sum += std::exp(first[i * inner] - top);
-    const double chosen = first[loops::checked_index(targets[sample], classes, e.node.place) * inner];
-    e.y().data[0] += (std::log(sum) - (chosen - top)) / static_cast<double>(targets.size());
+    const std::int64_t target = loops::checked_index(targets[sample], classes, e.node.place);
+    const double weight = e.in.size() > 2 ? e.in[2]->data[target] : 1;
+    const double chosen = first[target * inner];
+    e.y().data[0] -= weight * (e.node.integer("normalises") != 0 ? chosen - top - std::log(sum) : chosen);
+    total_weight += weight;
   }
+  if (e.node.text("reduction") == "mean") e.y().data[0] /= total_weight;
+  if (e.node.text("reduction") == "none") e.y().data[0] /= static_cast<double>(targets.size());
 }
 
 void evaluate_squared_error(const Evaluation& e) {

@@ -11,7 +11,9 @@
 #include "sim/graph/limits.h"
 #include "sim/graph/operators.h"
 #include "sim/graph/prune.h"
+#include "sim/graph/registry.h"
 #include "sim/graph/training/forward.h"
+#include "sim/graph/training/loss.h"
 #include "sim/graph/training/weights.h"
 
 namespace swsim {
@@ -134,6 +136,15 @@ class BackwardWriter {
   std::vector<std::vector<ValueId>> first_readers_;  ///< for each forward node, the weights it is that of
 };
 
+void refuse_quantised(const Graph& graph) {
+  for (const std::vector<Node>* nodes : {&graph.nodes, &graph.folded}) {
+    for (const Node& node : *nodes) {
+      if (operator_of(node).quantised)
+        throw InputError(node.place, "a quantised graph cannot be trained: integers have no gradient");
+    }
+  }
+}
+
 /// Returns how many nodes that ran are left out.
 std::size_t keep_what_loss_needs(Graph& graph) {
   const std::size_t before = graph.nodes.size();
@@ -145,19 +156,23 @@ std::size_t keep_what_loss_needs(Graph& graph) {
 
 }  // namespace
 
-TrainingStep make_step(Graph& graph, const std::vector<std::string>& parameters, const Training& training,
+TrainingStep make_step(Graph& graph, const TrainedModel& model, const Training& training,
                        std::vector<std::string>& notices) {
-  const std::vector<ValueId> candidates = separate_weights(graph, parameters);
-  const std::vector<ValueId> trained = choose_trained(graph, candidates, training.frozen);
+  refuse_quantised(graph);
+  const std::vector<ValueId> candidates = separate_weights(graph, model.parameters);
+  std::vector<ValueId> trained = choose_trained(graph, candidates, training.frozen, notices);
+  // The weights of a loss's classes are no parameters.
+  if (model.loss && graph.outputs.size() > 2) std::erase(trained, graph.outputs[2]);
   unfold(graph, trained);
   StepEditor editor(graph);
-  const bool several = graph.outputs.size() > 1;
-  TrainingStep step{.loss = add_loss(editor, training.loss)};
+  const bool several = !model.loss && graph.outputs.size() > 1;
+  add_loss(editor, training.loss, model.loss);
+  TrainingStep step;
   if (const std::size_t dropped = keep_what_loss_needs(graph); several && dropped > 1) {
     notices.push_back(fmt::format(
         "the loss is on the first output, so {} nodes that it does not need are left out", dropped));
   }
-  std::map<ValueId, ValueId> successors = use_batch_statistics(editor);
+  std::map<ValueId, ValueId> successors = use_batch_statistics(editor, notices);
   std::erase_if(successors,
                 [&](const auto& pair) { return !std::ranges::binary_search(candidates, pair.first); });
   for (const auto& pair : successors) step.replaced.push_back(pair.first);
@@ -165,8 +180,11 @@ TrainingStep make_step(Graph& graph, const std::vector<std::string>& parameters,
   seed_dropouts(editor, training.step);
   for (Node& node : graph.nodes) node.attributes["phase"] = std::string(kPhaseNames[0]);
 
-  if (graph.storage)
-    notices.emplace_back("in 16 bits a step keeps no FP32 copy of the weights, and does not scale the loss");
+  if (graph.storage) {
+    notices.emplace_back(
+        "in 16 bits a step keeps no FP32 copy of the weights or of the optimizer's state, and does not scale "
+        "the loss; Adam's squares underflow in FP16");
+  }
 
   BackwardWriter backward(editor, training, trained);
   backward.run();
@@ -182,18 +200,6 @@ TrainingStep make_step(Graph& graph, const std::vector<std::string>& parameters,
   successors.merge(backward.successors);
   for (const ValueId old : step.replaced) graph.outputs.push_back(successors[old]);
   return step;
-}
-
-void check_target(const Graph& graph, const std::string& file) {
-  const auto loss = std::ranges::find(graph.nodes, "CrossEntropy", &Node::op);
-  if (loss == graph.nodes.end()) return;
-  const std::int64_t classes = graph.shape(loss->inputs[0])[loss->integers("axes")[0]];
-  const auto targets = graph.values[loss->inputs[1]].read();
-  for (std::size_t i = 0; i < targets->data.size(); ++i) {
-    if (targets->data[i] >= 0 && targets->data[i] < static_cast<double>(classes)) continue;
-    throw InputError(
-        file, fmt::format("element {} is {}, but the classes are 0 to {}", i, targets->data[i], classes - 1));
-  }
 }
 
 std::string phase_of(const Node& node) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/graph/graph.h"
+#include "sim/graph/builder.h"
 #include "sim/graph/training/training.h"
 
 namespace swsim {
@@ -15,15 +15,17 @@ namespace swsim {
 struct TrainingStep {
   std::vector<ValueId> weights;
   std::vector<ValueId> replaced;  ///< weights, the optimizer's state and running statistics
-  std::string loss;               ///< one of kLossNames, or "own"
 };
 
-/// Turns `graph` into a step. `parameters` names the tensors that its file calls weights. Throws InputError.
-TrainingStep make_step(Graph& graph, const std::vector<std::string>& parameters, const Training& training,
-                       std::vector<std::string>& notices);
+/// What a model's file says beyond its graph.
+struct TrainedModel {
+  std::vector<std::string> parameters;  ///< the tensors that it calls weights
+  std::optional<NodeSpec> loss;         ///< its last node, if that was left out for the step to take over
+};
 
-/// Throws InputError if a step's given target names a class that the output lacks.
-void check_target(const Graph& graph, const std::string& file);
+/// Turns `graph` into a step. Throws InputError.
+TrainingStep make_step(Graph& graph, const TrainedModel& model, const Training& training,
+                       std::vector<std::string>& notices);
 
 /// One of kPhaseNames in a step, and otherwise empty.
 std::string phase_of(const Node& node);

@@ -1,5 +1,6 @@
 #include "sim/graph/training/weights.h"
 
+#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -83,7 +84,8 @@ std::vector<ValueId> separate_weights(Graph& graph, const std::vector<std::strin
 }
 
 std::vector<ValueId> choose_trained(const Graph& graph, const std::vector<ValueId>& candidates,
-                                    const std::vector<std::string>& frozen) {
+                                    const std::vector<std::string>& frozen,
+                                    std::vector<std::string>& notices) {
   const Readers readers = readers_in(graph);
   std::vector<ValueId> trained = candidates;
   for (const std::string& glob : frozen) {
@@ -98,9 +100,20 @@ std::vector<ValueId> choose_trained(const Graph& graph, const std::vector<ValueI
   }
   std::erase_if(trained, [&](ValueId id) {
     const Value& value = graph.values[id];
-    return !is_floating(value.type) || element_count(value.shape) == 0 || is_exporters_number(value) ||
-           is_read_by(readers, id, {"BatchNormalization"}, 3) || is_mask(readers, id, value);
+    return !is_floating(value.type) || element_count(value.shape) == 0 ||
+           is_read_by(readers, id, {"BatchNormalization"}, 3);
   });
+  std::vector<std::string> constants;
+  std::erase_if(trained, [&](ValueId id) {
+    const bool is_constant = is_exporters_number(graph.values[id]) || is_mask(readers, id, graph.values[id]);
+    if (is_constant) constants.push_back(graph.values[id].name);
+    return is_constant;
+  });
+  if (!constants.empty()) {
+    notices.push_back(fmt::format(
+        "taken for a mask or an exporter's constant, and not trained: {}{}", quoted_text(constants[0]),
+        constants.size() > 1 ? fmt::format(" and {} more", constants.size() - 1) : ""));
+  }
   return trained;
 }
 

@@ -15,7 +15,8 @@ std::vector<ValueId> separate_weights(Graph& graph, const std::vector<std::strin
 /// Those of the `candidates` that are trained: no running statistic, mask or exporter's constant, and none
 /// that matches a glob of `frozen`. Throws InputError for a glob that matches nothing.
 std::vector<ValueId> choose_trained(const Graph& graph, const std::vector<ValueId>& candidates,
-                                    const std::vector<std::string>& frozen);
+                                    const std::vector<std::string>& frozen,
+                                    std::vector<std::string>& notices);
 
 /// Makes constants data, so that what was folded from them is computed on the chip.
 void unfold(Graph& graph, const std::vector<ValueId>& changing);

@@ -174,6 +174,7 @@ ops:
 TEST_CASE("kinks, ties and large inputs have PyTorch's slopes") {
   const Tensor line = reals({3}, {-2, 0, 2});
   CHECK(slopes_at("Relu", line) == Numbers{0, 0, 1});
+  CHECK(slopes_at("Clip, min: 0, max: 1", line) == Numbers{0, 1, 0});
   CHECK(slopes_at("Abs", line) == Numbers{-1, 0, 1});
   CHECK(slopes_at("LeakyRelu, alpha: 0.25", line) == Numbers{0.25, 0.25, 1});
   CHECK(slopes_at("Softplus", line)[1] == Approx(0.5));
@@ -209,6 +210,59 @@ TEST_CASE("none has a launch for each gradient, and operator joins element-wise 
 
   step.training().frozen = {"*1"};
   CHECK(run(step.request).macs == 3 * unfused.macs / 5);
+}
+
+TEST_CASE("a recurrence's steps share one product for the gradient of each gate's weights") {
+  StepFiles step("recurrence", R"(
+inputs: {x: [12, 4, 8]}
+weights: {w: [1, 64, 8], r: [1, 64, 16]}
+ops: [{op: LSTM, inputs: [x, w, r], output: y}]
+)");
+  step.request.compile.fusion = Fusion::kNone;
+  // Two for each step, and a few for the weights.
+  CHECK(std::ranges::count(launches_of(run(step.request)), "backward LSTMGrad") <= 2 * 12 + 7);
+}
+
+TEST_CASE("a model's own loss is one node, with the value that it has in inference") {
+  const std::string loss = GENERATE("SoftmaxCrossEntropyLoss, inputs: [z, labels]",
+                                    "SoftmaxCrossEntropyLoss, inputs: [z, labels, classes], ignore_index: 2",
+                                    "NegativeLogLikelihoodLoss, inputs: [z, labels, classes], reduction: sum",
+                                    "ReduceMean, inputs: [z], keepdims: 0");
+  CAPTURE(loss);
+  StepFiles step("own",
+                 "inputs: {x: [8, 6], labels: {shape: [8], type: int}}\nweights: {w: [6, 5], classes: [5]}\n"
+                 "ops: [{op: MatMul, inputs: [x, w], output: z}, {output: y, op: " +
+                     loss + "}]\n");
+  step.give("classes", reals({5}, {1, 2, 3, 4, 5}));
+  step.training().loss.reset();
+  step.request.compile.fusion = Fusion::kNone;
+  step.request.check = true;
+  const RunResult result = run(step.request);
+  CHECK(!result.check_failed());
+  CHECK(result.batch == 8);
+  CHECK(result.kernels.size() == 5);
+  CHECK(result.output_names == std::vector<std::string>{"loss", "gradients/w", "next/w"});
+  step.request.shape.batch = 24;
+  CHECK(run(step.request).macs == 3 * result.macs);
+  step.request.shape.batch.reset();
+  step.request.shape.training.reset();
+  CHECK(run(step.request).outputs[0].data[0] == Approx(result.outputs[0].data[0]).epsilon(1e-6));
+}
+
+TEST_CASE("a final Softmax is not applied twice, even behind a reshape") {
+  const auto loss_of = [](const std::string& ending) {
+    StepFiles step(
+        "softmax",
+        "inputs: {x: [4, 6]}\nweights: {w: [6, 5]}\nops: [{op: MatMul, inputs: [x, w], output: z}" + ending +
+            "]\n");
+    step.training().loss.reset();
+    return run(step.request).outputs[0].data[0];
+  };
+  CHECK(loss_of(", {op: Softmax, inputs: [z], output: p}, {op: Flatten, inputs: [p], output: y}") ==
+        loss_of(""));
+  CHECK(loss_of(
+            ", {op: Transpose, inputs: [z], output: t}, {op: LogSoftmax, axis: 0, inputs: [t], output: y}") ==
+        Approx(loss_of("")));
 }
 
 TEST_CASE("both gradients of a convolution reach 80% of its forward rate") {

@@ -1,8 +1,21 @@
 #include "sim/compiler/primitive/gradients/adjoints.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace swsim::lowering {
+
+Adjoints::Adjoints(Draft& draft, std::set<PrimitiveId> varying) : varying_(std::move(varying)) {
+  std::map<std::tuple<PrimitiveId, Shape, Axes>, PrimitiveId> seen;
+  for (const PrimitiveId id : varying_) {
+    const auto* view = draft[id].as<View>();
+    if (view == nullptr) continue;
+    Axes moves = view->start;
+    for (const View::Axis& axis : view->axes) moves.insert(moves.end(), {axis.input_axis, axis.step});
+    first_views_[id] =
+        seen.emplace(std::tuple(draft[id].inputs[0], draft[id].shape, moves), id).first->second;
+  }
+}
 
 void Adjoints::add(Term x, Term part) {
   if (!wants(x)) return;
@@ -16,7 +29,9 @@ void Adjoints::add_box(Term x, Shape start, Term part) {
 }
 
 void Adjoints::add_factors(Term weights, Factors factors) {
-  if (wants(weights)) factors_[weights.id()].push_back(std::move(factors));
+  const auto first = first_views_.find(weights.id());
+  if (wants(weights))
+    factors_[first == first_views_.end() ? weights.id() : first->second].push_back(std::move(factors));
 }
 
 std::optional<Term> Adjoints::total(Term x) {

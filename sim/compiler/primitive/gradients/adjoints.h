@@ -21,7 +21,7 @@ struct Factors {
 class Adjoints {
  public:
   /// Only these primitives have one.
-  explicit Adjoints(std::set<PrimitiveId> varying) : varying_(std::move(varying)) {}
+  Adjoints(Draft& draft, std::set<PrimitiveId> varying);
 
   bool wants(Term x) const { return varying_.contains(x.id()); }
   void add(Term x, Term part);
@@ -42,6 +42,7 @@ class Adjoints {
   Term weight_gradient(const std::vector<Factors>& all, const Shape& shape);
 
   std::set<PrimitiveId> varying_;
+  std::map<PrimitiveId, PrimitiveId> first_views_;  ///< for each view, the earliest that equals it
   std::map<PrimitiveId, Term> sums_;
   std::map<PrimitiveId, std::vector<Box>> boxes_;
   std::map<PrimitiveId, std::vector<Factors>> factors_;

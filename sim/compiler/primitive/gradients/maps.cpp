@@ -28,11 +28,11 @@ Term power_slope(Term base, Term exponent) {
   return select(equal(exponent, 0.0), 0.0, exponent * map(MapOp::kPow, {base, exponent - 1.0}));
 }
 
-/// Two tensors that tie share the adjoint. A fixed bound keeps it, as ReLU's does.
+/// Two tensors that tie share the adjoint. A fixed bound takes none, as in PyTorch's clamp.
 Term share_of_extreme(const Pullback& back, int slot, Term g) {
   const Term own = back.input(slot);
   const Term other = back.input(1 - slot);
-  if (other.number()) return select(equal(back.y, other), 0.0, g);
+  if (other.number()) return select(equal(own, back.y), g, 0.0);
   return select(equal(own, back.y), select(equal(own, other), g * 0.5, g), 0.0);
 }
 

@@ -63,7 +63,7 @@ void Tape::differentiate(int forward, const Node& first_gradient) {
     const auto varies = [&](PrimitiveId input) { return varying.contains(input); };
     if (is_floating(draft_[id].type) && std::ranges::any_of(draft_[id].inputs, varies)) varying.insert(id);
   }
-  Adjoints adjoints(varying);
+  Adjoints adjoints(draft_, varying);
   const std::vector<ValueId>& outputs = graph_.nodes[forward].outputs;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const ValueId given = first_gradient.inputs[i];
