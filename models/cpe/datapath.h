@@ -14,6 +14,7 @@ class Datapath {
   Datapath(Registers& registers, LdmStore& ldm, Footprint* footprint, int lanes)
       : registers_(registers),
         values_(registers.vector(0)),
+        stride_(registers.vector(1) - values_),
         ldm_(ldm),
         footprint_(footprint),
         lanes_(lanes) {}
@@ -144,9 +145,8 @@ class Datapath {
   }
 
  private:
-  std::int64_t* lanes_of(Reg reg) const {
-    return kLanes != 0 ? values_ + reg * kLanes : registers_.vector(reg);
-  }
+  /// Registers are as wide as the chip's, however few lanes the kernel uses.
+  std::int64_t* lanes_of(Reg reg) const { return values_ + reg * stride_; }
 
   isa::Sources sources(const Op& op) const {
     return {lanes_of(op.a), lanes_of(op.b), lanes_of(op.c), op.imm};
@@ -208,6 +208,7 @@ class Datapath {
 
   Registers& registers_;
   std::int64_t* values_;
+  std::ptrdiff_t stride_;
   LdmStore& ldm_;
   Footprint* footprint_;
   int lanes_;

@@ -114,7 +114,8 @@ class Expander {
   void expand(const Instruction& in) {
     if (in.op >= kLoad && in.op <= kGlobalVStoreLane) return access(in);
     if (in.op >= kVInsert && in.op <= kVShuffle && (in.imm < 0 || in.imm >= lanes_))
-      refuse(fmt::format("there is no lane {}: cpe.vector_lanes is {}", in.imm, lanes_));
+      refuse(fmt::format("there is no lane {}: the kernel has {}, by its own lanes or cpe.vector_lanes",
+                         in.imm, lanes_));
     if (uses_bus(in.op)) return bus(in);
     if (is_request(in.op)) return request(in);
     const int lane = static_cast<int>(in.imm);

@@ -242,10 +242,11 @@ Compiled on_best_lanes(const Graph& graph, const ValueSource& values, const Conf
   std::list<Compilation> compilations;
   std::vector<compiler::Contender> contenders;
   double least = HUGE_VAL;
+  // Tiles are pinned for one number of lanes.
+  const bool pins =
+      std::ranges::any_of(options.schedule, [](const ScheduledGroup& entry) { return !entry.tile.empty(); });
   for (int lanes = compiler::take_scheduled_lanes(options.schedule, config);; lanes /= 2) {
-    const auto is_last = [&] {
-      return !options.schedule.empty() || !compiler::is_worth_halving(lanes, least, graph, config);
-    };
+    const auto is_last = [&] { return pins || !compiler::is_worth_halving(lanes, least, graph, config); };
     try {
       const std::vector<compiler::Contender> more =
           compilations.emplace_back(graph, values, config, lanes, options, stopwatch != nullptr, regroups)
@@ -254,6 +255,8 @@ Compiled on_best_lanes(const Graph& graph, const ValueSource& values, const Conf
       contenders.insert(contenders.end(), more.begin(), more.end());
     } catch (const Infeasible&) {
       if (contenders.empty() && is_last()) throw;
+    } catch (const InputError&) {
+      if (contenders.empty()) throw;  // else the schedule's groups suit only more lanes
     }
     if (is_last()) return compiler::fastest(std::move(contenders), stopwatch);
   }

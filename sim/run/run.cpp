@@ -44,10 +44,7 @@ class Recorder final : public Machine {
     }
     tell(workload_.notices());
     note_memory(compiled);
-    if (const auto& kernels = compiled.program.kernels; !kernels.empty() && kernels[0].lanes > 0) {
-      tell({"the program uses " + std::to_string(kernels[0].lanes) + " of the " +
-            std::to_string(config().cpe.vector_lanes) + " vector lanes"});
-    }
+    note_lanes(compiled);
     const bool first = ++programs_ == 1;
     if (!first) announce("program " + std::to_string(programs_));
     const auto before_rerun = [&](const UncomputedValue& fault, HostMemory* fresh) {
@@ -134,6 +131,17 @@ class Recorder final : public Machine {
     append(result_.boundaries, compiled.boundaries);
     append(result_.schedule, compiled.schedule);
     append(result_.folded, compiled.folded);
+  }
+
+  void note_lanes(const Compiled& compiled) {
+    const int all = config().cpe.vector_lanes;
+    const std::string who = compiled.schedule.empty()
+                                ? "a kernel"
+                                : "the plan at fusion level " + name_of(compile_options().fusion);
+    for (const Launch& launch : compiled.program.launches) {
+      const int lanes = compiled.program.kernels.at(launch.kernel).lanes;
+      if (lanes > 0 && lanes < all) tell({fmt::format("{} uses {} of the {} vector lanes", who, lanes, all)});
+    }
   }
 
   void note_memory(const Compiled& compiled) {

@@ -111,11 +111,13 @@ std::vector<MeshPart> parts_of_mesh(const Structure& k, const TileChoice& pinned
                                pinned_number(pinned, "columns").value_or(mesh.columns)}};
   // An idle column would still have to join such a sum.
   const bool sums_along_rows = k.products.empty() && k.loops[0].deals_out(Level::kColumn);
-  while (pinned.empty()) {
+  while (pinned.empty() && parts.back().rows * parts.back().columns > kLeastCpes) {
     MeshPart part = parts.back();
     const bool narrows = !sums_along_rows && part.columns >= part.rows && part.columns % 2 == 0;
     (narrows ? part.columns : part.rows) /= 2;
-    if (part.rows * part.columns < kLeastCpes) break;
+    if (part.rows * part.columns < kLeastCpes)
+      part = {kLeastCpes / parts.back().columns, parts.back().columns};
+    if (part.rows == 0) break;
     parts.push_back(part);
   }
   return parts;

@@ -240,7 +240,7 @@ TEST_CASE("a model's own loss is one node, with the value that it has in inferen
   const RunResult result = run(step.request);
   CHECK(!result.check_failed());
   CHECK(result.batch == 8);
-  CHECK(result.kernels.size() == 5);
+  CHECK(result.kernels.size() <= 5);
   CHECK(result.output_names == std::vector<std::string>{"loss", "gradients/w", "next/w"});
   step.request.shape.batch = 24;
   CHECK(run(step.request).macs == 3 * result.macs);

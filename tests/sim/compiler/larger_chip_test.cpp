@@ -23,6 +23,12 @@ TEST_CASE("more lanes are no slower") {
   CHECK(with_lanes(workload, 16).timed().cycles <= with_lanes(workload, 8).timed().cycles);
 }
 
+TEST_CASE("a schedule that only names groups may still leave lanes idle") {
+  const CompileOptions grouped{.schedule = {{{"depthwise", "relu6", "pointwise"}}}};
+  CHECK(with_lanes("depthwise-pointwise", 16, grouped).timed().cycles <=
+        with_lanes("depthwise-pointwise", 8).timed().cycles);
+}
+
 TEST_CASE("a larger mesh is no slower") {
   const auto ratio = [](const std::string& workload) {
     return static_cast<double>(Trial{workload, {}, kLargeMesh}.timed().cycles) /
