@@ -119,7 +119,7 @@ TEST_CASE("an endless program stops") {
 TEST_CASE("a program that needs another chip is refused") {
   CHECK_THROWS_AS(run_once(small_chip(1, 1), kernel_of("nop", "ldm=128KiB")), Infeasible);
   CHECK_THROWS_WITH(run_once(small_chip(1, 1), kernel_of("nop", "lanes=8")),
-                    contains("the kernel has 4"));
+                    contains("cpe.vector_lanes is 4"));
   CHECK_THROWS_WITH(kernel_of("nop", "lanes=3"), contains("lanes must be a power of two"));
   CHECK_THROWS_AS(cycles_of("vextract r1, r1, 4"), InputError);
   Program program = kernel_of("nop");
