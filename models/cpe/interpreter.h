@@ -260,7 +260,7 @@ class Interpreter {
   bool get(const Op& op) {
     BusPort& port = *core_.bus_ports_[op.bus];
     if constexpr (!kTimed) {
-      const std::int64_t* values = untimed(port).take(data_.lanes());
+      const std::int64_t* values = untimed(port).take();
       if (values == nullptr) return stop(Stop::kBus);
       data_.receive(op, values, 0);
       return advance();

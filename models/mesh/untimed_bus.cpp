@@ -16,7 +16,7 @@ namespace swsim::cores {
   }
   const std::int64_t end = receive.empty() ? bus->sent_ : receive.front().time;
   while (sure < end && !bus->is_own(*this, sure)) ++sure;
-  return next != sure ? take(lanes) : nullptr;
+  return next != sure ? take() : nullptr;
 }
 
 UntimedBus::UntimedBus(int length, int depth, int lanes)

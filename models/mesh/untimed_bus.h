@@ -13,8 +13,8 @@ class UntimedBus;
 /// Its `receive` holds the items that were put to it alone. Their time is the number of broadcasts before
 /// them.
 struct UntimedPort : BusPort {
-  /// The next item's values, which it takes; null if there is none. `width` is `lanes`.
-  const std::int64_t* take(int width) { return next != sure ? &broadcasts[(next++ & mask) * width] : look(); }
+  /// The next item's values, which it takes; null if there is none.
+  const std::int64_t* take() { return next != sure ? &broadcasts[(next++ & mask) * lanes] : look(); }
 
   std::int64_t next = 0;  ///< the broadcast that it has come to
   std::int64_t sure = 0;  ///< up to here, those are the next items

@@ -60,6 +60,10 @@ std::string time_text(double seconds) {
   return scaled(seconds * 1e9, {"ns", "us", "ms", "s"});
 }
 
+std::string kibibytes(Bytes bytes) {
+  return fmt::format("{:.4g} KiB", static_cast<double>(bytes) / 1024);
+}
+
 std::string joules_text(double joules) {
   return scaled(joules * 1e9, {"nJ", "uJ", "mJ", "J"});
 }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "models/base/units.h"
+
 namespace swsim {
 
 class TextTable {
@@ -24,6 +26,7 @@ class TextTable {
 std::string count_text(std::int64_t count);  ///< 4,089,184,256
 std::string time_text(double seconds);       ///< 12.34 ms
 std::string bytes_text(double bytes);        ///< 102.4 MB, in powers of 1000 as bandwidths are
+std::string kibibytes(Bytes bytes);          ///< 64 KiB
 std::string joules_text(double joules);      ///< 12.34 mJ
 std::string share_text(double part, double whole);
 /// Indented lines of as many words as fit.

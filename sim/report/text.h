@@ -20,4 +20,7 @@ std::string explain_text(const RunResult& result);
 /// A line each: CYCLE CONTROLLER read|write 0xADDRESS.
 std::string memory_trace_text(std::span<const DramTransaction> transactions);
 
+/// Up to `most` resources with their shares, as in "dram 81.0%, p0 40.2%".
+std::string busiest_text(const Config& config, const LaunchResult& result, std::size_t most);
+
 }  // namespace swsim

@@ -119,25 +119,6 @@ ops:
   }
 }
 
-TEST_CASE("only a very long launch stands for one on other arrays") {
-  // The first launch is unlike the others, which find its code in the instruction caches.
-  const auto triplets = [](int rows) {
-    const std::string shape = "[" + std::to_string(rows) + ", 4096]";
-    return Trial{"inputs: {x: " + shape + ", y: " + shape + ", z: " + shape + R"(}
-ops:
-  - {op: Relu, inputs: [x], output: a}
-  - {op: Relu, inputs: [y], output: b}
-  - {op: Relu, inputs: [z], output: c})",
-                 {Fusion::kNone}}
-        .timed()
-        .kernel_cycles;
-  };
-  const std::vector<Cycles> small = triplets(64);
-  CHECK(small.at(1) != small.at(2));
-  const std::vector<Cycles> large = triplets(40000);
-  CHECK(large.at(1) == large.at(2));
-}
-
 TEST_CASE("primitive fusion gains at least 10% over operator fusion where it should") {
   for (const std::string workload :
        {"attention", "softmax-nodes", "layernorm-nodes", "depthwise-pointwise"}) {

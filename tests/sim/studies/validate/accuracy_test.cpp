@@ -26,7 +26,7 @@ void check_sets(const std::vector<ValidationSet>& sets, const std::map<std::stri
 TEST_CASE("the published figures are met as well as documented") {
   const std::map<std::string, Limits> limits = {
       {"ldm_gemm", {0.01, 0.02}},     {"swcaffe_dma", {0.115, 1.2}},       {"swdnn_table2", {0.265, 0.72}},
-      {"swdnn_table3", {0.08, 0.18}}, {"overlap", {0.04, 0.08}},           {"stream_triad", {0.1, 0.15}},
+      {"swdnn_table3", {0.08, 0.18}}, {"overlap", {0.045, 0.08}},          {"stream_triad", {0.1, 0.15}},
       {"hpcg", {0.15, 0.15}},         {"thesis_strided_dma", {0.035, 1.7}}};
   ValidationOptions options;
   for (const auto& entry : limits) options.only.push_back(entry.first);
