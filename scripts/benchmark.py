@@ -90,6 +90,13 @@ class Benchmark:
         print(f"\n`resnet50 -j 2`: {run.wall:.2f} s of wall time, which is {run.wall / run.cpu:.2f} of its CPU time "
               f"(goal: under 0.6), and {run.megabytes:.0f} MB (goal: under 50)", flush=True)
 
+    def step(self) -> None:
+        """They take turns, since the host's speed drifts."""
+        turns = [[self.run("resnet50", "--batch", "64", *mode).cpu for mode in ([], ["--train"])] for _ in range(5)]
+        inference, step = (statistics.mean(times) for times in zip(*turns))
+        print(f"\n`resnet50 --batch 64`: {inference:.1f} s of CPU time, and {step:.1f} s with `--train`, which is "
+              f"{step / inference:.1f} times that (goal: at most 4)", flush=True)
+
     def llama(self) -> None:
         print("\n| Llama of 8B | One block, CPU s | 32 blocks, CPU s | Ratio | Goal |\n|---|---:|---:|---:|---:|")
         for name in ("llama-decode", "llama-prefill"):
@@ -176,6 +183,7 @@ def main(scratch: Path) -> None:
         "release": lambda: bench.against(Benchmark(os.environ["SWSIM_RELEASE"], bench.shared, scratch)),
         "cores": bench.cores,
         "llama": bench.llama,
+        "step": bench.step,
         "points": lambda: bench.points(int(os.environ.get("SWSIM_POINTS", 100_000))),
         "pairs": lambda: bench.pairs(int(os.environ.get("SWSIM_PAIRS", 100))),
         "time": lambda: bench.costs(bench.models()),

@@ -22,6 +22,10 @@ constexpr std::int64_t kNegligible = 10'000'000;
 /// For the steady loops of a launch that is the whole program. Errors add as squares, so a launch with a
 /// third of the time gets a ninth of it.
 constexpr double kEffortOfOnlyLoop = 80e6;
+/// With more shapes than this the errors of their loops average out, and each loop gets less than the usual
+/// effort.
+constexpr double kManyShapes = 64;
+constexpr double kLeastShareOfEffort = 0.25;
 constexpr int kMostRounds = 3;
 
 double squared(double x) {
@@ -119,8 +123,10 @@ std::int64_t LaunchSamples::loop_effort(std::size_t launch) const {
   double share = 1 / static_cast<double>(shapes_.size() + dependent_);
   if (const auto& place = places_[launch]; place && place->second == 0)
     share = std::max(share, shapes_[place->first].share);
-  return std::max<std::int64_t>(refines_ ? std::llround(kEffortOfOnlyLoop * squared(share)) : 0,
-                                SteadyLoops::kUsualEffort);
+  if (!refines_) return SteadyLoops::kUsualEffort;
+  const double usual = std::clamp(squared(kManyShapes / static_cast<double>(shapes_.size() + dependent_)),
+                                  kLeastShareOfEffort, 1.0);
+  return std::llround(std::max(kEffortOfOnlyLoop * squared(share), usual * SteadyLoops::kUsualEffort));
 }
 
 /// Simulates a first sample again if its share of the time earns it much more effort than it had.

@@ -40,6 +40,7 @@ SteadyLoops::SteadyLoops(const Config& config, Job& job, int cpes, std::int64_t 
     : job_(job),
       cpes_(cpes),
       effort_(effort),
+      least_effort_(std::min(effort, kUsualEffort)),
       shortest_window_(std::llround(kRefreshesInWindow * config.memory.timing.refi * config.clock)),
       followed_(job.code.ops.size()),
       open_(cpes) {
@@ -86,7 +87,7 @@ void SteadyLoops::enter(int number, Core& cpe, const Op* loop) {
     Run run{.loop = loop, .count = count, .effort = effort_, .absent = finished_};
     // The executions of an inner loop share it.
     for (int depth = 0; depth < core.depth; ++depth)
-      run.effort = std::max(run.effort / core.loops[depth].count, kUsualEffort);
+      run.effort = std::max(run.effort / core.loops[depth].count, least_effort_);
     run.iteration.assign(cpes_, -1);
     run.next_mark.assign(cpes_, 0);
     found = runs_.emplace(std::move(key), std::move(run)).first;
@@ -177,7 +178,9 @@ void SteadyLoops::consider(Run& run) {
   if (last.iteration <= run.jump_from || last.effort - run.marks.front().effort < settling) return;
   // The first two windows grow with the loop, until the noise in them has evened out.
   const std::int64_t iterations = run.jumps_left ? 1 : ceil_div(last.iteration, 3);
-  const std::int64_t effort = run.jumps_left ? kEffortOfWindow : kEffortOfFirstWindow;
+  const std::int64_t effort =
+      run.jumps_left ? kEffortOfWindow
+                     : std::max(kEffortOfWindow, kEffortOfFirstWindow * least_effort_ / kUsualEffort);
   const Mark* middle = window_before(run, last, iterations, effort);
   if (middle == nullptr) return;
   const Mark* first =
@@ -193,7 +196,7 @@ void SteadyLoops::consider(Run& run) {
     const double difference = pace(run, *first, *middle).cycles - pace(run, *middle, last).cycles;
     if (std::abs(difference) > kAgreement * both.cycles) return;
     const std::int64_t windows =
-        std::max(run.effort - settling, kUsualEffort) / (last.effort - shortest.effort);
+        std::max(run.effort - settling, least_effort_) / (last.effort - shortest.effort);
     // Any jump brings an error, which is not worth it for less than half of the work.
     const bool pays = run.count - last.iteration > 2 * windows * (last.iteration - shortest.iteration);
     run.jumps_left = pays ? 1 + windows : 0;

@@ -35,7 +35,7 @@ class SteadyLoops {
   /// much dearer than that is run in full.
   static constexpr std::int64_t kUsualEffort = 3'500'000;
 
-  /// `cpes` take part, numbered from 0 over the chip. `effort` may be more than the usual.
+  /// `cpes` take part, numbered from 0 over the chip. `effort` may be more or less than the usual.
   SteadyLoops(const Config& config, Job& job, int cpes, std::int64_t effort = kUsualEffort);
   /// Sets Job::stops_at for the job's loops.
   void start();
@@ -112,6 +112,7 @@ class SteadyLoops {
   Job& job_;
   int cpes_;
   std::int64_t effort_;
+  std::int64_t least_effort_;  ///< for the windows of any one loop
   Cycles shortest_window_;
   std::vector<std::uint8_t> followed_;             ///< by instruction
   Runs runs_;                                      ///< by loop and by the counters of the loops around it

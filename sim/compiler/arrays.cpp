@@ -152,7 +152,8 @@ void Arrays::give_host_work_to(Compiled& compiled) {
     }
   }
   compiled.memory_peak_bytes = peak_bytes(program_, lifetimes);
-  const std::vector<int> renumbered = reuse_arrays(program_, temporary);
+  // A step keeps most of its tensors anyway.
+  const std::vector<int> renumbered = reuse_arrays(program_, temporary, is_step(graph_));
   for (Stored& each : stored_) {
     for (int& array : each.storage.arrays) array = renumbered[array];
   }

@@ -166,6 +166,7 @@ class Compilation {
       if (!primitive) throw;
       drafts.push_back(draft(lowered, false, options_.fusion));
     }
+    if (primitive && options_.schedule.empty() && is_step(graph_)) try_recomputing(drafts[0]);
     // Copies are folded by rule and pairs are merged greedily, so the whole must still beat the levels below.
     if (primitive && options_.schedule.empty()) {
       drafts.push_back(draft(lowered_, false, Fusion::kOperator));
@@ -173,22 +174,24 @@ class Compilation {
         drafts.push_back(draft(lowered, false, Fusion::kPrimitive));
     }
     if (primitive && options_.schedule.empty() && has_trials_) add_bolder(drafts);
-    if (primitive && options_.schedule.empty() && is_step(graph_)) add_recomputing(drafts);
     if (options_.fusion != Fusion::kNone && options_.schedule.empty() && has_trials_)
       drafts.push_back(draft(lowered_, false, Fusion::kNone));
     std::ranges::stable_sort(drafts, {}, [](const auto& each) { return each->fuser.predicted_cycles(); });
     return drafts;
   }
 
-  /// A step that saves fewer forward values, if it can.
-  void add_recomputing(std::vector<std::unique_ptr<Draft>>& drafts) {
+  /// Takes a step that saves fewer forward values, if that is predicted to be faster. The two differ in most
+  /// kernels, so a trial would cost as much as the run.
+  void try_recomputing(std::unique_ptr<Draft>& saving) {
     LoweringOptions options = lowering_;
     options.recomputes = true;
     const PrimitiveGraph lowered = lower(graph_, options);
+    if (!lowered.recomputes) return;
     try {
-      if (lowered.recomputes) drafts.push_back(draft(lowered, true, Fusion::kPrimitive));
+      std::unique_ptr<Draft> rival = draft(lowered, true, Fusion::kPrimitive);
+      if (rival->fuser.predicted_cycles() < saving->fuser.predicted_cycles()) saving = std::move(rival);
     } catch (const Infeasible&) {
-      return;  // a strided view does not fit, and the other drafts remain
+      return;  // a strided view does not fit, and the first draft remains
     }
   }
 

@@ -5,7 +5,7 @@
 
 namespace swsim::compiler {
 
-std::vector<int> reuse_arrays(Program& program, const std::vector<bool>& temporary) {
+std::vector<int> reuse_arrays(Program& program, const std::vector<bool>& temporary, bool keeps_sizes) {
   std::vector<std::size_t> last_use(program.arrays.size());
   for (std::size_t launch = 0; launch < program.launches.size(); ++launch) {
     for (const Argument& argument : program.launches[launch].arguments) last_use[argument.array] = launch;
@@ -18,7 +18,7 @@ std::vector<int> reuse_arrays(Program& program, const std::vector<bool>& tempora
   const auto assign = [&](int old) {
     Array& wanted = program.arrays[old];
     std::multimap<Bytes, int>& pool = free[wanted.home];
-    if (!temporary[old] || pool.empty()) {
+    if (!temporary[old] || pool.empty() || (keeps_sizes && !pool.contains(wanted.bytes))) {
       renumbered[old] = static_cast<int>(arrays.size());
       arrays.push_back(std::move(wanted));
       return;
