@@ -1,7 +1,8 @@
-// A compiled graph can be timed without its data.
+// Graphs too large to move their data.
 #include "sim/graph/import/workload.h"
 #include "sim/run/run.h"
 #include "tests/support/catch.h"
+#include "tests/support/paths.h"
 
 namespace swsim::test {
 
@@ -17,6 +18,11 @@ ops: [{op: Neg, inputs: [k], output: b}, {op: MatMul, inputs: [a, b], output: y}
           {.config = load_config(), .compile = {.fusion = Fusion::kNone, .schedule = {product}}},
           {.notice = [](const std::string& notice) { FAIL(notice); }});
   CHECK(result.kernels.size() == 2);
+}
+
+TEST_CASE("a Llama block's prefill takes at most 8 launches") {
+  const auto path = shared_path("workloads/llm/prefill.yaml");
+  if (path) CHECK(open_workload(*path)->compile(load_config(), {}).kernels.size() <= 8);
 }
 
 }  // namespace swsim::test

@@ -12,10 +12,6 @@ constexpr double kDoubt = 0.35;
 /// The FMAs of products are only counted, so they err by this share of that.
 constexpr double kFmaShare = 0.15;
 
-double hard_to_predict(const Estimate& kernel) {
-  return kernel.cycles - (1 - kFmaShare) * kernel.fma;
-}
-
 /// For each value of `key`, the cycles that are hard to predict in the first's kernels less those in the
 /// second's.
 std::map<double, double> differences(const Forecast& first, const Forecast& second, double Estimate::*key) {
@@ -27,6 +23,10 @@ std::map<double, double> differences(const Forecast& first, const Forecast& seco
 }
 
 }  // namespace
+
+double hard_to_predict(const Estimate& kernel) {
+  return kernel.cycles - (1 - kFmaShare) * kernel.fma;
+}
 
 bool are_alike(const Forecast& first, const Forecast& second) {
   return differences(first, second, &Estimate::cycles).empty();

@@ -22,4 +22,7 @@ double share_in_doubt(const Forecast& first, const Forecast& second);
 /// Whether the first's predicted lead is more than the errors of the kernels that differ could add up to.
 bool is_surely_faster(const Forecast& first, const Forecast& second);
 
+/// A kernel's cycles, less most of those in which its products only count FMAs.
+double hard_to_predict(const Estimate& kernel);
+
 }  // namespace swsim::compiler

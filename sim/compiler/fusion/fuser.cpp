@@ -277,8 +277,12 @@ Fuser::Verdict Fuser::weigh(GroupId first, GroupId second) {
   if (!together.cycles) return {0, together.refusal};
   const double gain = apart - *together.cycles;
   if (takes_risks_ && gain > -kDoubtfulLoss * apart) return {gain};
-  if (gain >
-      std::min(kLeastGain * apart, kLeastShareOfShorter * std::min(cycles_of(first), cycles_of(second))))
+  const auto unsure = [&](GroupId id) {
+    const Estimate& estimate = price(partition_[id].members).estimate;
+    return cycles_of(id) - estimate.cycles + hard_to_predict(estimate);
+  };
+  if (gain > std::min(kLeastGain * (unsure(first) + unsure(second)),
+                      kLeastShareOfShorter * std::min(cycles_of(first), cycles_of(second))))
     return {gain};
   return {gain, fmt::format("fusing would {}: {:.0f} cycles predicted, {:.0f} apart",
                             gain > 0 ? "gain too little to be sure" : "lose", *together.cycles, apart)};
