@@ -52,7 +52,7 @@ TEST_CASE("each of ONNX's tests is right through the chip, or is refused") {
     if (suite != "simple") right += floating[0];
   }
   // Of the 799 operator tests with floating outputs in ONNX 1.12.
-  CHECK(right >= 744);
+  CHECK(right >= 746);
 }
 
 TEST_CASE("the PyTorch exports give PyTorch's outputs at every level") {
