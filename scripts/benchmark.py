@@ -92,7 +92,8 @@ class Benchmark:
 
     def step(self) -> None:
         """They take turns, since the host's speed drifts."""
-        turns = [[self.run("resnet50", "--batch", "64", *mode).cpu for mode in ([], ["--train"])] for _ in range(5)]
+        words = ["resnet50", "--batch", "64"]
+        turns = [(self.run(*words).cpu, self.run(*words, "--train").cpu) for _ in range(5)]
         inference, step = (statistics.mean(times) for times in zip(*turns))
         print(f"\n`resnet50 --batch 64`: {inference:.1f} s of CPU time, and {step:.1f} s with `--train`, which is "
               f"{step / inference:.1f} times that (goal: at most 4)", flush=True)
