@@ -157,12 +157,13 @@ class Chip::Parts : public Hardware {
     results.reserve(known.size());
     std::size_t done = 0;
     for (const Launch& launch : program.launches) {
-      if (std::optional<Sample>& sample = known[results.size()]) {
-        pass.memory.repeat_writes(launch, sample->written);
+      // One that would leave its arrays is run, and faults.
+      std::optional<Sample>& sample = known[results.size()];
+      if (sample && pass.memory.repeat_uses(launch, sample->uses)) {
         results.push_back(std::move(sample->result));
       } else {
         results.push_back(simulate_launch(pass, launch).result);
-        meter.show(ratio(++done, unknown));
+        meter.show(ratio(++done, std::max<std::size_t>(unknown, 1)));
       }
       check_end(program, launch, end += results.back().cycles);
     }
@@ -175,7 +176,7 @@ class Chip::Parts : public Hardware {
     const auto simulate = [&](std::size_t index) {
       const Launch& launch = pass.program.launches[index];
       Sample sample = simulate_launch(pass, launch);
-      sample.written = pass.memory.take_writes(launch);
+      sample.uses = pass.memory.take_uses(launch);
       return sample;
     };
     LaunchSamples& samples = pass.samples;

@@ -11,6 +11,7 @@ CoreGroup::CoreGroup(const sc_core::sc_module_name& name, const Config& config, 
     : sc_module(name),
       config_(config),
       index_(index),
+      stock_(!replacements.cpe && !replacements.row_bus && !replacements.column_bus),
       join_(join),
       time_(config),
       mpe_("mpe", config, index, join),
@@ -51,6 +52,7 @@ void CoreGroup::load(Job& job) {
 
 void CoreGroup::prepare(const Task& task) {
   task_ = task;
+  task.job->sampled = task.job->sampled || task.timeline != nullptr;
   mesh_.reset(task.job->computes_vectors);
   if (task.job->supervisor == nullptr) {
     shared_cache_.reset(task.job->code.bytes(), task.job->warm);
@@ -58,7 +60,7 @@ void CoreGroup::prepare(const Task& task) {
     for (Core* core : cores_) core->rest();
   }
   if (task.regions == nullptr) return;
-  if (!replayer_) replayer_.emplace(config_, cores_, mesh_, ready_);
+  if (!replayer_) replayer_.emplace(config_, cores_, mesh_, stock_, ready_);
   replayer_->start(*task.regions);
 }
 

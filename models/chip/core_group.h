@@ -78,6 +78,7 @@ class CoreGroup : public sc_core::sc_module, private GroupInterface, private Run
 
   const Config& config_;
   int index_;
+  bool stock_;
   Join& join_;
   Timebase time_;
   sc_core::sc_event wake_;

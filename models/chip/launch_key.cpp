@@ -65,7 +65,7 @@ LaunchKeys::Key LaunchKeys::of_shape(const Launch& launch) const {
     const Array& array = program_.arrays[argument.array];
     const auto number =
         static_cast<std::int64_t>(numbers.try_emplace(argument.array, numbers.size()).first->second);
-    key.insert(key.end(), {number, argument.offset, array.bytes, array.home, array.misalignment});
+    key.insert(key.end(), {number, argument.offset, array.home, array.misalignment});
   }
   return key;
 }

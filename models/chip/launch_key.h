@@ -17,7 +17,7 @@ class LaunchKeys {
 
   /// Nothing for a launch that depends on or produces index data.
   std::optional<Key> of(const Launch& launch) const;
-  /// A key that leaves out which arrays they are. It never equals one from `of`.
+  /// A key that leaves out which arrays they are, and how large. It never equals one from `of`.
   Key of_shape(const Launch& launch) const;
 
   /// Whether the launch, which is one of the program's, finds its kernel in the instruction caches.

@@ -11,6 +11,7 @@
 
 #include "models/chip/launch_key.h"
 #include "models/chip/simulate.h"
+#include "models/cpe/main_memory.h"
 
 namespace swsim::cores {
 
@@ -18,7 +19,7 @@ struct Sample {
   std::size_t launch = 0;
   LaunchResult result;
   std::int64_t effort = 0;            ///< see Job::effort
-  std::vector<std::uint8_t> written;  ///< for each argument
+  std::vector<MainMemory::Use> uses;  ///< for each argument
 };
 
 class LaunchSamples {

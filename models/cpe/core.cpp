@@ -147,13 +147,13 @@ std::int64_t Core::steering(const Op& op, Reg reg, const char* what) const {
 
 void Core::stall(const CoreStatistic& cause, Cycles until) {
   if (until <= elapsed()) return;
-  port_.sample();
+  if (job_->sampled) port_.sample();
   state_.counters[cause] += until - elapsed();
   if (job_->profile != nullptr)
     job_->profile->stalls[job_->code.index_of(state_.pc)][cause] += until - elapsed();
   state_.pipeline.hold(until);
   if (job_->profile != nullptr) charge(*state_.pc);
-  port_.sample();
+  if (job_->sampled) port_.sample();
 }
 
 /// The line is asked for in the cycle after the last instruction before it issued.

@@ -69,7 +69,7 @@ enum class Stop : std::uint8_t {
   kClock,      ///< until the rest of the chip has reached `wake_time`
   kFetch,      ///< until no other CPE can fetch before `wake_time`; call grant_fetch
   kAtLoop,     ///< before a loop of Job::stops_at; call enter_loop
-  kLoopTurn,   ///< between two iterations of a watched loop
+  kLoopTurn,   ///< between two iterations of a watched loop, or before its first round
   kLoopExit,   ///< after a watched loop
   kBlockTurn,  ///< between two iterations of a counted block, while it records
   kFinished,
@@ -164,6 +164,8 @@ class Core {
   /// Notes what the code does in `footprint`, or stops doing so. Meanwhile the core ignores Job::stops_at and
   /// watches steady loops by itself.
   void record(Footprint* footprint) { footprint_ = footprint; }
+  /// See Job::effort.
+  void add_effort(std::int64_t effort) { job_->effort += effort; }
 
   int index() const { return index_; }                                                ///< in the core group
   int number() const { return position_.group * config_.cpes_per_group() + index_; }  ///< on the chip
@@ -294,13 +296,14 @@ class Core {
   Cycles awaited_reply_ = 0;  ///< the latest that the poll under way has needed
   Bytes polled_word_ = 0;
   LdmUse last_poll_;
+  std::vector<Watched> watched_;
+
   Counters received_;  ///< of other CPEs' broadcasts, which come at any point of this one's run
 
   MainMemory::Extent* accessed_ = nullptr;  ///< by the last direct access
   Piece piece_;                             ///< of that
   bool writing_back_ = false;               ///< an atomic has read its word
 
-  std::vector<Watched> watched_;
   Profile::Entry charged_;  ///< the pipeline's `now` and `active` when the profile was last told
 };
 

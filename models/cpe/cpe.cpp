@@ -3,17 +3,20 @@
 namespace swsim {
 
 Cpe::Cpe(const sc_core::sc_module_name& name, const Config& config)
-    : sc_module(name), config_(config), core_(config_, *this) {}
+    : sc_module(name), config_(std::make_unique<Config>(config)), core_(*config_, *this) {}
 
 void Cpe::place(cores::Core::Position position, const Factory<Ldm>& make_ldm) {
   core_.place(position);
   simcontext()->hierarchy_push(this);
-  ldm_ = make_module(make_ldm, "ldm", config_);
+  ldm_ = make_module(make_ldm, "ldm", *config_);
   simcontext()->hierarchy_pop();
   ldm_port(*ldm_);
 }
 
 void Cpe::end_of_elaboration() {
+  buses_ = {row_bus[0], column_bus[0]};
+  ldm_interface_ = ldm_port[0];
+  group_ = group[0];
   const std::array buses = {&row_bus->port(core_.position().column), &column_bus->port(core_.position().row)};
   ldm_port->store().checks_every_access = !ldm_->can_replay();
   core_.connect({&ldm_port->store(), buses, &group->shared_cache()});
@@ -32,29 +35,29 @@ cores::Stop Cpe::run(Cycles chip_time) {
 }
 
 std::optional<cores::CorePort::Completion> Cpe::access(const DirectAccess& access) {
-  group->access(access);
+  group_->access(access);
   return std::nullopt;
 }
 
 void Cpe::request(const DmaRequest& request, const cores::Transfer& transfer) {
-  group->request(request, transfer);
+  group_->request(request, transfer);
 }
 
 void Cpe::enter_barrier(Bus bus, Cycles time, std::uint64_t mask) {
-  if (bus == Bus::kRow) return row_bus->enter_barrier(core_.position().column, time, mask);
-  column_bus->enter_barrier(core_.position().row, time, mask);
+  if (bus == Bus::kRow) return buses_[0]->enter_barrier(core_.position().column, time, mask);
+  buses_[1]->enter_barrier(core_.position().row, time, mask);
 }
 
 Cycles Cpe::ldm_delay(Bytes address, Bytes size, bool write, Cycles time) {
-  return ldm_port->delay(address, size, write, time);
+  return ldm_interface_->delay(address, size, write, time);
 }
 
 Cycles Cpe::ldm_conflicts(const cores::LdmOverlap& overlap) {
-  return ldm_port->conflicts(overlap);
+  return ldm_interface_->conflicts(overlap);
 }
 
 void Cpe::sample() {
-  group->sample(core_);
+  group_->sample(core_);
 }
 
 }  // namespace swsim

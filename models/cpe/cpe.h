@@ -71,7 +71,11 @@ class Cpe : public sc_core::sc_module, public LaunchInterface, private cores::Co
   Cycles ldm_conflicts(const cores::LdmOverlap& overlap) override;
   void sample() override;
 
-  Config config_;
+  // What the ports lead to, beside the core in the host's memory.
+  std::array<BusInterface*, 2> buses_{};
+  LdmInterface* ldm_interface_ = nullptr;
+  GroupInterface* group_ = nullptr;
+  std::unique_ptr<Config> config_;
   cores::Core core_;
   std::unique_ptr<Ldm> ldm_;
 };

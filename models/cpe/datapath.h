@@ -132,6 +132,15 @@ class Datapath {
     }
   }
 
+  /// Instructions up to `last` write vectors to these registers, a bit for each.
+  void forget_vectors(std::uint64_t written, const Op& last) const {
+    for (written &= ~footprint_->origins.blank; written != 0; written &= written - 1) {
+      const auto reg = static_cast<Reg>(std::countr_zero(written));
+      footprint_->write_blank(reg);
+      registers_.doubts[reg] = doubt_from(last);
+    }
+  }
+
   /// Returns the lanes that are in doubt.
   std::uint16_t send(Reg reg, std::int64_t* item) const {
     if constexpr (kData) isa::copy_lanes(item, lanes_of(reg), lanes());
@@ -159,7 +168,9 @@ class Datapath {
 
   void pin_sources(const Op& op) const {
     if constexpr (kRecords) {
-      for (const Reg reg : {op.a, op.b, op.c}) footprint_->pin(reg);
+      footprint_->pin(op.a);
+      footprint_->pin(op.b);
+      footprint_->pin(op.c);
     }
   }
 
@@ -171,9 +182,7 @@ class Datapath {
   }
 
   void forget_whole(const Op& op) const {
-    if constexpr (kRecords) {
-      if (!footprint_->is_blank(op.d)) footprint_->write_blank(op.d);
-    }
+    if constexpr (kRecords) footprint_->write_blank(op.d);
     registers_.doubts[op.d] = doubt_from(op);
   }
 

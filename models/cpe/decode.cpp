@@ -108,6 +108,9 @@ DecodedKernel::DecodedKernel(const Config& config, const Program& program, const
   lay_out(config, arguments, hooks);
   study_flow(ops);
   tally();
+  for (const Op& op : ops) {
+    if (op.action == Action::kLoop && op.steady) facts_[index_of(&op)] = study_loop(&op);
+  }
 }
 
 void DecodedKernel::lay_out(const Config& config, std::span<const Address> arguments,

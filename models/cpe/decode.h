@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -81,6 +82,9 @@ struct Op {
   /// branch of a counted block: straight code without a note, which steps a register by `latency` until it is
   /// 0.
   bool uniform : 1 = false;
+  /// A loop of rounds: it is not steady, holds no noted loop, stores nothing, and uses the buses for
+  /// broadcasts alone.
+  bool in_rounds : 1 = false;
   /// For each bus, cycles that pass at least from here to the next put.
   std::array<std::uint8_t, 2> quiet{};
   std::int16_t latency = 0;  ///< kPoll: from the loop's start to its first load
@@ -95,9 +99,22 @@ struct Op {
   bool is_instruction() const { return action < Action::kFetch; }
   bool fits_only_p1() const { return action >= Action::kLoad && is_instruction(); }
   bool branches() const { return action >= Action::kBranch && action <= Action::kJump; }
+  bool computes_integer() const {
+    return action == Action::kAdd || action == Action::kScalar || action == Action::kScalarOnP0 ||
+           action == Action::kLoad || action == Action::kStore || action == Action::kMoveOnP1;
+  }
+  bool accesses_vector() const {
+    return action == Action::kVectorLoad || action == Action::kVectorStore || action == Action::kLoadSend;
+  }
   bool writes_memory() const {
     return action == Action::kStore || action == Action::kVectorStore || action == Action::kPartStore;
   }
+};
+
+struct LoopFacts {
+  /// A bit for each register that the loop changes only by adding what is the same in every iteration.
+  std::uint64_t stepped = 0;
+  bool stores = false;  ///< to LDM
 };
 
 /// A core counts instructions by where it is and by the jumps that took it there: its true counts are its own
@@ -124,6 +141,8 @@ class DecodedKernel {
   int lanes() const { return machine_.lanes; }
   /// One more than the highest register that it writes.
   int registers() const { return registers_; }
+  /// Of a steady loop.
+  const LoopFacts& facts_of(const Op* loop) const { return facts_.at(index_of(loop)); }
 
   /// Adds `times` the counts of the code before `op`.
   void count_before(const Op* op, Counters& counts, int times = 1) const;
@@ -149,6 +168,7 @@ class DecodedKernel {
   std::vector<Counters> checkpoints_;
   std::vector<std::int32_t> accesses_before_;
   std::vector<Skip> skips_;
+  std::map<int, LoopFacts> facts_;
   std::size_t written_size_;
   int registers_ = kRegisters;
 };

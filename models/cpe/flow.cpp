@@ -75,14 +75,18 @@ bool repeats_for_ever(const Op* branch) {
   });
 }
 
-bool computes_integer(const Op& op) {
-  return op.action == Action::kAdd || op.action == Action::kScalar || op.action == Action::kScalarOnP0 ||
-         op.action == Action::kLoad || op.action == Action::kStore || op.action == Action::kMoveOnP1;
-}
-
-bool accesses_vector(const Op& op) {
-  return op.action == Action::kVectorLoad || op.action == Action::kVectorStore ||
-         op.action == Action::kLoadSend;
+bool has_rounds(const Op* loop) {
+  if (loop->action != Action::kLoop || loop->steady || loop->a == kZero) return false;
+  const Op* const end = loop + loop->jump;
+  const auto fits = [&](const Op& op) {
+    if (op.branches()) return op.d == kSinkRegister && &op + op.jump > loop && &op + op.jump < end;
+    if (op.accesses_vector() && op.lanes == Lanes::kOne) return false;
+    return !op.writes_memory() &&
+           (op.computes_integer() || op.accesses_vector() || op.action == Action::kVector ||
+            op.action == Action::kGet || op.action == Action::kFetch);
+  };
+  return std::all_of(loop + 1, end, fits) &&
+         std::any_of(loop, end, [](const Op& op) { return op.action == Action::kLoadSend; });
 }
 
 /// What a counted block that ends in `branch` adds to its counter, or 0 if it is none. Its integers and its
@@ -99,10 +103,10 @@ std::int64_t step_of_block(const Op* branch) {
         return 0;
       step = op->imm;
     }
-    if (computes_integer(*op)) {
+    if (op->computes_integer()) {
       integers |= bit(op->a) | bit(op->b) | bit(op->c) | bit(op->d);
-    } else if (accesses_vector(*op) || op->action == Action::kVector || op->action == Action::kGet) {
-      integers |= accesses_vector(*op) ? bit(op->a) : 0;
+    } else if (op->accesses_vector() || op->action == Action::kVector || op->action == Action::kGet) {
+      integers |= op->accesses_vector() ? bit(op->a) : 0;
       vectors |= bit(op->d);
     } else if (op->action != Action::kFetch) {
       return 0;
@@ -165,7 +169,7 @@ class UniformityProof {
     const std::size_t to = stores ? word->second : op.d;
     state.counted[to] = state.counted[op.a] || state.counted[from] || state.counted[op.c];
     state.carried[to] =
-        !computes_integer(op) || state.carried[op.a] || state.carried[from] || state.carried[op.c];
+        !op.computes_integer() || state.carried[op.a] || state.carried[from] || state.carried[op.c];
     if (op.action != Action::kJump) merge(state, at + 1);
     if (!op.branches()) return true;
     if (at + op.jump < 1 || at + op.jump >= loop_->jump) return false;
@@ -223,10 +227,26 @@ std::vector<Poll> find_polls(const std::vector<Op>& ops, const CpeConfig& cpe) {
   return polls;
 }
 
+LoopFacts study_loop(const Op* loop) {
+  std::uint64_t written = 0;
+  for (const Op* op = loop; op != loop + loop->jump; ++op) written |= std::uint64_t{1} << op->d;
+  LoopFacts facts{.stepped = written};
+  const Op* skippable_until = loop;
+  for (const Op* op = loop; op != loop + loop->jump; ++op) {
+    const bool steps = (op->action == Action::kAdd || op->opcode == Opcode::subl) && op->a == op->d &&
+                       (written >> op->b & 1) == 0;
+    if (op->branches() && op->action != Action::kNext)
+      skippable_until = std::max(skippable_until, op + op->jump);
+    if (!steps || op < skippable_until) facts.stepped &= ~(std::uint64_t{1} << op->d);
+    facts.stores = facts.stores || (op->writes_memory() && op->space != Space::kMemory);
+  }
+  return facts;
+}
+
 std::vector<const Op*> integer_work(const Op* branch) {
   std::vector<const Op*> work;
   for (const Op* op = branch + branch->jump; op != branch; ++op) {
-    if (computes_integer(*op) || accesses_vector(*op)) work.push_back(op);
+    if (op->computes_integer() || op->accesses_vector()) work.push_back(op);
   }
   return work;
 }
@@ -241,6 +261,7 @@ void study_flow(std::vector<Op>& ops) {
   }
   bound_next_puts(ops);
   for (Op& op : ops) {
+    op.in_rounds = has_rounds(&op);
     const std::int64_t step = step_of_block(&op);
     if (step != 0) op.latency = static_cast<std::int16_t>(step);
     op.uniform = step != 0 ||

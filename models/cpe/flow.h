@@ -19,8 +19,11 @@ struct Poll {
 /// In order. `ops` has one op for each instruction, and a branch's target in `imm`.
 std::vector<Poll> find_polls(const std::vector<Op>& ops, const CpeConfig& cpe);
 
-/// Joins the ends of noted loops, and sets each op's `leave_p1`, `endless`, `uniform` and `quiet`.
+/// Joins the ends of noted loops, and sets each op's `leave_p1`, `endless`, `uniform`, `in_rounds` and
+/// `quiet`.
 void study_flow(std::vector<Op>& ops);
+
+LoopFacts study_loop(const Op* loop);
 
 /// The ops of a counted block that compute integers or touch LDM. In a timing run, the others leave nothing
 /// behind that their first iteration has not.

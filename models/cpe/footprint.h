@@ -65,10 +65,23 @@ struct LaneValue {
 struct CodeLines {
   std::int64_t word = 0;
   std::uint64_t bits = 0;
+
+  static CodeLines of(std::int64_t line) { return {line >> 6, std::uint64_t{1} << (line & 63)}; }
 };
+
+inline void add_lines(std::vector<CodeLines>& all, const CodeLines& lines) {
+  auto found = std::ranges::find(all, lines.word, &CodeLines::word);
+  if (found == all.end()) found = all.insert(found, {lines.word});
+  found->bits |= lines.bits;
+}
 
 class Footprint {
  public:
+  /// What holds at one place in the code; the rest only grows.
+  struct Origins : std::array<Reg, kDecodedRegisters> {
+    std::uint64_t blank = 0;  ///< a bit for each register that holds an uncomputed vector
+  };
+
   explicit Footprint(Bytes ldm) : marks_(ldm / kWordBytes + 1) {}
 
   /// Starts afresh. `reaches` has an entry for each op from `first` on, and may be shared.
@@ -82,10 +95,11 @@ class Footprint {
     pinned = outputs = whole_outputs = lane_inputs_ = 0;
     interruptions = misses = 0;
     watches_blocks = true;
+    watches_rounds = false;
     entry = scalars_of(registers);
     std::iota(origins.begin(), origins.end(), 0);
     alignments.fill(0);
-    blank_.fill(false);
+    origins.blank = 0;
     ends.fill(INT64_MIN);
     first_ = first;
     reaches_ = reaches;
@@ -95,7 +109,7 @@ class Footprint {
 
   void write(Reg reg, Reg origin = kZero) {
     outputs |= bit(reg);
-    blank_[reg] = false;
+    origins.blank &= ~bit(reg);
     origins[reg] = origin;
   }
 
@@ -105,10 +119,10 @@ class Footprint {
   }
 
   /// The same with an uncomputed vector. Most writes are one of those after another, which changes nothing.
-  bool is_blank(Reg reg) const { return blank_[reg]; }
   void write_blank(Reg reg) {
+    if ((origins.blank & bit(reg)) != 0) return;
     write_whole(reg);
-    blank_[reg] = true;
+    origins.blank |= bit(reg);
   }
 
   /// The code reads the lanes above 0.
@@ -167,24 +181,19 @@ class Footprint {
     }
   }
 
-  void fetch(std::int64_t line) {
-    auto found = std::ranges::find(lines, line >> 6, &CodeLines::word);
-    if (found == lines.end()) found = lines.insert(found, {line >> 6});
-    found->bits |= std::uint64_t{1} << (line & 63);
-  }
-
   static constexpr std::uint16_t kIsBase = 0x100;
 
   /// The times that the code has met something outside the core: a reply or main memory.
   std::int64_t interruptions = 0;
   std::int64_t misses = 0;  ///< in its instruction cache
   bool watches_blocks = true;
+  bool watches_rounds = false;
   const Op* block_end = nullptr;  ///< of the block in which the core last stopped
   Scalars entry{};
   std::uint64_t pinned = 0;         ///< a bit for each register whose entry value matters
   std::uint64_t outputs = 0;        ///< and for each one that was written
   std::uint64_t whole_outputs = 0;  ///< in all its lanes
-  std::array<Reg, kDecodedRegisters> origins{};
+  Origins origins{};
   /// For each origin of an address: kIsBase, and the low bits that a move to another buffer must keep.
   std::array<std::uint16_t, kDecodedRegisters> alignments{};
   /// And how far from it the accesses reached.
@@ -205,7 +214,6 @@ class Footprint {
     return reinterpret_cast<std::uint8_t*>(marks_.data())[address / kWordBytes];
   }
 
-  std::array<bool, kDecodedRegisters> blank_{};
   Pages marks_;
   std::uint64_t lane_inputs_ = 0;
   const Op* first_ = nullptr;

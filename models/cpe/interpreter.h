@@ -276,7 +276,7 @@ class Interpreter {
   /// Whether the cache holds the code at `op`. If not, the core must fetch it.
   bool fetched(const Op* op) const {
     const std::int64_t line = core_.line_of(op);
-    if constexpr (kRecords) core_.footprint_->fetch(line);
+    if constexpr (kRecords) add_lines(core_.footprint_->lines, CodeLines::of(line));
     if (core_.cache_.holds(line)) [[likely]]
       return true;
     core_.errand_ = Core::Errand::kFetch;
@@ -343,11 +343,12 @@ class Interpreter {
       return stop(Stop::kAtLoop);
     }
     const std::int64_t trips = core_.trips(op);
-    if (kRecords && op.steady && trips >= fewest_to_watch) entry = Entry::kWatched;
+    const bool meets = kRecords && op.in_rounds && core_.footprint_->watches_rounds && entry == Entry::kAsk;
+    if (meets || (kRecords && op.steady && trips >= fewest_to_watch)) entry = Entry::kWatched;
     CoreState& state = core_.state_;
     if (state.depth == kMaxLoopDepth) core_.fault(op, "calls have nested noted loops too deeply");
     state.loops[state.depth++] = {&op, trips, 0, state.registers[op.a], core_.open_work_, entry};
-    return advance();
+    return advance() && (!meets || stop(Stop::kLoopTurn));
   }
 
   /// The innermost loop, which must be the one that ends at `leave`.

@@ -29,6 +29,7 @@ struct Job {
   /// mode how much it can afford to look at.
   std::int64_t effort = 0;
   bool counts_effort = false;
+  bool sampled = false;  ///< for a timeline
   bool left_out_iterations = false;
   /// For a program on the host, which has both, moves data and has vectors of four lanes.
   Supervisor* supervisor = nullptr;

@@ -30,6 +30,7 @@ void LdmStore::reset(Bytes limit, bool moves_data) {
 }
 
 const Transfer* LdmStore::clash(Bytes begin, Bytes end, bool write, Cycles time) const {
+  if (begin >= end || ((write ? busy_zones_ : incoming_zones_) & zones_of(begin, end)) == 0) return nullptr;
   for (const Transfer& transfer : transfers_) {
     if (transfer.clashes(begin, end, write, time)) return &transfer;
   }

@@ -9,6 +9,7 @@
 
 #include "models/cpe/shadow.h"
 #include "models/mesh/fifo.h"
+#include "models/trace/pages.h"
 
 namespace swsim::cores {
 
@@ -67,7 +68,7 @@ class LdmStore {
   bool write_may_clash(Bytes address) const { return (busy_zones_ & zone_of(address)) != 0; }
   bool may_be_reply(Bytes address) const { return (reply_words_ & word_of(address)) != 0; }
 
-  /// The transfer, issued by `time`, with which an access to [begin, end) clashes, or null.
+  /// The transfer, issued by `time`, with which an access to [begin, end) of the LDM clashes, or null.
   const Transfer* clash(Bytes begin, Bytes end, bool write, Cycles time) const;
   /// Whether a reply is still to be added to a word in [begin, end).
   bool expects_reply(Bytes begin, Bytes end) const;

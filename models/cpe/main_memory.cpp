@@ -45,7 +45,9 @@ const MainMemory::Extent* MainMemory::at_or_before(Address address) const {
 MainMemory::Extent* MainMemory::find(Address address, Bytes size, int /*cpe*/) {
   const Extent* extent = at_or_before(address);
   if (extent == nullptr || size < 0 || size > extent->end - address) return nullptr;
-  return &extents_[extent - extents_.data()];
+  Extent& found = extents_[extent - extents_.data()];
+  found.reached = std::max(found.reached, address + size - found.begin);
+  return &found;
 }
 
 std::string MainMemory::describe_stray(Address address, Bytes size) const {
@@ -63,19 +65,31 @@ std::string MainMemory::describe_stray(Address address, Bytes size) const {
                      quoted_text(nearest->array->name), nearest->array->bytes);
 }
 
-std::vector<std::uint8_t> MainMemory::take_writes(const Launch& launch) {
-  std::vector<std::uint8_t> written;
+std::vector<MainMemory::Use> MainMemory::take_uses(const Launch& launch) {
+  std::vector<Use> uses;
   for (const Argument& argument : launch.arguments) {
-    Extent* extent = find(addresses_[argument.array], 1);
-    written.push_back(extent != nullptr && std::exchange(extent->uncomputed, false) ? 1 : 0);
+    Extent* extent = extent_of(argument);
+    uses.push_back(extent == nullptr
+                       ? Use{}
+                       : Use{std::exchange(extent->uncomputed, false), std::exchange(extent->reached, 0)});
   }
-  return written;
+  return uses;
 }
 
-void MainMemory::repeat_writes(const Launch& launch, const std::vector<std::uint8_t>& written) {
+bool MainMemory::repeat_uses(const Launch& launch, const std::vector<Use>& uses) {
   for (std::size_t at = 0; at < launch.arguments.size(); ++at) {
-    if (written[at] != 0) find(addresses_[launch.arguments[at].array], 1)->uncomputed = true;
+    if (uses[at].reached == 0) continue;
+    Extent* extent = extent_of(launch.arguments[at]);
+    if (extent == nullptr || extent->end - extent->begin < uses[at].reached) return false;
+    extent->uncomputed = extent->uncomputed || uses[at].written;
   }
+  return true;
+}
+
+MainMemory::Extent* MainMemory::extent_of(const Argument& argument) {
+  const Extent* extent = at_or_before(addresses_[argument.array]);
+  const bool is_own = extent != nullptr && extent->begin == addresses_[argument.array];
+  return is_own ? &extents_[extent - extents_.data()] : nullptr;
 }
 
 void MainMemory::move(const DmaRequest& request, LdmStore& store, bool computes_vectors) {

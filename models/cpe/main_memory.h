@@ -22,6 +22,7 @@ class MainMemory {
     bool uncomputed = false;  ///< something was written to it that this run does not have
     Address shift = 0;        ///< from the program's addresses to the memory system's
     bool read_only = false;
+    Bytes reached = 0;  ///< the end of the furthest access
 
     /// Whether a load gives what the chip's would.
     bool is_known(bool computes_vectors) const { return (kept || computes_vectors) && !uncomputed; }
@@ -41,10 +42,16 @@ class MainMemory {
   /// Says where an access that no array holds lies.
   virtual std::string describe_stray(Address address, Bytes size) const;
 
-  /// For each argument of a launch that a timing run has just made, whether it wrote that array. Forgets it.
-  std::vector<std::uint8_t> take_writes(const Launch& launch);
-  /// Stands in for running a launch that writes those of its arguments.
-  void repeat_writes(const Launch& launch, const std::vector<std::uint8_t>& written);
+  /// What a launch did with the array of one argument.
+  struct Use {
+    bool written = false;
+    Bytes reached = 0;
+  };
+  /// Of a launch that a timing run has just made. Forgets it.
+  std::vector<Use> take_uses(const Launch& launch);
+  /// Stands in for running a launch that uses its arguments so. Returns false if an array is too small for
+  /// that.
+  bool repeat_uses(const Launch& launch, const std::vector<Use>& uses);
 
   /// Moves a request's bytes to or from its buffer. For a kernel that does not compute its vectors, only
   /// index arrays move.
@@ -57,6 +64,8 @@ class MainMemory {
 
  private:
   const Extent* at_or_before(Address address) const;
+  /// Null for an empty array.
+  Extent* extent_of(const Argument& argument);
 
   std::vector<Address> addresses_;
   std::vector<Extent> extents_;  ///< by address

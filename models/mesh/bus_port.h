@@ -18,6 +18,16 @@ struct alignas(64) BusPort {
     *senders |= std::uint64_t{1} << position;
   }
 
+  /// As Fifo has them, for both.
+  void save(Cycles base, std::vector<Cycles>& state) const {
+    send.save(base, state);
+    receive.save(base, state);
+  }
+  void restore(Cycles base, const Cycles*& state) {
+    send.restore(base, state);
+    receive.restore(base, state);
+  }
+
   Fifo receive;
   /// CPEs run ahead of each other, so each one promises that it will put nothing before this cycle.
   Cycles quiet_until = 0;

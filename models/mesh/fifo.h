@@ -39,7 +39,7 @@ class Fifo {
   const Slot& front() const { return slot(head_); }
   const std::int64_t* front_values() const { return &values_[head_ * lanes_]; }
   void pop(Cycles free_at) {
-    slot(head_).time = free_at;
+    slot(head_).time = last_freed_ = free_at;
     if (++head_ == depth_) head_ = 0;
     --size_;
   }
@@ -57,6 +57,7 @@ class Fifo {
   void save(Cycles base, std::vector<Cycles>& state) const {
     const std::size_t count = state.size();
     state.push_back(0);
+    if (last_freed_ <= base) return;
     // Slots fall free in order, so only the newest ones can be later than `base`.
     for (int at = tail_; state[count] < depth_; ++state[count]) {
       at = (at == 0 ? depth_ : at) - 1;
@@ -65,15 +66,18 @@ class Fifo {
     }
   }
 
-  /// Empties the FIFO, takes its times from what `save` wrote, and advances `state` past that.
+  /// Gives an empty FIFO the times that `save` wrote, and advances `state` past them.
   void restore(Cycles base, const Cycles*& state) {
-    clear();
     const Cycles count = *state++;
+    if (count == 0 && last_freed_ <= base) return;
+    clear();
+    if (count > 0) last_freed_ = base + *state;
     for (int newer = 0; newer < count; ++newer) slot(depth_ - 1 - newer).time = base + *state++;
   }
 
   void clear() {
     head_ = tail_ = size_ = 0;
+    last_freed_ = 0;
     for (int at = 0; at < depth_; ++at) slot(at) = {};
   }
 
@@ -91,6 +95,7 @@ class Fifo {
   std::uint16_t size_ = 0;
   std::uint16_t depth_;
   std::unique_ptr<Line[]> lines_;
+  Cycles last_freed_ = 0;
   int lanes_;
   std::vector<std::int64_t, boost::alignment::aligned_allocator<std::int64_t, 64>> values_;
 };

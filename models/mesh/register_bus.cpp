@@ -58,7 +58,7 @@ void RegisterBus::reset(bool moves_data) {
   senders_ = 0;
   next_departure_ = next_arrival_ = 0;
   undecided_ = cores::kNever;
-  in_barrier_ = 0;
+  in_barrier_ = narrowed_ = 0;
 }
 
 void RegisterBus::enter_barrier(int position, Cycles time, std::uint64_t mask) {
@@ -128,19 +128,19 @@ inline void RegisterBus::depart(int position) {
 
 inline bool RegisterBus::deliver() {
   const Fifo::Slot item = in_flight_.front();
-  const bool broadcast = item.target == BusPort::kEveryone;
-  BusPort* const first = ports_.data() + (broadcast ? 0 : item.target);
-  BusPort* const last = broadcast ? ports_.data() + ports_.size() : first + 1;
-  const BusPort* const sender = broadcast ? &ports_[item.sender] : nullptr;
+  const std::uint64_t everyone = narrowed_ != 0 ? narrowed_ : UINT64_MAX >> (64 - ports_.size());
+  const std::uint64_t receivers = item.target == BusPort::kEveryone
+                                      ? everyone & ~(std::uint64_t{1} << item.sender)
+                                      : std::uint64_t{1} << item.target;
 
   Cycles arrival = std::max(item.time, next_arrival_);
-  for (const BusPort* port = first; port != last; ++port) {
-    if (port == sender) continue;
-    if (port->receive.full()) return false;
-    arrival = std::max(arrival, port->receive.room());
+  for (std::uint64_t rest = receivers; rest != 0; rest &= rest - 1) {
+    const BusPort& port = ports_[std::countr_zero(rest)];
+    if (port.receive.full()) return false;
+    arrival = std::max(arrival, port.receive.room());
   }
-  for (BusPort* port = first; port != last; ++port) {
-    if (port == sender) continue;
+  for (std::uint64_t rest = receivers; rest != 0; rest &= rest - 1) {
+    BusPort* const port = &ports_[std::countr_zero(rest)];
     if (moves_data_) isa::copy_lanes(port->receive.room_values(), in_flight_.front_values(), lanes_);
     port->receive.push({arrival, item.sender, item.target, item.doubt, item.instruction});
     if (port->waits_for == BusPort::Wait::kItem) {
@@ -161,7 +161,7 @@ inline bool RegisterBus::deliver() {
     if (senders_ == 0 || in_flight_.full()) return;
     const int position = oldest_sender();
     const Cycles put = ports_[position].send.front().time;
-    if (put >= quiet_until && !is_first(position, put)) {
+    if (put >= quiet_until && narrowed_ == 0 && !is_first(position, put)) {
       undecided_ = put;
       return;
     }
@@ -174,24 +174,26 @@ bool RegisterBus::drained() const {
          std::all_of(ports_.begin(), ports_.end(), [](const BusPort& port) { return port.receive.empty(); });
 }
 
-void RegisterBus::save(Cycles base, std::vector<Cycles>& state) const {
+void RegisterBus::save_wire(Cycles base, std::vector<Cycles>& state) const {
   state.push_back(std::max<Cycles>(next_departure_ - base, 0));
   state.push_back(std::max<Cycles>(next_arrival_ - base, 0));
   in_flight_.save(base, state);
-  for (const BusPort& port : ports_) {
-    port.send.save(base, state);
-    port.receive.save(base, state);
-  }
 }
 
-void RegisterBus::restore(Cycles base, const Cycles*& state) {
+void RegisterBus::restore_wire(Cycles base, const Cycles*& state) {
   next_departure_ = base + *state++;
   next_arrival_ = base + *state++;
   in_flight_.restore(base, state);
-  for (BusPort& port : ports_) {
-    port.send.restore(base, state);
-    port.receive.restore(base, state);
-  }
+}
+
+void RegisterBus::save(Cycles base, std::vector<Cycles>& state) const {
+  save_wire(base, state);
+  for (const BusPort& port : ports_) port.save(base, state);
+}
+
+void RegisterBus::restore(Cycles base, const Cycles*& state) {
+  restore_wire(base, state);
+  for (BusPort& port : ports_) port.restore(base, state);
 }
 
 }  // namespace swsim

@@ -63,6 +63,12 @@ class RegisterBus : public sc_core::sc_module, public BusInterface {
   virtual void save(Cycles base, std::vector<Cycles>& state) const;
   /// Takes that back, and advances `state` past it.
   virtual void restore(Cycles base, const Cycles*& state);
+  /// The same for the stock bus without its ports.
+  void save_wire(Cycles base, std::vector<Cycles>& state) const;
+  void restore_wire(Cycles base, const Cycles*& state);
+  /// For the stock bus, until `widen`: one CPE sends, and a broadcast reaches only the positions in `mask`.
+  void narrow(std::uint64_t mask) { narrowed_ = mask; }
+  void widen() { narrowed_ = 0; }
 
  protected:
   /// Both are at least 1.
@@ -96,6 +102,7 @@ class RegisterBus : public sc_core::sc_module, public BusInterface {
   Bus kind_ = Bus::kRow;
   std::vector<int>* woken_ = nullptr;
   std::uint64_t in_barrier_ = 0;  ///< a bit for each CPE
+  std::uint64_t narrowed_ = 0;
   MeshConfig config_;
 };
 

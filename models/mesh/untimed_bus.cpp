@@ -15,6 +15,7 @@ namespace swsim::cores {
     return values;
   }
   const std::int64_t end = receive.empty() ? bus->sent_ : receive.front().time;
+  if (after_own <= sure) sure = std::max(sure, end);
   while (sure < end && !bus->is_own(*this, sure)) ++sure;
   return next != sure ? take() : nullptr;
 }
@@ -29,6 +30,7 @@ UntimedBus::UntimedBus(int length, int depth, int lanes)
                        .send = Fifo(1, lanes)},
                       0,
                       0,
+                      0,
                       values_.data(),
                       mask_,
                       lanes,
@@ -40,7 +42,7 @@ void UntimedBus::reset() {
   sent_ = room_until_ = others_ = 0;
   for (UntimedPort& port : ports_) {
     port.receive.clear();
-    port.next = port.sure = 0;
+    port.next = port.sure = port.after_own = 0;
   }
 }
 

@@ -16,8 +16,9 @@ struct UntimedPort : BusPort {
   /// The next item's values, which it takes; null if there is none.
   const std::int64_t* take() { return next != sure ? &broadcasts[(next++ & mask) * lanes] : look(); }
 
-  std::int64_t next = 0;  ///< the broadcast that it has come to
-  std::int64_t sure = 0;  ///< up to here, those are the next items
+  std::int64_t next = 0;       ///< the broadcast that it has come to
+  std::int64_t sure = 0;       ///< up to here, those are the next items
+  std::int64_t after_own = 0;  ///< none of its own broadcasts lies here or later
   const std::int64_t* broadcasts = nullptr;
   std::int64_t mask = 0;  ///< of the ring of broadcasts
   int lanes = 0;
@@ -47,6 +48,7 @@ class UntimedBus {
     if (target != BusPort::kEveryone) return put_to(ports_[target].receive);
     const std::int64_t slot = sent_++ & mask_;
     senders_[slot] = sender;
+    ports_[sender].after_own = sent_;
     return &values_[slot * lanes_];
   }
 

@@ -5,23 +5,6 @@
 namespace swsim::cores {
 namespace {
 
-/// A bit for each register that the loop changes only by adding what is the same in
-/// every iteration.
-std::uint64_t stepped_registers(const Op* loop) {
-  std::uint64_t written = 0;
-  for (const Op* op = loop; op != loop + loop->jump; ++op) written |= std::uint64_t{1} << op->d;
-  std::uint64_t stepped = written;
-  const Op* skippable_until = loop;
-  for (const Op* op = loop; op != loop + loop->jump; ++op) {
-    const bool steps = (op->action == Action::kAdd || op->opcode == Opcode::subl) && op->a == op->d &&
-                       (written >> op->b & 1) == 0;
-    if (op->branches() && op->action != Action::kNext)
-      skippable_until = std::max(skippable_until, op + op->jump);
-    if (!steps || op < skippable_until) stepped &= ~(std::uint64_t{1} << op->d);
-  }
-  return stepped;
-}
-
 /// Whether the loop waits until this word is no longer negative. Such a reply word follows the requests in
 /// flight, which stay so across a jump, and not the iterations.
 bool is_awaited(const Op* loop, std::int32_t address) {
@@ -45,19 +28,14 @@ void LoopValues::take(const Core& core) {
   });
 }
 
-bool stores_in(const Op* loop) {
-  return std::any_of(loop, loop + loop->jump,
-                     [](const Op& op) { return op.writes_memory() && op.space != Space::kMemory; });
-}
-
 void leave_out(Core& core, const LoopValues& earlier, std::int64_t iterations) {
   CoreState::Loop& loop = core.state().loop();
   Registers& registers = core.state().registers;
   const std::int64_t periods = iterations / (loop.iteration - earlier.iteration);
-  const std::uint64_t stepped = stepped_registers(loop.op);
+  const LoopFacts& facts = core.job().code.facts_of(loop.op);
   for (Reg reg = 1; reg < kAllRegisters; ++reg) {
     if (!registers.knows(reg) || registers[reg] == earlier.scalars[reg]) continue;
-    if ((stepped >> reg & 1) == 0) registers.forget(reg, doubt_from(*loop.op));
+    if ((facts.stepped >> reg & 1) == 0) registers.forget(reg, doubt_from(*loop.op));
     const std::int64_t step = wrapping_subtract(registers[reg], earlier.scalars[reg]);
     registers[reg] = wrapping_add(registers[reg], wrapping_multiply(step, periods));
   }
@@ -65,7 +43,7 @@ void leave_out(Core& core, const LoopValues& earlier, std::int64_t iterations) {
   loop.counter = wrapping_add(loop.counter, wrapping_multiply(iterations, loop.op->detail));
   registers.set(loop.op->a, loop.counter);
 
-  if (!stores_in(loop.op)) return;
+  if (!facts.stores) return;
   LdmStore& ldm = core.ldm();
   for (const Word& word : earlier.words) {
     if (Word::at(ldm, word.address) != word && !is_awaited(loop.op, word.address))

@@ -16,9 +16,6 @@ struct LoopValues {
   std::vector<Word> words;
 };
 
-/// Whether the loop stores to LDM.
-bool stores_in(const Op* loop);
-
 /// The core stands between two iterations of its innermost loop, a few after `earlier`, and `iterations` is a
 /// multiple of those few. The counter moves on, and so does each register that only takes equal steps.
 /// Whatever else has changed since `earlier` is unknown afterwards, until the loop computes it afresh.

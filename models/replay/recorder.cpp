@@ -84,7 +84,7 @@ bool Recorder::extrapolate() {
 void Recorder::repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations) {
   const std::int64_t periods = iterations / (latest.counter - earlier.counter);
   const CoreState& first = team_->cores.front()->state();
-  skipped_stores_ = skipped_stores_ || stores_in(first.loop().op);
+  skipped_stores_ = skipped_stores_ || team_->cores.front()->job().code.facts_of(first.loop().op).stores;
   team_->cores.front()->check_length(static_cast<double>(latest.base - earlier.base) *
                                      static_cast<double>(periods));
   for (std::size_t member = 0; member < team_->cores.size(); ++member) {
@@ -202,16 +202,12 @@ std::vector<Recording::Range> Recorder::ranges() const {
   return merged;
 }
 
-std::vector<Recording::Count> Recorder::counts_since(const std::vector<CoreCounts>& earlier) const {
+std::vector<Count> Recorder::counts_since(const std::vector<CoreCounts>& earlier) const {
   std::vector<CoreCounts> now;
   team_->save_counts(now);
-  std::vector<Recording::Count> counts;
-  for (int member = 0; member < std::ssize(now); ++member) {
-    const CoreCounts added = now[member].since(earlier[member]);
-    for (int slot = 0; slot < kMostStatistics; ++slot) {
-      if (added.values[slot] != 0) counts.push_back({member, slot, added.values[slot]});
-    }
-  }
+  std::vector<Count> counts;
+  for (int member = 0; member < std::ssize(now); ++member)
+    append_counts(member, now[member].since(earlier[member]), counts);
   return counts;
 }
 
@@ -246,7 +242,7 @@ void Recorder::finish(Region& region) {
   }
   recording.counts = counts_since(counters_);
   recording.instructions = (loop_[loop_->jump].number - loop_->number) * std::ssize(team_->cores);
-  for (const Recording::Count& count : recording.counts)
+  for (const Count& count : recording.counts)
     recording.instructions += count.slot == Counters::kInstructions.slot() ? count.amount : 0;
   if (first_turn_ && first_turn_->interruptions == total(&Footprint::misses)) {
     recording.first_turn = {std::move(first_turn_->timing), base_ + recording.cycles - first_turn_->base,

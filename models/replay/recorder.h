@@ -54,7 +54,7 @@ class Recorder {
   void repeat_timing(const Turn& earlier, const Turn& latest, std::int64_t periods) const;
   void repeat(const Turn& earlier, const Turn& latest, std::int64_t iterations);
   std::vector<Recording::Range> ranges() const;
-  std::vector<Recording::Count> counts_since(const std::vector<CoreCounts>& earlier) const;
+  std::vector<Count> counts_since(const std::vector<CoreCounts>& earlier) const;
   std::vector<Scalars> entry_scalars() const;
   std::int64_t total(std::int64_t Footprint::*what) const;
 

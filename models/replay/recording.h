@@ -37,12 +37,6 @@ struct Recording {
     std::vector<Word> words_written;
     std::vector<CodeLines> lines;
   };
-  /// What it added to a statistic of one of Team::counts.
-  struct Count {
-    int member = 0;
-    int slot = 0;
-    std::int64_t amount = 0;
-  };
   /// LDM that some CPE may have accessed, counted from the entry value of `origin`.
   struct Range {
     Reg origin = kZero;

@@ -35,11 +35,6 @@ std::string code_of(const Op* loop) {
 
 }  // namespace
 
-std::size_t Region::Hash::operator()(const Team::Timing& key) const {
-  return std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(key.data()), key.size() * sizeof(Cycles)});
-}
-
 bool Region::pays() const {
   constexpr std::int64_t kFewestInstructions = 48;
   constexpr std::int64_t kTrials = 16;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "models/replay/recording.h"
+#include "models/replay/round_book.h"
 
 namespace swsim::cores {
 
@@ -38,15 +39,11 @@ class Region {
   void forget();
 
  private:
-  struct Hash {
-    std::size_t operator()(const Team::Timing& key) const;
-  };
-
   void append_inputs(const Team& team, Team::Timing& key) const;
 
   Scope scope_;
   std::uint64_t inputs_ = 0;  ///< every register whose entry value has mattered in any run
-  std::unordered_map<Team::Timing, std::vector<Recording>, Hash> recordings_;
+  std::unordered_map<Team::Timing, std::vector<Recording>, Team::Hash> recordings_;
   Bytes bytes_ = 0;
   std::int64_t hits_ = 0;
   std::int64_t misses_ = 0;
@@ -65,11 +62,13 @@ class RegionLibrary {
   void review(const Op* loop);
   /// The region at `loop` had iterations left out.
   void note_extrapolation(const Op* loop);
+  RoundBook& rounds_of(const Op* loop) { return rounds_.try_emplace(loop, loop).first->second; }
 
  private:
   Job* job_ = nullptr;
   std::unordered_map<std::string, Region> regions_;
   std::vector<Region*> at_;  ///< by op
+  std::unordered_map<const Op*, RoundBook> rounds_;
   std::int64_t reviews_ = 0;
 };
 

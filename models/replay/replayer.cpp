@@ -2,12 +2,14 @@
 
 namespace swsim::cores {
 
-Replayer::Replayer(const Config& config, const std::vector<Core*>& cores, Mesh& mesh, std::vector<int>& ready)
+Replayer::Replayer(const Config& config, const std::vector<Core*>& cores, Mesh& mesh, bool stock,
+                   std::vector<int>& ready)
     : rows_(config.mesh.rows),
       ready_(ready),
       alone_(cores.size()),
       together_(mesh.buses().size() + 1),
-      recording_(cores.size()) {
+      recording_(cores.size()),
+      rounds_missed_(cores.size()) {
   for (Core* core : cores) {
     footprints_.emplace_back(config.cpe.ldm);
     for (const auto scope :
@@ -20,6 +22,7 @@ Replayer::Replayer(const Config& config, const std::vector<Core*>& cores, Mesh& 
     together_.back().team.buses.push_back(mesh.buses()[bus].get());
   }
   together_.back().team.whole_group = true;
+  if (stock) rounds_.emplace(config.mesh, together_.back().team, footprints_);
 }
 
 Replayer::Meeting& Replayer::meeting_for(const Core& cpe, Region::Scope scope) {
@@ -30,6 +33,10 @@ Replayer::Meeting& Replayer::meeting_for(const Core& cpe, Region::Scope scope) {
 }
 
 bool Replayer::arrive(Core& cpe, Stop stop, const Op* loop) {
+  if (rounds_ && !rounds_->runners().empty()) {
+    if (rounds_->arrive()) wake_after_rounds();
+    return false;
+  }
   if (stop == Stop::kAtLoop) {
     Meeting& meeting = meeting_for(cpe, library_->find(loop)->scope());
     const std::int32_t end = loop[loop->jump].number;
@@ -41,6 +48,12 @@ bool Replayer::arrive(Core& cpe, Stop stop, const Op* loop) {
   }
   Meeting* meeting = recording_[cpe.index()];
   if (meeting == nullptr) return true;
+  if (is_round(*meeting, stop, loop)) {
+    if (!footprints_[cpe.index()].watches_rounds) return true;
+    if (rounds_missed_[cpe.index()] == 0) return attend(*meeting, cpe, stop, loop);
+    --rounds_missed_[cpe.index()];
+    return true;
+  }
   const Recorder& recorder = meeting->recorder;
   const bool meets =
       stop == Stop::kLoopExit ? loop == recorder.loop() : stop == Stop::kBlockTurn || recorder.studies(loop);
@@ -60,10 +73,18 @@ bool Replayer::attend(Meeting& meeting, Core& cpe, Stop stop, const Op* loop) {
     ++waiting_;
     return false;
   }
-  if (meeting.team.drained()) {
-    hold(meeting);
-  } else {
+  if (!meeting.team.drained()) {
     give_up(meeting);
+  } else if (!is_round(meeting, stop, loop)) {
+    hold(meeting);
+  } else if (!rounds_->begin(library_->rounds_of(loop))) {
+    miss_round();
+  } else {
+    fruitless_rounds_ = 0;
+    waiting_ -= static_cast<int>(meeting.waiting.size()) - 1;
+    meeting.waiting.clear();
+    wake_after_rounds();
+    return false;
   }
   meeting.waiting.pop_back();
   dismiss(meeting);
@@ -101,6 +122,29 @@ void Replayer::enter(Meeting& meeting) {
   meeting.recorder.begin(meeting.team, footprints_, meeting.loop, base, timing_,
                          region.find_alike(meeting.team));
   set_recording(meeting, true);
+  if (rounds_ && meeting.team.whole_group) watch_rounds(true);
+}
+
+bool Replayer::is_round(const Meeting& meeting, Stop stop, const Op* loop) {
+  return stop == Stop::kLoopTurn && loop->in_rounds && loop != meeting.recorder.loop();
+}
+
+void Replayer::watch_rounds(bool on) {
+  for (Footprint& footprint : footprints_) footprint.watches_rounds = on;
+  std::ranges::fill(rounds_missed_, 0);
+  fruitless_rounds_ = 0;
+}
+
+/// The first round of cold code usually fails, and the next does not.
+void Replayer::miss_round() {
+  constexpr int kMostFruitless = 8;
+  if (++fruitless_rounds_ == kMostFruitless) watch_rounds(false);
+}
+
+void Replayer::wake_after_rounds() {
+  std::ranges::copy(rounds_->runners(), std::back_inserter(ready_));
+  if (!rounds_->runners().empty()) return;
+  for (const Core* cpe : together_.back().team.cores) ready_.push_back(cpe->index());
 }
 
 void Replayer::give_up(Meeting& meeting) {
@@ -108,6 +152,10 @@ void Replayer::give_up(Meeting& meeting) {
     for (Core* cpe : meeting.waiting) cpe->enter_loop(Entry::kPlain);
     library_->find(meeting.loop)->miss();
     library_->review(meeting.loop);
+  } else if (is_round(meeting, meeting.stop, meeting.loop)) {
+    for (int& missed : rounds_missed_) ++missed;
+    for (const Core* cpe : meeting.waiting) --rounds_missed_[cpe->index()];
+    miss_round();
   } else if (meeting.stop == Stop::kLoopTurn) {
     meeting.recorder.stop_studying(meeting.loop);
   } else if (meeting.stop == Stop::kBlockTurn) {

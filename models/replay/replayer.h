@@ -9,13 +9,15 @@
 
 #include "models/mesh/mesh.h"
 #include "models/replay/recorder.h"
+#include "models/replay/rounds.h"
 
 namespace swsim::cores {
 
 class Replayer {
  public:
-  /// Adds a CPE to `ready` when it may run on after a meeting.
-  Replayer(const Config& config, const std::vector<Core*>& cores, Mesh& mesh, std::vector<int>& ready);
+  /// Adds a CPE to `ready` when it may run on after a meeting. `stock`: no CPE and no bus has been replaced.
+  Replayer(const Config& config, const std::vector<Core*>& cores, Mesh& mesh, bool stock,
+           std::vector<int>& ready);
 
   void start(RegionLibrary& library) { library_ = &library; }
 
@@ -42,6 +44,10 @@ class Replayer {
   bool attend(Meeting& meeting, Core& cpe, Stop stop, const Op* loop);
   void hold(Meeting& meeting);
   void enter(Meeting& meeting);
+  static bool is_round(const Meeting& meeting, Stop stop, const Op* loop);
+  void watch_rounds(bool on);
+  void miss_round();
+  void wake_after_rounds();
   void give_up(Meeting& meeting);
   void dismiss(Meeting& meeting);
   void set_recording(Meeting& meeting, bool on);
@@ -53,6 +59,9 @@ class Replayer {
   std::vector<Meeting> together_;    ///< each row, each column, then the group
   std::vector<Meeting*> recording_;  ///< by CPE
   std::deque<Footprint> footprints_;
+  std::optional<Rounds> rounds_;
+  std::vector<int> rounds_missed_;  ///< by CPE: meetings before a round that ended without it
+  int fruitless_rounds_ = 0;
   int waiting_ = 0;
   Team::Timing timing_;
 };

@@ -11,8 +11,11 @@ namespace {
 constexpr std::int64_t kLastIterations = 2;
 /// Iterations before a jump that show which integers the loop carries.
 constexpr std::int64_t kCompared = 2;
-/// Two windows and a jump of two iterations each, a warm-up, the iteration under way, those and the last two.
-constexpr std::int64_t kShortestLoop = 12;
+/// Two windows and a jump of two iterations each, a warm-up, the iteration under way, and the last two.
+constexpr std::int64_t kShortestLoop = 10;
+/// Up to here the iterations to compare are a good part of those that run, so they are kept in advance.
+constexpr std::int64_t kFewIterations = 128;
+
 constexpr double kRefreshesInWindow = 16;
 /// What a window costs at least, in Job::effort's unit.
 constexpr std::int64_t kEffortOfWindow = 500'000;
@@ -22,6 +25,7 @@ constexpr std::int64_t kEffortOfFirstWindow = 1'500'000;
 /// slowly, and only while they run, so this share of a loop's effort goes by before the first jump.
 constexpr double kSettling = 0.7;
 constexpr double kAgreement = 0.01;
+constexpr double kEvenness = 0.001;
 constexpr double kMostDoubt = 0.04;
 
 /// Marks are an even number of iterations apart, because double buffering alternates, and thin out.
@@ -40,7 +44,6 @@ SteadyLoops::SteadyLoops(const Config& config, Job& job, int cpes, std::int64_t 
     : job_(job),
       cpes_(cpes),
       effort_(effort),
-      least_effort_(std::min(effort, kUsualEffort)),
       shortest_window_(std::llround(kRefreshesInWindow * config.memory.timing.refi * config.clock)),
       followed_(job.code.ops.size()),
       open_(cpes) {
@@ -87,7 +90,7 @@ void SteadyLoops::enter(int number, Core& cpe, const Op* loop) {
     Run run{.loop = loop, .count = count, .effort = effort_, .absent = finished_};
     // The executions of an inner loop share it.
     for (int depth = 0; depth < core.depth; ++depth)
-      run.effort = std::max(run.effort / core.loops[depth].count, least_effort_);
+      run.effort = std::max(run.effort / core.loops[depth].count, least_effort());
     run.iteration.assign(cpes_, -1);
     run.next_mark.assign(cpes_, 0);
     found = runs_.emplace(std::move(key), std::move(run)).first;
@@ -102,8 +105,11 @@ void SteadyLoops::enter(int number, Core& cpe, const Op* loop) {
 
 void SteadyLoops::turn(int number, Core& cpe, Run& run) {
   const std::int64_t iteration = ++run.iteration[number];
-  if (iteration == run.jump_from - kCompared) run.before_jump[number].take(cpe);
-  if (iteration == run.jump_from) leave_out(cpe, run.before_jump[number], run.jump);
+  if (iteration >= run.compared_from && (iteration <= run.jump_from || run.compares_ahead)) {
+    LoopValues& earlier = run.earlier[number * kCompared + iteration % kCompared];
+    if (iteration == run.jump_from) leave_out(cpe, earlier, run.jump);
+    earlier.take(cpe);
+  }
   if (run.jumps_left == 0) return;
   std::size_t& next = run.next_mark[number];
   if (next == run.marks.size()) {
@@ -167,6 +173,42 @@ const SteadyLoops::Mark* SteadyLoops::window_before(const Run& run, const Mark& 
   return nullptr;
 }
 
+bool SteadyLoops::uses_indices(const Mark& from, const Mark& to) {
+  return !std::ranges::equal(from.counters, to.counters, [](const Counters& then, const Counters& now) {
+    return then[Counters::kIndexAccesses] == now[Counters::kIndexAccesses];
+  });
+}
+
+/// Whether the last two stretches between marks took all but the same time on every CPE. They do if all DMA
+/// is hidden, and then refresh and drift hardly matter.
+bool SteadyLoops::is_even(const Run& run) const {
+  if (run.complete_marks < run.first_unused_mark + 3) return false;
+  const Mark* const marks = &run.marks[run.complete_marks - 3];
+  const auto pace_of = [&](int cpe, int stretch) {
+    return static_cast<double>(marks[stretch + 1].times[cpe] - marks[stretch].times[cpe]) /
+           static_cast<double>(marks[stretch + 1].iteration - marks[stretch].iteration);
+  };
+  for (int cpe = 0; cpe < cpes_; ++cpe) {
+    if (std::abs(pace_of(cpe, 1) - pace_of(cpe, 0)) > kEvenness * pace_of(cpe, 0)) return false;
+  }
+  return marks[2].latest - marks[0].latest >= shortest_window_ / 2 &&
+         marks[2].skipped.cycles == marks[0].skipped.cycles && !uses_indices(marks[0], marks[2]) &&
+         pace(run, marks[0], marks[2]).doubt <= kMostDoubt;
+}
+
+std::int64_t SteadyLoops::foremost(const Run& run) const {
+  std::int64_t iteration = 0;
+  for (int number = 0; number < cpes_; ++number) {
+    if (run.holds(number)) iteration = std::max(iteration, run.iteration[number]);
+  }
+  return iteration;
+}
+
+void SteadyLoops::start_comparing(Run& run) const {
+  run.compared_from = foremost(run) + 1;
+  run.earlier.resize(cpes_ * kCompared);
+}
+
 void SteadyLoops::consider(Run& run) {
   const Mark& last = run.marks[run.complete_marks - 1];
   // CPEs that have left no longer compete for memory, so the pace is another since.
@@ -174,21 +216,29 @@ void SteadyLoops::consider(Run& run) {
          run.marks[run.first_unused_mark].latest < run.last_exit) {
     ++run.first_unused_mark;
   }
+  if (run.complete_marks == 1 && run.count <= kFewIterations &&
+      (last.latest - run.began) * run.count > 4 * shortest_window_) {
+    run.compares_ahead = true;
+    start_comparing(run);
+  }
+  // The pace may yet change with the addresses, which only a loop that matters little can overlook.
+  if (!run.jumps_left && effort_ < kUsualEffort && is_even(run)) {
+    run.jumps_left = 1;
+    return jump(run, *(&last - 2), last, 0);
+  }
   const std::int64_t settling = std::llround(kSettling * static_cast<double>(run.effort));
   if (last.iteration <= run.jump_from || last.effort - run.marks.front().effort < settling) return;
   // The first two windows grow with the loop, until the noise in them has evened out.
   const std::int64_t iterations = run.jumps_left ? 1 : ceil_div(last.iteration, 3);
   const std::int64_t effort =
       run.jumps_left ? kEffortOfWindow
-                     : std::max(kEffortOfWindow, kEffortOfFirstWindow * least_effort_ / kUsualEffort);
+                     : std::max(kEffortOfWindow, kEffortOfFirstWindow * least_effort() / kUsualEffort);
   const Mark* middle = window_before(run, last, iterations, effort);
   if (middle == nullptr) return;
   const Mark* first =
       run.jumps_left ? &run.marks[run.first_unused_mark] : window_before(run, *middle, iterations, effort);
   if (first == nullptr) return;
-  for (int number = 0; number < cpes_; ++number) {
-    if (last.counters[number].since(first->counters[number])[Counters::kIndexAccesses] != 0) return;
-  }
+  if (uses_indices(*first, last)) return;
   const Pace both = pace(run, *first, last);
   if (both.doubt > kMostDoubt) return;
   const Mark& shortest = *window_before(run, last, 1, kEffortOfWindow);
@@ -196,7 +246,7 @@ void SteadyLoops::consider(Run& run) {
     const double difference = pace(run, *first, *middle).cycles - pace(run, *middle, last).cycles;
     if (std::abs(difference) > kAgreement * both.cycles) return;
     const std::int64_t windows =
-        std::max(run.effort - settling, least_effort_) / (last.effort - shortest.effort);
+        std::max(run.effort - settling, least_effort()) / (last.effort - shortest.effort);
     // Any jump brings an error, which is not worth it for less than half of the work.
     const bool pays = run.count - last.iteration > 2 * windows * (last.iteration - shortest.iteration);
     run.jumps_left = pays ? 1 + windows : 0;
@@ -226,17 +276,16 @@ SteadyLoops::Pace SteadyLoops::pace(const Run& run, const Mark& from, const Mark
 
 /// Leaves out an equal share of what the remaining windows, of `window` iterations each, will not cover.
 void SteadyLoops::jump(Run& run, const Mark& from, const Mark& to, std::int64_t window) {
-  std::int64_t foremost = 0;
-  for (int number = 0; number < cpes_; ++number) {
-    if (run.holds(number)) foremost = std::max(foremost, run.iteration[number]);
-  }
-  const std::int64_t remaining = run.count - run.left_out - kLastIterations - foremost - 1 - kCompared;
+  if (!run.compares_ahead) start_comparing(run);
+  // What the last jump has made unknown must be computed afresh before it is compared.
+  const std::int64_t start =
+      std::max({foremost(run) + 1, run.compared_from + kCompared, run.jump_from + 2 * kCompared});
+  const std::int64_t remaining = run.count - run.left_out - kLastIterations - start;
   const std::int64_t jumps = (*run.jumps_left)--;
   const std::int64_t iterations = (remaining - (jumps - 1) * window) / jumps / 2 * 2;
   run.first_unused_mark = &to - run.marks.data();
   if (iterations <= 0) return;
-  run.jump_from = foremost + 1 + kCompared;
-  run.before_jump.resize(cpes_);
+  run.jump_from = start;
   run.jump = iterations;
   run.left_out += iterations;
   job_.left_out_iterations = true;

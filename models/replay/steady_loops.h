@@ -80,8 +80,10 @@ class SteadyLoops {
     std::optional<std::int64_t> jumps_left;  ///< chosen when the first two windows agree
     std::int64_t jump_from = -1;             ///< the latest jump
     std::int64_t jump = 0;
-    std::vector<LoopValues> before_jump;
-    std::int64_t left_out = 0;  ///< in all jumps
+    std::vector<LoopValues> earlier;  ///< for each CPE, those of its latest iterations
+    std::int64_t compared_from = INT64_MAX;
+    bool compares_ahead = false;  ///< and not only just before a jump
+    std::int64_t left_out = 0;    ///< in all jumps
     double last_pace = 0;
     double pace_changes = 0;  ///< from window to window: their squares, relative to the pace
     int windows = 0;
@@ -101,6 +103,10 @@ class SteadyLoops {
   void turn(int number, Core& cpe, Run& run);
   void leave(int number, const Core& cpe);
   void complete_marks(Run& run);
+  static bool uses_indices(const Mark& from, const Mark& to);
+  bool is_even(const Run& run) const;
+  std::int64_t foremost(const Run& run) const;
+  void start_comparing(Run& run) const;
   void consider(Run& run);
   /// The latest mark that leaves a full window, of at least `iterations` and `effort`, before `end`; or null.
   const Mark* window_before(const Run& run, const Mark& end, std::int64_t iterations,
@@ -108,11 +114,12 @@ class SteadyLoops {
   Pace pace(const Run& run, const Mark& from, const Mark& to) const;
   void jump(Run& run, const Mark& from, const Mark& to, std::int64_t window);
   void account(Run& run, const Mark& from, const Mark& to);
+  /// For the windows of any one loop.
+  std::int64_t least_effort() const { return std::min(effort_, kUsualEffort); }
 
   Job& job_;
   int cpes_;
   std::int64_t effort_;
-  std::int64_t least_effort_;  ///< for the windows of any one loop
   Cycles shortest_window_;
   std::vector<std::uint8_t> followed_;             ///< by instruction
   Runs runs_;                                      ///< by loop and by the counters of the loops around it

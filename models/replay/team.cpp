@@ -1,10 +1,22 @@
 #include "models/replay/team.h"
 
 namespace swsim::cores {
-namespace {
+
+void append_counts(int member, const CoreCounts& added, std::vector<Count>& counts) {
+  for (int slot = 0; slot < kMostStatistics; ++slot) {
+    if (added.values[slot] != 0) counts.push_back({member, slot, added.values[slot]});
+  }
+}
+
+std::size_t Team::Hash::operator()(const Timing& timing) const {
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(timing.data()), timing.size() * sizeof(Cycles)});
+}
 
 /// A time that is over when the next instruction can issue has no effect, so it is saved as that cycle.
-void save_core(const CoreState& core, int registers, Cycles base, Team::Timing& timing) {
+void save_core(const Core& cpe, Cycles base, Team::Timing& timing) {
+  const CoreState& core = cpe.state();
+  const int registers = cpe.job().code.registers();
   const Pipeline& pipeline = core.pipeline;
   const Cycles now = pipeline.now;
   const Cycles next = std::max(now, std::min(pipeline.p0, pipeline.p1));
@@ -16,18 +28,17 @@ void save_core(const CoreState& core, int registers, Cycles base, Team::Timing& 
   timing.push_back(0);
 }
 
-void restore_core(CoreState& core, Cycles base, const Cycles*& timing) {
+void restore_core(Core& cpe, Cycles base, const Cycles*& timing) {
+  CoreState& core = cpe.state();
   const Cycles now = base + *timing++;
   core.pipeline.now = now;
   core.pipeline.p0 = now + *timing++;
   core.pipeline.p1 = now + *timing++;
   core.divider = now + *timing++;
-  core.ready.fill(0);
+  // Time only moves on, so what the other registers wait for is over.
   for (; *timing != 0; ++timing) core.ready[*timing % kDecodedRegisters] = now + *timing / kDecodedRegisters;
   ++timing;
 }
-
-}  // namespace
 
 bool Team::drained() const {
   return std::all_of(buses.begin(), buses.end(), [](const RegisterBus* bus) { return bus->drained(); });
@@ -54,18 +65,23 @@ void Team::save_caches(const Op* loop, Cycles base, Timing& timing) const {
   }
 }
 
+Cycles Team::earliest() const {
+  Cycles time = kNever;
+  for (const Core* cpe : cores) time = std::min(time, cpe->state().pipeline.now);
+  return time;
+}
+
 Cycles Team::save(Timing& timing) const {
-  Cycles base = kNever;
-  for (const Core* cpe : cores) base = std::min(base, cpe->state().pipeline.now);
+  const Cycles base = earliest();
   timing.clear();
-  for (const Core* cpe : cores) save_core(cpe->state(), cpe->job().code.registers(), base, timing);
+  for (const Core* cpe : cores) save_core(*cpe, base, timing);
   for (const RegisterBus* bus : buses) bus->save(base, timing);
   return base;
 }
 
 void Team::restore(Cycles base, const Timing& timing) const {
   const Cycles* next = timing.data();
-  for (Core* cpe : cores) restore_core(cpe->state(), base, next);
+  for (Core* cpe : cores) restore_core(*cpe, base, next);
   for (RegisterBus* bus : buses) bus->restore(base, next);
 }
 

@@ -7,10 +7,22 @@
 
 namespace swsim::cores {
 
+/// What a run added to a statistic of one of Team::counts.
+struct Count {
+  int member = 0;
+  int slot = 0;
+  std::int64_t amount = 0;
+};
+
+void append_counts(int member, const CoreCounts& added, std::vector<Count>& counts);
+
 /// CPEs that are timed together, with every bus that they use: one CPE, a row, a column or a core group.
 struct Team {
   /// Everything that decides how long the team's next instructions take, relative to a base time.
   using Timing = std::vector<Cycles>;
+  struct Hash {
+    std::size_t operator()(const Timing& timing) const;
+  };
 
   std::vector<Core*> cores;
   std::vector<RegisterBus*> buses;
@@ -31,9 +43,16 @@ struct Team {
   CoreCounts& counts(std::size_t member) const {
     return member < cores.size() ? cores[member]->state().counters : buses[member - cores.size()]->counts;
   }
+  /// When the core that lags most last issued.
+  Cycles earliest() const;
   /// Overwrites `timing` and returns its base. The buses must be drained.
   Cycles save(Timing& timing) const;
   void restore(Cycles base, const Timing& timing) const;
 };
+
+/// Appends a core's part of a Team::Timing.
+void save_core(const Core& cpe, Cycles base, Team::Timing& timing);
+/// Takes that back, and advances `timing` past it.
+void restore_core(Core& cpe, Cycles base, const Cycles*& timing);
 
 }  // namespace swsim::cores

@@ -6,7 +6,7 @@
 
 namespace swsim {
 
-/// Zeroed host memory that costs nothing until it is touched.
+/// Zeroed host memory that costs nothing until it is touched. It is aligned to 64 bytes.
 class Pages {
  public:
   enum class Sharing { kPrivate, kWithChildren };
@@ -21,6 +21,7 @@ class Pages {
 
  private:
   std::byte* data_;
+  std::size_t skew_;  ///< from the mapping to the data
   std::size_t size_;
 };
 

@@ -6,8 +6,7 @@
 
 #include "models/base/error.h"
 #include "sim/compiler/emit/site_memory.h"
-#include "sim/compiler/memory/peak.h"
-#include "sim/compiler/memory/reuse.h"
+#include "sim/compiler/memory/lifetime.h"
 #include "sim/graph/training/step.h"
 
 namespace swsim::compiler {
@@ -138,7 +137,6 @@ void Arrays::give_host_work_to(Compiled& compiled) {
     outputs.push_back(
         {{graph_.type(value), graph_.shape(value)}, id, written ? stored(flow_->places[id].owner, 0) : -1});
   }
-  std::vector<bool> temporary(program_.arrays.size());
   std::vector<Lifetime> lifetimes(program_.arrays.size(), {true, true});
   // A step has no more use for its samples, and replaces its weights.
   const auto outlasts = [&](const Fill& fill) { return (*flow_)[fill.source].constant || !is_step(graph_); };
@@ -147,13 +145,11 @@ void Arrays::give_host_work_to(Compiled& compiled) {
     const bool is_output = std::ranges::count(outputs, index, &Output::stored) > 0;
     for (const int array : stored_[index].storage.arrays) {
       if (program_.arrays[array].index) continue;
-      temporary[array] = fills.empty() && !is_output;
       lifetimes[array] = {!fills.empty(), is_output || std::ranges::any_of(fills, outlasts)};
     }
   }
   compiled.memory_peak_bytes = peak_bytes(program_, lifetimes);
-  // A step keeps most of its tensors anyway.
-  const std::vector<int> renumbered = reuse_arrays(program_, temporary, is_step(graph_));
+  const std::vector<int> renumbered = reuse_arrays(program_, lifetimes);
   for (Stored& each : stored_) {
     for (int& array : each.storage.arrays) array = renumbered[array];
   }

@@ -78,6 +78,7 @@ class Compilation {
   std::vector<compiler::Contender> run() {
     for (;;) {
       lowered_ = lower_as_scheduled(graph_, lowering_, schedule_);
+      blocks_ = true;
       plain_.reset();
       try {
         return contenders(choose());
@@ -153,9 +154,10 @@ class Compilation {
 
   std::vector<std::unique_ptr<Draft>> choose() {
     const bool primitive = options_.fusion == Fusion::kPrimitive;
-    blocks_ = true;
-    blocks_ = !regroups_ || !has_awkward_blocks(*plain().flow, config_) || gains_from_blocks();
-    if (!blocks_) plain_.reset();
+    if (regroups_ && has_awkward_blocks(*plain().flow, config_) && !gains_from_blocks()) {
+      blocks_ = false;
+      plain_.reset();
+    }
     const std::optional<PrimitiveGraph> rolled = with_recurrences();
     const PrimitiveGraph& lowered = rolled ? *rolled : lowered_;
     std::vector<std::unique_ptr<Draft>> drafts;

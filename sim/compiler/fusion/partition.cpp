@@ -15,15 +15,20 @@ Partition::Partition(const Dataflow& flow) : flow_(flow), groups_(flow.size()), 
   }
 }
 
-std::vector<GroupId> Partition::producers(GroupId id) const {
-  std::vector<GroupId> found;
+template <class Visit>
+void Partition::each_producer(GroupId id, Visit visit) const {
   for (const PrimitiveId member : groups_[id].members) {
     for (const PrimitiveId input : flow_[member].inputs) {
       for (const PrimitiveId producer : flow_.producers[input]) {
-        if (group_of_[producer] != id) found.push_back(group_of_[producer]);
+        if (group_of_[producer] != id) visit(group_of_[producer]);
       }
     }
   }
+}
+
+std::vector<GroupId> Partition::producers(GroupId id) const {
+  std::vector<GroupId> found;
+  each_producer(id, [&](GroupId producer) { found.push_back(producer); });
   sort_unique(found);
   return found;
 }
@@ -40,18 +45,21 @@ std::vector<GroupId> Partition::consumers(GroupId id) const {
 }
 
 bool Partition::has_detour(GroupId from, GroupId to) const {
-  std::vector<GroupId> open = producers(to);
-  std::set<GroupId> seen(open.begin(), open.end());
-  while (!open.empty()) {
+  if (latest_[to] < latest_[from]) return false;
+  std::vector<GroupId> open{to};
+  std::vector<bool> seen(groups_.size());
+  bool found = false;
+  while (!open.empty() && !found) {
     const GroupId group = open.back();
     open.pop_back();
-    if (group == from || latest_[group] < latest_[from]) continue;
-    for (const GroupId producer : producers(group)) {
-      if (producer == from) return true;
-      if (seen.insert(producer).second) open.push_back(producer);
-    }
+    each_producer(group, [&](GroupId producer) {
+      found = found || (producer == from && group != to);
+      if (producer == from || latest_[producer] < latest_[from] || seen[producer]) return;
+      seen[producer] = true;
+      open.push_back(producer);
+    });
   }
-  return false;
+  return found;
 }
 
 Members Partition::joined(GroupId a, GroupId b) const {

@@ -47,6 +47,10 @@ class Partition {
   bool are_copies_of_one_node(GroupId a, GroupId b) const;
 
  private:
+  /// Some more than once.
+  template <class Visit>
+  void each_producer(GroupId id, Visit visit) const;
+
   const Dataflow& flow_;
   std::vector<Group> groups_;
   std::vector<GroupId> group_of_;

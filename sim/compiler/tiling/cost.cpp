@@ -35,6 +35,7 @@ constexpr double kSingleBuffered = 0.4;  ///< more unevenness, where a CPE waits
 struct Chunk {
   double cycles = 0;  ///< of instructions, without the loops inside
   Demand gets;
+  double dma = 0;  ///< for those alone
 };
 
 /// One run of a scope, or of a loop inside it.
@@ -139,12 +140,19 @@ class Estimator {
         latency_);
   }
 
-  /// A chunk, with the requests of `demand` in the queues ahead of its own.
-  double chunk_cycles(const Chunk& chunk, Demand demand = {}) const {
-    demand += chunk.gets;
-    if (demand.requests == 0) return chunk.cycles;
-    const double dma = time(demand) + kSlowestCpe * latency_;
-    return side_by_side(chunk.cycles + dma * demand.stalled_share(config_.dma.queue_depth), dma, kUnevenness);
+  double chunk_cycles(const Chunk& chunk) const {
+    if (chunk.gets.requests == 0) return chunk.cycles;
+    const double dma = chunk.dma + kSlowestCpe * latency_;
+    return side_by_side(chunk.cycles + dma * chunk.gets.stalled_share(config_.dma.queue_depth), dma,
+                        kUnevenness);
+  }
+
+  /// With the requests of `ahead` in the queues before its own.
+  double chunk_cycles(const Chunk& chunk, const Demand& ahead) const {
+    if (ahead.requests == 0) return chunk_cycles(chunk);
+    Chunk both{chunk.cycles, ahead};
+    both.dma = time(both.gets += chunk.gets);
+    return chunk_cycles(both);
   }
 
   /// A tile's put shares the next tile's first chunk, and the epilogue's operands its last one.
@@ -296,14 +304,14 @@ class Estimator {
 
     // A loop inside waits for its own requests, and so for all before them: only its first chunk hides
     // others.
-    const Chunk each{chunk.cycles - chunk.looped, chunk.gets};
-    const double slack = std::max(0.0, chunk.first.cycles - time(chunk.first.gets));
+    const Chunk each{chunk.cycles - chunk.looped, chunk.gets, time(chunk.gets)};
+    const double slack = std::max(0.0, chunk.first.cycles - chunk.first.dma);
     const double cycles = chunk.looped + std::max(each.cycles, chunk_cycles(each) - slack);
     const double chunks = static_cast<double>(loop.iterations) * loop.visible;
     Run run{.cycles = chunks * cycles,
             .looped = chunks * cycles,
             .compute = chunks * chunk.compute,
-            .dma = chunks * (time(each.gets) + chunk.dma),
+            .dma = chunks * (each.dma + chunk.dma),
             .saved_at_end = cycles - chunk.cycles + chunk.saved_at_end,
             .chunks = chunks + chunk.chunks,
             .first = chunk.chunks > 0 ? chunk.first : each,
@@ -355,6 +363,17 @@ double least_cycles(const Structure& structure, const Tiling& tiling) {
   for (int id = 0; id < structure.products.size(); ++id)
     cycles += tiling.loops[structure.products[id].loop].executions *
               (cycles_of_chunk(structure, tiling, id) + kLoopCycles);
+  return cycles;
+}
+
+double least_cycles_of_stages(const Structure& structure, const Tiling& tiling,
+                              const std::vector<StageCost>& stages, const Config& config) {
+  double cycles = 0;
+  for (int id = 0; id < structure.stages.size(); ++id) {
+    const int home = tiling.scope_home[structure.stages[id].scope];
+    const NestCost nest = plan_nest(structure, tiling, structure.stages[id], stages[id], config);
+    cycles += kNestStalls * nest.cycles * (home == kNone ? 1 : tiling.loops[home].executions);
+  }
   return cycles;
 }
 

@@ -17,6 +17,9 @@ struct Estimate {
 
 /// Estimate::cycles is never less, and this needs no DMA to be sized.
 double least_cycles(const Structure& structure, const Tiling& tiling);
+/// What may be added to that for the other stages, which is dearer to find.
+double least_cycles_of_stages(const Structure& structure, const Tiling& tiling,
+                              const std::vector<StageCost>& stages, const Config& config);
 
 Estimate estimate_kernel(const Structure& structure, const Tiling& tiling,
                          const std::vector<StageCost>& stages, const Config& config);

@@ -11,6 +11,9 @@ namespace {
 
 constexpr int kKicks = 3;  ///< more gain under 0.1% on the built-in networks
 constexpr int kKick = 4;   ///< steps in each variable, at most
+/// A direction is given up at points that cost so many times the best. Going on takes 45% more points, and
+/// gains nothing on the built-in networks.
+constexpr double kFarOff = 1.3;
 
 class Descent {
  public:
@@ -37,7 +40,7 @@ class Descent {
 
   /// Gains too small to matter end the search.
   bool consider(const std::vector<int>& point) {
-    const double cost = cost_of(point, best_);
+    const double cost = latest_ = cost_of(point, best_);
     if (cost >= best_) return false;
     const bool worthwhile = cost < best_ * 0.998;
     best_ = cost;
@@ -45,11 +48,21 @@ class Descent {
     return worthwhile;
   }
 
+  bool is_far_off() const { return best_ < kDoesNotFit && latest_ > kFarOff * best_; }
+
   bool scan() {
     bool improved = false;
     for (int i = 0; i < sizes_.size(); ++i) {
+      const int centre = point_[i];
       trial_ = point_;
-      for (trial_[i] = 0; trial_[i] < sizes_[i]; ++trial_[i]) improved = consider(trial_) || improved;
+      for (const int step : {-1, 1}) {
+        int far_off = 0;  // one such point may only be badly balanced
+        for (trial_[i] = centre + step; trial_[i] >= 0 && trial_[i] < sizes_[i] && far_off < 2;
+             trial_[i] += step) {
+          improved = consider(trial_) || improved;
+          far_off = is_far_off() ? far_off + 1 : 0;
+        }
+      }
     }
     return improved;
   }
@@ -70,11 +83,15 @@ class Descent {
     const std::vector<int> centre = point_;
     trial_ = centre;
     for (int more = 1; more <= kReach && centre[up] + more < sizes_[up]; ++more) {
+      bool any_fits = best_ >= kDoesNotFit;
       for (int less = 1; less <= kReach && centre[down] >= less; ++less) {
         trial_[up] = centre[up] + more;
         trial_[down] = centre[down] - less;
         improved = consider(trial_) || improved;
+        any_fits = any_fits || latest_ < kDoesNotFit;
+        if (latest_ < kDoesNotFit && is_far_off()) break;
       }
+      if (!any_fits) break;
     }
     return improved;
   }
@@ -86,6 +103,7 @@ class Descent {
   std::vector<int> point_;
   std::vector<int> trial_;
   double best_ = 0;
+  double latest_ = 0;  ///< of the point that was last considered
 };
 
 }  // namespace

@@ -6,6 +6,9 @@
 
 namespace swsim::compiler {
 
+/// Above any kernel's cycles; costs beyond it say how far a tiling is from fitting.
+inline constexpr double kDoesNotFit = 1e18;
+
 /// What a point costs, or else a bound below that.
 struct Cost {
   double value = 0;

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "sim/compiler/tiling/descent.h"
-
 namespace swsim::compiler {
 namespace {
 
@@ -127,13 +125,14 @@ class TileSearch {
     if (elements > 1e9) return {kDoesNotFit * (1 + std::log2(elements))};
 
     count_tiles(k_, plan_.extents, config_, tiling_);
-    if (const double least = fma_cycles(k_, tiling_, config_.cpe.vector_lanes); least >= limit)
-      return {least, true};
+    if (const double fmas = fma_cycles(k_, tiling_, config_.cpe.vector_lanes); fmas >= limit)
+      return {fmas, true};
     if (limit <= kDoesNotFit && least_product_bytes(k_, tiling_) > ldm_) return {kDoesNotFit, true};
     size_work(k_, config_, register_tiles_, tiling_);
     const bool fits_so_far = tiling_.violation == 0 && tiling_.buffer_bytes <= ldm_;
-    if (const double least = fits_so_far ? least_cycles(k_, tiling_) : kDoesNotFit; least >= limit)
-      return {least, true};
+    double least = fits_so_far ? least_cycles(k_, tiling_) : kDoesNotFit;
+    if (least < limit && limit < kDoesNotFit) least += least_cycles_of_stages(k_, tiling_, stages_, config_);
+    if (least >= limit) return {least, true};
     size_transfers(k_, plan_.variant.buffers, config_, tiling_);
     needed_ = tiling_.buffer_bytes + reserve(k_, tiling_, stages_, config_);
     const double misfit =

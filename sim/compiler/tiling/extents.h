@@ -1,12 +1,10 @@
 // The search over the tile sizes of one variant of a kernel.
 #pragma once
 
+#include "sim/compiler/tiling/descent.h"
 #include "sim/compiler/tiling/search.h"
 
 namespace swsim::compiler {
-
-/// Above any kernel's cycles; costs beyond it say how far a tiling is from fitting.
-inline constexpr double kDoesNotFit = 1e18;
 
 /// Whether a first result is so far above the cycles to beat that a longer search would be wasted.
 inline bool is_hopeless(double cost, double to_beat) {

@@ -58,22 +58,11 @@ bool RegisterTiles::choose_rings(RegisterTile& tile, int registers) const {
   return fits;
 }
 
-double RegisterTiles::estimate(const ChunkShape& shape, const RegisterTile& tile) const {
-  const Latencies& latency = config_.cpe.latency;
-  const int accumulators = tile.scalars() * tile.vectors;
+Cycles RegisterTiles::cycles_of_pass(const RegisterTile& tile) const {
   const int moves = tile.scalars() + tile.vectors;
-  const auto pass = std::max<Cycles>({accumulators * tile.unroll, moves * tile.unroll + kLoopInstructions,
-                                      latency.fma * tile.unroll}) +
-                    config_.cpe.taken_branch;
-  const std::int64_t whole_passes = shape.depth / tile.unroll * shape.taps;
-  const auto passes = static_cast<double>(whole_passes);
-  // A round's senders received in the round before, and most CPEs' operands come over two buses in turn.
-  const Cycles change_of_sender = shape.rounds > 1 ? 2 * config_.mesh.latency : 0;
-  const double round =
-      passes * pass + kRoundSetUp + kWrongGuesses * config_.cpe.mispredict + latency.load + change_of_sender;
-  const auto tiles = ceil_div(shape.rows[0], tile.rows[0]) * ceil_div(shape.rows[1], tile.rows[1]) *
-                     ceil_div(shape.vectors, tile.vectors);
-  return tiles * (kTileSetUp + 2 * accumulators + shape.rounds * round);
+  return std::max<Cycles>({tile.scalars() * tile.vectors * tile.unroll,
+                           moves * tile.unroll + kLoopInstructions, config_.cpe.latency.fma * tile.unroll}) +
+         config_.cpe.taken_branch;
 }
 
 const RegisterTile& RegisterTiles::best(const ChunkShape& shape) {
@@ -82,22 +71,38 @@ const RegisterTile& RegisterTiles::best(const ChunkShape& shape) {
   unsigned divisors = 0;
   for (int steps = 1; steps <= shape.most_unroll; ++steps)
     divisors |= (shape.depth % steps == 0 ? 1U : 0U) << steps;
-  std::vector<RegisterTile>& tiles = shapes_[{divisors, shape.registers}];
+  std::vector<Candidate>& tiles = shapes_[{divisors, shape.registers}];
   if (tiles.empty()) {
     for (int high = 1; high <= kLongestSide; ++high) {
       for (int wide = 1; high * wide <= kLongestSide; ++wide) {
         for (int vectors = 1; vectors <= kLongestSide; ++vectors) {
           RegisterTile tile{{high, wide}, vectors, unroll_for(shape, high * wide * vectors)};
-          if (choose_rings(tile, shape.registers)) tiles.push_back(tile);
+          if (choose_rings(tile, shape.registers)) tiles.push_back({tile, cycles_of_pass(tile)});
         }
       }
     }
   }
+  // A search asks for thousands of shapes, so each division is done once.
+  const auto quotients = [](std::int64_t count) {
+    std::array<std::int64_t, kLongestSide + 1> all{};
+    for (int side = 1; side <= kLongestSide && side <= count; ++side) all[side] = ceil_div(count, side);
+    return all;
+  };
+  const auto high = quotients(shape.rows[0]);
+  const auto wide = quotients(shape.rows[1]);
+  const auto across = quotients(shape.vectors);
+  const auto steps = quotients(shape.depth);
+  // A round's senders received in the round before, and most CPEs' operands come over two buses in turn.
+  const Cycles change_of_sender = shape.rounds > 1 ? 2 * config_.mesh.latency : 0;
+  const double overhead =
+      kRoundSetUp + kWrongGuesses * config_.cpe.mispredict + config_.cpe.latency.load + change_of_sender;
   RegisterTile& best = found->second;
-  for (const RegisterTile& tile : tiles) {
+  for (const auto& [tile, pass] : tiles) {
     if (tile.rows[0] > shape.rows[0]) break;
-    if (tile.rows[1] > shape.rows[1] || tile.vectors > shape.vectors) continue;
-    const double cycles = estimate(shape, tile);
+    const std::int64_t count = high[tile.rows[0]] * wide[tile.rows[1]] * across[tile.vectors];
+    if (count == 0) continue;
+    const double round = static_cast<double>(steps[tile.unroll] * shape.taps) * pass + overhead;
+    const double cycles = count * (kTileSetUp + 2 * tile.scalars() * tile.vectors + shape.rounds * round);
     if (best.cycles > 0 && cycles >= best.cycles) continue;
     best = tile;
     best.cycles = cycles;

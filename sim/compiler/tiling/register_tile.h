@@ -53,13 +53,17 @@ class RegisterTiles {
   const RegisterTile& best(const ChunkShape& shape);
 
  private:
-  double estimate(const ChunkShape& shape, const RegisterTile& tile) const;
+  struct Candidate {
+    RegisterTile tile;
+    Cycles pass = 0;
+  };
+
+  Cycles cycles_of_pass(const RegisterTile& tile) const;
   bool choose_rings(RegisterTile& tile, int registers) const;
 
   const Config& config_;
   std::unordered_map<ChunkShape, RegisterTile, ChunkShape::Hash> known_;
-  std::map<std::pair<unsigned, int>, std::vector<RegisterTile>>
-      shapes_;  ///< by possible unrolls and registers
+  std::map<std::pair<unsigned, int>, std::vector<Candidate>> shapes_;  ///< by possible unrolls and registers
 };
 
 }  // namespace swsim::compiler

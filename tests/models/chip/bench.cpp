@@ -4,6 +4,7 @@
 
 #include "models/base/error.h"
 #include "models/trace/text.h"
+#include "tests/support/catch.h"
 
 namespace swsim::test {
 namespace {
@@ -100,6 +101,20 @@ std::string fault_of(const Program& program, const Config& config) {
   const std::string fast = fault_in(Mode::kFast, program, config);
   const std::size_t length = fast.find("It comes from the loop");
   return exact.substr(0, length) == fast.substr(0, length) ? exact : "the modes disagree";
+}
+
+void check_identical(const Config& config, const std::string& code) {
+  Program program = kernel_of(code);
+  for (const bool warm : {true, false}) {
+    program.launches[0].warm = warm;
+    const LaunchResult exact = run_once(config, program, Mode::kExact);
+    const LaunchResult fast = run_once(config, program, Mode::kFast);
+    CHECK(fast.cycles == exact.cycles);
+    CHECK(fast.breakdown == exact.breakdown);
+    CHECK(fast.statistics.cores.values == exact.statistics.cores.values);
+    CHECK(fast.compute_cycles == exact.compute_cycles);
+    CHECK(fast.ldm_peak_bytes == exact.ldm_peak_bytes);
+  }
 }
 
 std::string repeated(const std::string& line, int times) {

@@ -32,6 +32,9 @@ std::string fault_of(const std::string& code, const Config& config = small_chip(
 
 std::string fault_of(const Program& program, const Config& config = small_chip(1, 1));
 
+/// Fast mode must give `code` the cycles and the counts of exact mode, on warm caches and on cold ones.
+void check_identical(const Config& config, const std::string& code);
+
 std::string repeated(const std::string& line, int times);
 
 /// A mesh GEMM over `tiles` register tiles, with `steps` steps in each of `rounds` rounds. It reads its

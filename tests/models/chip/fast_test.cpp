@@ -11,20 +11,6 @@
 namespace swsim::test {
 namespace {
 
-void check_identical(const Config& config, const std::string& code) {
-  Program program = kernel_of(code);
-  for (const bool warm : {true, false}) {
-    program.launches[0].warm = warm;
-    const LaunchResult exact = run_once(config, program, Mode::kExact);
-    const LaunchResult fast = run_once(config, program, Mode::kFast);
-    CHECK(fast.cycles == exact.cycles);
-    CHECK(fast.breakdown == exact.breakdown);
-    CHECK(fast.statistics.cores.values == exact.statistics.cores.values);
-    CHECK(fast.compute_cycles == exact.compute_cycles);
-    CHECK(fast.ldm_peak_bytes == exact.ldm_peak_bytes);
-  }
-}
-
 /// Each CPE streams through its part of a large array, double-buffered, with `work` on each buffer.
 Program streaming(std::int64_t iterations, int bytes, const std::string& work,
                   const std::string& flags = "") {
@@ -243,6 +229,11 @@ TEST_CASE("steady loops with DMA are extrapolated to within 1%") {
         config,
         streaming(5000, 2048, "group r1\nbranch_zero r1, out\nloop r1, 400\nvadd r2, r2, r2\nnext\nout:"));
   }
+}
+
+TEST_CASE("a loop of ten long iterations has some left out") {
+  check_close(small_chip(2, 2),
+              streaming(10, 4096, "li r2, -200000\non: add r2, r2, 1\nbranch_not_zero r2, on"));
 }
 
 TEST_CASE("steady loops nest") {

@@ -73,6 +73,17 @@ TEST_CASE("launches of one shape are reused, marked, and counted whole") {
     CHECK(sum_of(fast).statistics[name] == sum_of(exact).statistics[name]);
 }
 
+TEST_CASE("a launch is reused on larger arrays, and faults on one that is too small") {
+  const Config config = small_chip(4, 4);
+  Program program = chain_of_copies(120, 32);
+  for (std::size_t at = 0; at < program.arrays.size(); ++at) program.arrays[at].bytes += 64 * at;
+  const auto launches = simulate(config, program);
+  REQUIRE(launches[20].reused);
+  REQUIRE(launches[21].reused);
+  program.arrays[21].bytes = 16 * 32 * 4096 - 4;
+  CHECK_THROWS_WITH(simulate(config, program), contains("outside every array") && contains("(in launch 20,"));
+}
+
 TEST_CASE("a few cheap launches are all simulated") {
   CHECK(std::ranges::none_of(simulate(small_chip(4, 4), chain_of_copies(6, 8)), &LaunchResult::reused));
 }
