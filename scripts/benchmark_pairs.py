@@ -35,7 +35,7 @@ def workload(rng: random.Random, folder: Path) -> list[str]:
         name = rng.choice(list(STREAMS))
         (folder / f"{name}.yaml").write_text(STREAMS[name])
         n = rng.choice([768, 1000, 2048, 3072, 4096])
-        elements = rng.randrange(30, 70 if name == "row-softmax" else 160) << 20
+        elements = rng.randrange(30, 70 if name == "row-softmax" else 160) << 21
         return [str(folder / f"{name}.yaml"), *dims(m=elements // n // 64 * 64, n=n)]
     return rng.choice([
         ["bert-base", *dims(seq=rng.choice([4, 8]))],

@@ -19,9 +19,8 @@ constexpr double kGoodEnough = 0.0035;
 /// whose repeats all fit in kNegligible runs in full.
 constexpr std::int64_t kAffordable = 40'000'000;
 constexpr std::int64_t kNegligible = 10'000'000;
-/// For the steady loops of a launch that is the whole program. Errors add as squares, so a launch with a
-/// third of the time gets a ninth of it.
-constexpr double kEffortOfOnlyLoop = 80e6;
+/// For the steady loops of a launch that is the whole program.
+constexpr double kEffortOfOnlyLoop = 160e6;
 /// With more shapes than this the errors of their loops average out, and each loop gets less than the usual
 /// effort.
 constexpr double kManyShapes = 64;
@@ -30,6 +29,11 @@ constexpr int kMostRounds = 3;
 
 double squared(double x) {
   return x * x;
+}
+
+/// The errors of several launches partly cancel, so one with a third of the time needs far less than a third.
+double effort_for(double share) {
+  return kEffortOfOnlyLoop * share * squared(share);
 }
 
 }  // namespace
@@ -126,7 +130,7 @@ std::int64_t LaunchSamples::loop_effort(std::size_t launch) const {
   if (!refines_) return SteadyLoops::kUsualEffort;
   const double usual = std::clamp(squared(kManyShapes / static_cast<double>(shapes_.size() + dependent_)),
                                   kLeastShareOfEffort, 1.0);
-  return std::llround(std::max(kEffortOfOnlyLoop * squared(share), usual * SteadyLoops::kUsualEffort));
+  return std::llround(std::max(effort_for(share), usual * SteadyLoops::kUsualEffort));
 }
 
 /// Simulates a first sample again if its share of the time earns it much more effort than it had.
@@ -138,7 +142,7 @@ void LaunchSamples::refine(std::vector<std::size_t>& round) {
     const Sample& first = *shape.placements[0].sample;
     const double share = shape.cycles() / cycles;
     if (first.result.variance == 0 ||
-        kEffortOfOnlyLoop * squared(share) < kMuchMore * static_cast<double>(loop_effort(first.launch)))
+        effort_for(share) < kMuchMore * static_cast<double>(loop_effort(first.launch)))
       continue;
     shape.share = share;
     round.push_back(first.launch);

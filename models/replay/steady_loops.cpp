@@ -247,8 +247,11 @@ void SteadyLoops::consider(Run& run) {
     if (std::abs(difference) > kAgreement * both.cycles) return;
     const std::int64_t windows =
         std::max(run.effort - settling, least_effort()) / (last.effort - shortest.effort);
-    // Any jump brings an error, which is not worth it for less than half of the work.
-    const bool pays = run.count - last.iteration > 2 * windows * (last.iteration - shortest.iteration);
+    // Any jump brings an error, which is not worth it for less than half of the work: of what remains, or of
+    // all in a loop that matters much.
+    const std::int64_t spent = run.effort > kUsualEffort ? last.iteration : 0;
+    const bool pays =
+        run.count - last.iteration > spent + 2 * windows * (last.iteration - shortest.iteration);
     run.jumps_left = pays ? 1 + windows : 0;
     if (!pays) return;
   }
@@ -256,7 +259,8 @@ void SteadyLoops::consider(Run& run) {
 }
 
 /// The loop lasts as long as its slowest CPE. But one that lags gains on the others once they are done and
-/// leave it the memory: not at all if it never stalls, and at best up to the mean of all.
+/// leave it the memory: not at all if it never stalls, and at best up to the mean of all. Half of that is
+/// taken.
 SteadyLoops::Pace SteadyLoops::pace(const Run& run, const Mark& from, const Mark& to) const {
   double total = 0;
   int members = 0;
@@ -270,7 +274,7 @@ SteadyLoops::Pace SteadyLoops::pace(const Run& run, const Mark& from, const Mark
                          static_cast<double>(to.times[slowest] - from.times[slowest]);
   const auto lagging = static_cast<double>(to.latest - from.latest);
   const double gain = (lagging - total / members) * stalled;
-  const double cycles = lagging - gain + static_cast<double>(to.skipped.cycles - from.skipped.cycles);
+  const double cycles = lagging - gain / 2 + static_cast<double>(to.skipped.cycles - from.skipped.cycles);
   return {.cycles = cycles / static_cast<double>(to.iteration - from.iteration), .doubt = gain / lagging};
 }
 
@@ -281,7 +285,10 @@ void SteadyLoops::jump(Run& run, const Mark& from, const Mark& to, std::int64_t 
   const std::int64_t start =
       std::max({foremost(run) + 1, run.compared_from + kCompared, run.jump_from + 2 * kCompared});
   const std::int64_t remaining = run.count - run.left_out - kLastIterations - start;
-  const std::int64_t jumps = (*run.jumps_left)--;
+  // Each jump takes two iterations at least.
+  const std::int64_t jumps =
+      std::clamp<std::int64_t>((remaining + window) / (window + 2), 1, *run.jumps_left);
+  run.jumps_left = jumps - 1;
   const std::int64_t iterations = (remaining - (jumps - 1) * window) / jumps / 2 * 2;
   run.first_unused_mark = &to - run.marks.data();
   if (iterations <= 0) return;
