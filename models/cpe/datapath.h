@@ -6,8 +6,8 @@
 
 namespace swsim::cores {
 
-/// `kData` computes vectors, of `kLanes` lanes if that is not 0. `kTracks` keeps account of what is not
-/// computed. `kRecords` fills a footprint.
+/// `kData` computes vectors, of `kLanes` lanes, as the registers are, if that is not 0. `kTracks` keeps
+/// account of what is not computed. `kRecords` fills a footprint.
 template <int kLanes, bool kData, bool kTracks, bool kRecords>
 class Datapath {
  public:
@@ -20,18 +20,18 @@ class Datapath {
         lanes_(lanes) {}
 
   int lanes() const { return kLanes != 0 ? kLanes : lanes_; }
+  std::int64_t value(Reg reg) const { return *lanes_of(reg); }
   bool knows(Reg reg) const { return !kTracks || registers_.knows(reg); }
 
   void set(Reg reg, std::int64_t value) const {
     if constexpr (kRecords) footprint_->write(reg);
-    kTracks ? registers_.set(reg, value) : void(registers_[reg] = value);
+    assign(reg, value);
   }
 
   void add(const Op& op) const {
     if (!sources_known(op, op.b)) [[unlikely]]
       return forget(op);
-    const std::int64_t sum = wrapping_add(wrapping_add(registers_[op.a], registers_[op.b]), op.imm);
-    kTracks ? registers_.set(op.d, sum) : void(registers_[op.d] = sum);
+    assign(op.d, wrapping_add(wrapping_add(value(op.a), value(op.b)), op.imm));
     if constexpr (kRecords) footprint_->write(op.d, footprint_->add(op.a, op.b));
   }
 
@@ -132,12 +132,12 @@ class Datapath {
     }
   }
 
-  /// Instructions up to `last` write vectors to these registers, a bit for each.
-  void forget_vectors(std::uint64_t written, const Op& last) const {
+  /// Instructions of `loop` write vectors to these registers, a bit for each.
+  void forget_vectors(std::uint64_t written, const Op& loop) const {
     for (written &= ~footprint_->origins.blank; written != 0; written &= written - 1) {
       const auto reg = static_cast<Reg>(std::countr_zero(written));
       footprint_->write_blank(reg);
-      registers_.doubts[reg] = doubt_from(last);
+      registers_.doubts[reg] = doubt_from(loop);
     }
   }
 
@@ -155,7 +155,11 @@ class Datapath {
 
  private:
   /// Registers are as wide as the chip's, however few lanes the kernel uses.
-  std::int64_t* lanes_of(Reg reg) const { return values_ + reg * stride_; }
+  std::int64_t* lanes_of(Reg reg) const { return values_ + reg * (kLanes != 0 ? kLanes : stride_); }
+  void assign(Reg reg, std::int64_t value) const {
+    *lanes_of(reg) = value;
+    if constexpr (kTracks) registers_.doubts[reg] &= ~Doubt{1};
+  }
 
   isa::Sources sources(const Op& op) const {
     return {lanes_of(op.a), lanes_of(op.b), lanes_of(op.c), op.imm};

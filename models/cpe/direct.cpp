@@ -13,8 +13,11 @@ constexpr std::int64_t kEffortOfDirectAccess = 16;
 Stop Core::direct(const Op& op) {
   if (writing_back_) return submit_access(true, state_.pipeline.now);
   errand_ = Errand::kNone;
-  if (footprint_ != nullptr) ++footprint_->interruptions;
   const Address address = address_of(op);
+  if (footprint_ != nullptr) {
+    ++footprint_->interruptions;
+    footprint_->write(op.d);
+  }
   if (op.action == Action::kLoadSend) fault(op, "a load that broadcasts reads only LDM");
   if (op.action == Action::kFetchAndAdd && address >= 0 && address < config_.cpe.ldm_window())
     fault(op, fmt::format("an atomic works only on main memory, and address {} is in LDM", address));
@@ -46,6 +49,7 @@ Stop Core::direct(const Op& op) {
 
 Stop Core::submit_access(bool write, Cycles time) {
   job_->effort += kEffortOfDirectAccess;
+  accessed_->reach(piece_.address + piece_.bytes);
   state_.counters[write ? Counters::kBytesWritten : Counters::kBytesRead] += piece_.bytes;
   state_.counters[Counters::kIndexAccesses] += accessed_->array->index ? 1 : 0;
   const auto completion = port_.access({.write = write,

@@ -22,10 +22,12 @@ template <int kLanes, bool kProfiles = false, bool kTimed = true>
 Stop interpret_with_data(Core& core, [[maybe_unused]] int lanes) {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    if (core.job().profile != nullptr) return interpret_with_avx2<4, true>(core);
-    if (core.job().untimed && lanes == 4) return interpret_with_avx2<4, false, false>(core);
-    if (core.job().untimed) return interpret_with_avx2<0, false, false>(core);
-    return lanes == 4 ? interpret_with_avx2<4>(core) : interpret_with_avx2<0>(core);
+    const bool four = lanes == 4 && core.state().registers.lanes() == 4;
+    if (core.job().profile != nullptr && four) return interpret_with_avx2<4, true>(core);
+    if (core.job().untimed)
+      return four ? interpret_with_avx2<4, false, false>(core) : interpret_with_avx2<0, false, false>(core);
+    if (core.job().profile == nullptr)
+      return four ? interpret_with_avx2<4>(core) : interpret_with_avx2<0>(core);
   }
 #endif
   if (core.job().profile != nullptr) return interpret_as<true, false, false, true>(core);

@@ -147,7 +147,7 @@ class Interpreter {
     return advance();
   }
 
-  Address address(const Op& op) const { return wrapping_add(core_.state_.registers[op.a], op.imm); }
+  Address address(const Op& op) const { return wrapping_add(data_.value(op.a), op.imm); }
 
   /// When an access that could issue at `time` does, or Core::kNotInLdm.
   template <bool kWrite>

@@ -46,7 +46,7 @@ MainMemory::Extent* MainMemory::find(Address address, Bytes size, int /*cpe*/) {
   const Extent* extent = at_or_before(address);
   if (extent == nullptr || size < 0 || size > extent->end - address) return nullptr;
   Extent& found = extents_[extent - extents_.data()];
-  found.reached = std::max(found.reached, address + size - found.begin);
+  found.reach(address + size);
   return &found;
 }
 
@@ -69,10 +69,10 @@ std::vector<MainMemory::Use> MainMemory::take_uses(const Launch& launch) {
   std::vector<Use> uses;
   for (const Argument& argument : launch.arguments) {
     Extent* extent = extent_of(argument);
-    uses.push_back(extent == nullptr
-                       ? Use{}
-                       : Use{std::exchange(extent->uncomputed, false), std::exchange(extent->reached, 0)});
+    uses.push_back(extent == nullptr ? Use{}
+                                     : Use{std::exchange(extent->uncomputed, false), extent->reached});
   }
+  for (Extent& extent : extents_) extent.reached = 0;
   return uses;
 }
 

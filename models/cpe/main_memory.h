@@ -1,6 +1,7 @@
 // The bytes of main memory. The memory system keeps only their time.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <string>
 #include <vector>
@@ -24,6 +25,7 @@ class MainMemory {
     bool read_only = false;
     Bytes reached = 0;  ///< the end of the furthest access
 
+    void reach(Address address) { reached = std::max(reached, address - begin); }
     /// Whether a load gives what the chip's would.
     bool is_known(bool computes_vectors) const { return (kept || computes_vectors) && !uncomputed; }
   };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "models/memory/clock.h"
+#include "models/memory/grant.h"
 #include "models/statistics/registry.h"
 
 namespace swsim {
@@ -21,23 +21,34 @@ class DataBuses {
   /// Since the last reset.
   MemoryCounts counts() const;
 
-  /// Moves `bytes` to or from one CPE, starting no earlier than `ready`. Returns when they have arrived.
-  [[gnu::always_inline]] Ticks carry(int cpe, Bytes bytes, Ticks ready) {
+  /// Moves transactions to or from one CPE, each starting no earlier than its time. That becomes when it has
+  /// arrived.
+  void carry(int cpe, std::span<Transaction> transactions) {
     Port& port = ports_[cpe];
     Row& row = rows_[port.row];
-    const Ticks on_link = std::max(ready, links_[port.link]);
-    const Ticks on_bus = std::max(on_link, buses_[port.bus]);
-    links_[port.link] = on_link + link_time_;
-    buses_[port.bus] = on_bus + bus_time_;
-    const Ticks on_port = port_time(bytes);
-    port.free = std::max({on_bus, port.free, row.broadcast_end}) + on_port;
-    row.all_free = std::max(row.all_free, port.free);
-    ++carried_;
-    ports_busy_ += on_port;
-    return std::max({on_link + link_time_, on_bus + bus_time_, port.free});
+    Ticks link = links_[port.link];
+    Ticks bus = buses_[port.bus];
+    Ticks free = std::max(port.free, row.broadcast_end);
+    Ticks busy = 0;
+    for (Transaction& transaction : transactions) {
+      const Ticks on_link = std::max(transaction.time, link);
+      const Ticks on_bus = std::max(on_link, bus);
+      link = on_link + link_time_;
+      bus = on_bus + bus_time_;
+      busy += port_time(transaction.bytes);
+      free = std::max(on_bus, free) + port_time(transaction.bytes);
+      transaction.time = std::max({link, bus, free});
+    }
+    links_[port.link] = link;
+    buses_[port.bus] = bus;
+    port.free = free;
+    row.all_free = std::max(row.all_free, free);
+    carried_ += std::ssize(transactions);
+    ports_busy_ += busy;
   }
 
-  /// The same to every CPE of some rows, over all links and buses at once.
+  /// One transaction to every CPE of some rows, over all links and buses at once. Returns when it has
+  /// arrived.
   Ticks broadcast(std::uint64_t rows, Bytes bytes, Ticks ready);
 
  private:

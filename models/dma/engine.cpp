@@ -95,9 +95,8 @@ void DmaEngine::submit(const DirectAccess& access) {
 void DmaEngine::start_oldest(int cpe) {
   Queue& queue = queues_[cpe];
   const DmaRequest& request = queue.requests.front();
-  queue.address = request.address;
-  queue.left = request.size;
-  queue.left_in_block = request.block > 0 ? std::min(request.block, request.size) : request.size;
+  queue.cursor = {request.address, request.size,
+                  request.block > 0 ? std::min(request.block, request.size) : request.size};
   turns_.push({std::max(queue.turn_end, clock_.ticks(request.time + config_.startup)), cpe});
 }
 
@@ -149,10 +148,10 @@ Ticks DmaEngine::take_turn() {
   turns_.pop();
   Queue& queue = queues_[cpe];
   if (!queue.admitted && !admit(cpe)) return kNever;
-  const bool fresh = queue.left == queue.requests.front().size;
+  const bool fresh = queue.cursor.left == queue.requests.front().size;
   issue_grant(cpe, next_step_ + (fresh ? request_time_ : 0));
   queue.turn_end = free_;
-  if (queue.left > 0) {
+  if (queue.cursor.left > 0) {
     turns_.push({free_, cpe});
     return kNever;
   }
@@ -174,15 +173,19 @@ Ticks DmaEngine::reply(const DmaRequest& request, Ticks turn_end) {
   return clock_.ticks(time);
 }
 
-/// Takes a transaction's data over the buses. Returns when its CPE's last byte so far has arrived.
-[[gnu::always_inline]] inline Ticks DmaEngine::deliver(const DmaRequest& request, Bytes bytes,
-                                                       Ticks answered) {
-  const Ticks arrived = request.kind == DmaRequest::Kind::kBroadcast
-                            ? buses_.broadcast(request.rows, bytes, answered)
-                            : buses_.carry(request.cpe, bytes, answered);
-  delivered_ += bytes;
-  Ticks& done = queues_[request.cpe].done;
-  return done = std::max(done, arrived);
+/// Takes the data of a request's transactions over the buses. Each one's time, from that of its answer,
+/// becomes when its CPE's last byte so far has arrived.
+[[gnu::always_inline]] inline void DmaEngine::deliver(const DmaRequest& request,
+                                                      std::span<Transaction> transactions) {
+  const bool broadcast = request.kind == DmaRequest::Kind::kBroadcast;
+  if (!broadcast) buses_.carry(request.cpe, transactions);
+  Ticks done = queues_[request.cpe].done;
+  for (Transaction& each : transactions) {
+    if (broadcast) each.time = buses_.broadcast(request.rows, each.bytes, each.time);
+    each.time = done = std::max(done, each.time);
+    delivered_ += each.bytes;
+  }
+  queues_[request.cpe].done = done;
 }
 
 /// How long a transaction holds the engine. Each granule that it writes only in part must be merged.
@@ -205,33 +208,30 @@ void DmaEngine::issue_grant(int cpe, Ticks start) {
   Ticks time = start;
   // A turn covers one stretch of memory, so blocks that lie far apart take a turn each. A block's ragged end
   // goes with the rest of it.
-  const Address end = (queue.address & -config_.transaction) + config_.grant * config_.transaction;
+  const Bytes unit = config_.transaction;
+  const Address end = (queue.cursor.address & -unit) + config_.grant * unit;
+  Cursor at = queue.cursor;
   bool ragged_end = false;
   int issued = 0;
-  for (; issued < longest_turn_ && queue.left > 0; ++issued) {
-    if (!ragged_end && (issued == config_.grant || queue.address >= end)) break;
-    const Bytes room = config_.transaction - (queue.address & (config_.transaction - 1));
-    const Bytes bytes = std::min(room, queue.left_in_block);
-    grant_[issued] = {put, queue.address, bytes, time};
-    time += hold(grant_[issued], issue_time);
+  for (; issued < longest_turn_ && at.left > 0; ++issued) {
+    if (!ragged_end && (issued == config_.grant || at.address >= end)) break;
+    const Bytes bytes = std::min(unit - (at.address & (unit - 1)), at.left_in_block);
+    const Transaction transaction{put, at.address, bytes, time};
+    grant_[issued] = transaction;
+    time += hold(transaction, issue_time);
 
-    queue.address += bytes;
-    queue.left -= bytes;
-    queue.left_in_block -= bytes;
-    ragged_end = queue.left_in_block > 0 && queue.left_in_block < config_.transaction;
-    if (queue.left_in_block == 0) {
-      queue.address += request.gap;
-      queue.left_in_block = std::min(block, queue.left);
-    }
+    at = {at.address + bytes, at.left - bytes, at.left_in_block - bytes};
+    ragged_end = at.left_in_block > 0 && at.left_in_block < unit;
+    if (at.left_in_block == 0) at = {at.address + request.gap, at.left, std::min(block, at.left)};
   }
+  queue.cursor = at;
   const std::span grant(grant_.data(), issued);
-  if (couriers_ == nullptr) grants_->carry(grant);
+  if (couriers_ == nullptr && issued > 0) {
+    grants_->carry(grant);
+    deliver(request, grant);
+  }
   for (const Transaction& transaction : grant) {
-    if (couriers_ == nullptr) {
-      free_slot(next_slot_, deliver(request, transaction.bytes, transaction.time));
-    } else {
-      post(request, transaction);
-    }
+    couriers_ == nullptr ? free_slot(next_slot_, transaction.time) : post(request, transaction);
     if (++next_slot_ == slots_.size()) next_slot_ = 0;
   }
   counts_[kTransactions] += issued;
@@ -298,7 +298,9 @@ void DmaEngine::deliver_answered() {
       open_links -= broadcast ? open_links : held_up[link] ? 0 : 1;
       held_up[link] = true;
     } else if (next->bytes > 0) {
-      next->done = deliver(next->request, next->bytes, next->ready);
+      Transaction answered{.bytes = next->bytes, .time = next->ready};
+      deliver(next->request, {&answered, 1});
+      next->done = answered.time;
     } else {
       next->done = reply(next->request, std::max(next->ready, now));
     }

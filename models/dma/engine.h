@@ -44,12 +44,16 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   Bytes delivered_bytes() const { return delivered_; }
 
  private:
-  /// One CPE's requests, and how far the oldest has come.
-  struct Queue {
-    std::vector<DmaRequest> requests;
+  /// How far a request has come.
+  struct Cursor {
     Address address = 0;
     Bytes left = 0;
     Bytes left_in_block = 0;
+  };
+  /// One CPE's requests.
+  struct Queue {
+    std::vector<DmaRequest> requests;
+    Cursor cursor;  ///< of the oldest
     bool admitted = false;
     Ticks turn_end = 0;
     Ticks done = 0;  ///< the last byte so far, of this or an earlier request
@@ -110,7 +114,7 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   Ticks take_turn();
   Ticks hold(const Transaction& transaction, Ticks issue_time) const;
   void issue_grant(int cpe, Ticks start);
-  Ticks deliver(const DmaRequest& request, Bytes bytes, Ticks answered);
+  void deliver(const DmaRequest& request, std::span<Transaction> transactions);
   void free_slot(std::size_t slot, Ticks done) { slots_[slot] = last_freed_ = std::max(last_freed_, done); }
   Ticks reply(const DmaRequest& request, Ticks turn_end);
   void post(const DmaRequest& request, const Transaction& transaction);

@@ -229,7 +229,8 @@ inline Ticks Dram::access(Address address, Ticks arrival) {
   if (const Ticks now = std::max(seen_, pins_free_); now >= next_refresh_) refresh(now);
   if (writing_ != kWrite) turn_round();
   if (address >> stripe_bits_ != stripe_) locate(address >> stripe_bits_);
-  Bank& bank = banks_[bank_ + (address >> bits_of(transaction_) & ((1 << turn_bits_) - 1))];
+  Bank& bank =
+      banks_[bank_ + (turn_bits_ == 0 ? 0 : address >> bits_of(transaction_) & ((1 << turn_bits_) - 1))];
   ++statistics_.row_hits;
   Visit& held = bank.open.row == row_ ? bank.open : visit(bank, row_);
 

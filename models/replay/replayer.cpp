@@ -197,6 +197,12 @@ Cycles Replayer::earliest() const {
 }
 
 bool Replayer::release_all() {
+  if (rounds_ && !rounds_->runners().empty()) {
+    rounds_->abandon();
+    watch_rounds(false);
+    wake_after_rounds();
+    return true;
+  }
   if (waiting_ == 0) return false;
   for (Meeting& meeting : together_) {
     if (meeting.waiting.empty()) continue;

@@ -34,6 +34,8 @@ bool Rounds::begin(RoundBook& book) {
   book_ = &book;
   moved_ = false;
   if (book.states.size() > kMostEntries || book.outcomes.size() > kMostEntries) return false;
+  // What the rounds leave uncomputed is to be traced to them.
+  for (Footprint& footprint : footprints_) footprint.origins.blank = 0;
   base_ = group_.earliest();
   for (int member = 0; member < std::ssize(states_); ++member) states_[member] = state_of(member, base_);
   go_on();
@@ -45,6 +47,19 @@ bool Rounds::arrive() {
   apply(learn());
   go_on();
   return true;
+}
+
+void Rounds::abandon() {
+  for (const int member : twins_.members()) {
+    if (member >= cpes_) group_.buses[member - cpes_]->reset(false);
+  }
+  for (int member = 0; member < std::ssize(states_); ++member) {
+    restore(member);
+    if (member >= cpes_) continue;
+    rewind(member);
+    group_.cores[member]->record(&footprints_[member]);
+  }
+  runners_.clear();
 }
 
 void Rounds::go_on() {
@@ -106,7 +121,8 @@ bool Rounds::is_self_contained() const {
       senders += path.puts[bus] != 0 ? 1 : 0;
       if (path.gets[bus] != (path.puts[bus] != 0 ? 0 : items)) return false;
     }
-    return senders <= 1;
+    // Only a get shows that an item has left the bus.
+    return senders <= 1 && senders < count;
   };
   for (int row = 0; row < rows_; ++row) {
     if (!is_taken(static_cast<int>(Bus::kRow), row * columns_, 1, columns_)) return false;

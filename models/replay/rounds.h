@@ -27,6 +27,8 @@ class Rounds {
   const std::vector<int>& runners() const { return runners_; }
   /// One of those has finished. Returns whether it was the last, so that `runners` is new.
   bool arrive();
+  /// They are in a deadlock. Puts all CPEs before the round again, so that each can come to its own end.
+  void abandon();
 
  private:
   /// What scouting changes.

@@ -80,7 +80,6 @@ Scout::Stretch::Stretch(const Op* start) : first(start), branch(start) {
       load->begin = std::min(load->begin, op.imm);
       load->end = std::max(load->end, op.imm + op.size);
     }
-    writes.op = &op;
     writes.written |= std::uint64_t{1} << op.d;
   }
   flush(writes.written, kSinkRegister);
@@ -102,7 +101,7 @@ Scout::Scout(const Op* loop) {
   while (fork != nullptr && fork->stretch != nullptr) {
     for (const Step& step : fork->stretch->steps) {
       if (step.kind == Step::Kind::kWrites) {
-        integers.forget_vectors(step.written, *step.op);
+        integers.forget_vectors(step.written, *state.loop().op);
       } else if (step.kind == Step::Kind::kLoads
                      ? !reads_freely(*step.op, step.begin, step.end, core, footprint)
                      : !compute(*step.op, integers, core, footprint)) {

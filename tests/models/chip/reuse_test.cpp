@@ -84,6 +84,14 @@ TEST_CASE("a launch is reused on larger arrays, and faults on one that is too sm
   CHECK_THROWS_WITH(simulate(config, program), contains("outside every array") && contains("(in launch 20,"));
 }
 
+TEST_CASE("a reused launch faults where a load would leave its array") {
+  std::string text = "kernel k ldm=1KiB\narg r1, 0\nglobal_load r2, [r1]\nglobal_load r2, [r1 + 2048]\nend\n";
+  for (int at = 0; at < 100; ++at)
+    text += fmt::format("array a{0} bytes={1}\nlaunch k(a{0}) warm\n", at, at == 49 ? 64 : 4096);
+  CHECK_THROWS_WITH(simulate(small_chip(8, 8, {"core_groups=4"}), parse_trace(text, "t.trace")),
+                    contains("array 'a49', which has 64"));
+}
+
 TEST_CASE("a few cheap launches are all simulated") {
   CHECK(std::ranges::none_of(simulate(small_chip(4, 4), chain_of_copies(6, 8)), &LaunchResult::reused));
 }

@@ -149,6 +149,46 @@ TEST_CASE("rounds that depend on each other, or on the order of senders, take ex
                   "load_broadcast.column r10, [0]\nget.column r10\nget.column r11\nnext\nnext");
 }
 
+TEST_CASE("a broadcast on a bus of one CPE leaves no round early") {
+  check_identical(small_chip(4, 1), R"(
+      loop r20, 2
+        loop r21, 6
+          load_broadcast.row r10, [0]
+          load_broadcast.row r10, [0]
+          row r2
+          branch_zero r2, send
+          get.column r11
+          jump on
+          send: load_broadcast.column r11, [0]
+          on: load_broadcast.row r10, [0]
+        next
+      next)");
+}
+
+TEST_CASE("a deadlock within a round is reported as exact mode does") {
+  // (0, 0) sends to (0, 1), that to (1, 1), that to (1, 0) and that to (0, 0). Each waits first.
+  const auto role = [](const std::string& name, const std::string& work) {
+    return name + ": " + work + "\njump on\n";
+  };
+  const std::string wider =
+      "loop r20, 2\nloop r21, 3\nrow r1\ncolumn r2\nxor r3, r1, r2\nor r1, r1, r2\nshr r1, r1, 1\n"
+      "branch_not_zero r1, rest\nbranch_zero r3, along\n" +
+      role("down", "get.row r10\nload_broadcast.column r11, [0]") +
+      role("along", "get.column r11\nload_broadcast.row r10, [0]") +
+      "rest: row r1\nshr r1, r1, 1\nbranch_not_zero r1, below\nget.row r10\n"
+      "below: shr r2, r2, 1\nbranch_not_zero r2, on\nget.column r11\non:\nnext\nnext";
+  CHECK_THAT(fault_of(wider, small_chip(5, 5)), contains("deadlock") && !contains("room"));
+}
+
+TEST_CASE("what a round receives is not computed, even in a register that main memory has filled") {
+  Program program =
+      kernel_of("arg r9, 0\nloop r19, 1\nvload r10, [0]\nldl $9,0($8)\n" + three_rounds("", "") +
+                "next\nrow r1\ncolumn r2\nand r1, r1, r2\nxor r1, r1, 7\nbranch_not_zero r1, end\n"
+                "branch_zero r10, end\nend:");
+  program.arrays[0].index = true;
+  CHECK_THAT(fault_of(program, small_chip(8, 8)), contains("does not compute"));
+}
+
 TEST_CASE("a fault of one CPE in a later round is found") {
   const Config config = small_chip(3, 3);
   CHECK(fault_of(three_rounds("vload r12, [16352]", ""), config).empty());
