@@ -93,7 +93,7 @@ class Benchmark:
     def step(self) -> None:
         """They take turns, since the host's speed drifts."""
         words = ["resnet50", "--batch", "64"]
-        turns = [(self.run(*words).cpu, self.run(*words, "--train").cpu) for _ in range(5)]
+        turns = [(self.run(*words).cpu, self.run(*words, "--train").cpu) for _ in range(3)]
         inference, step = (statistics.mean(times) for times in zip(*turns))
         print(f"\n`resnet50 --batch 64`: {inference:.1f} s of CPU time, and {step:.1f} s with `--train`, which is "
               f"{step / inference:.1f} times that (goal: at most 4)", flush=True)
@@ -105,10 +105,12 @@ class Benchmark:
             print(f"| `{name}` | {one:.2f} | {whole:.2f} | {whole / one:.1f} | 3 |", flush=True)
 
     def points(self, many: int) -> None:
+        """The chip has one CPE, so that little hides what the sweep itself costs."""
         (self.scratch / "tiny.yaml").write_text("inputs: {x: [64]}\nops: [{op: Relu, inputs: x, output: y}]")
         costs = []
         for count in (400, many):
-            settings = f"mpe.launch: {list(range(1, count // 100 + 1))}, mpe.join: {list(range(1, 101))}"
+            settings = ("core_groups: [1], mesh.rows: [1], mesh.columns: [1], "
+                        f"mpe.launch: {list(range(1, count // 100 + 1))}, mpe.join: {list(range(1, 101))}")
             costs.append(self.sweep(f"workloads: [tiny.yaml]\nset: {{{settings}}}").cpu / (count // 100 * 100))
         print(f"\nA trivial point: {costs[0] * 1e3:.1f} ms of CPU time among 400, and {costs[1] * 1e3:.1f} ms among "
               f"{many}, which is {costs[1] / costs[0]:.2f} times that (goal: at most 1.5)", flush=True)
@@ -195,7 +197,7 @@ def main(scratch: Path) -> None:
         "modes": lambda: bench.differences([["resnet50"]] + [["resnet50", *chip] for chip in CHANGED_CHIPS]),
         "modes-32": lambda: bench.differences([[name, "--batch", "32"] for name in ("mobilenetv2", "resnet50")]),
     }
-    chosen = sys.argv[3:] or ["release", "cores", "llama", "points", "pairs"]
+    chosen = sys.argv[3:] or ["release", "cores", "llama", "step", "points", "pairs"]
     for name in chosen:
         if name not in parts:
             sys.exit(f"No part is called '{name}'; there are {', '.join(parts)}")

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Measures the simulator's own speed, and fast mode against exact, as docs/speed.md reports them.
 #   scripts/benchmark.sh [PART...]
-# The default parts are: release cores llama points pairs. `points` and `pairs` take about ten minutes each.
-# Others: step time batch rate athread check modes modes-32.
+# The default parts are: release cores llama step points pairs. `points` and `pairs` take about ten minutes each.
+# Others: time batch rate athread check modes modes-32.
 # SWSIM names a program to measure instead of building one, and SWSIM_RELEASE a build of release e100a99.
 # SWSIM_POINTS and SWSIM_PAIRS make those two parts shorter than 100000 and 100.
 set -euo pipefail

@@ -13,14 +13,15 @@ class UntimedChip::Group {
     const MeshConfig& mesh = config.mesh;
     // At least what the real FIFOs and the bus hold together, so that no put waits that would not on the
     // chip. Deep FIFOs also let each CPE run long before it must give way.
-    constexpr int kDeep = 128;
+    constexpr int kDeep = 512;
     constexpr int kDeepest = 1 << 15;
     const std::int64_t held =
         std::max(mesh.rows, mesh.columns) * mesh.send_fifo + mesh.latency + mesh.receive_fifo;
     const auto depth =
         static_cast<int>(std::bit_ceil<unsigned>(std::clamp<std::int64_t>(held, kDeep, kDeepest)));
     for (int bus = 0; bus < mesh.rows + mesh.columns; ++bus)
-      buses_.emplace_back(bus < mesh.rows ? mesh.columns : mesh.rows, depth, config.cpe.vector_lanes);
+      buses_.emplace_back(bus < mesh.rows ? mesh.columns : mesh.rows, depth,
+                          register_lanes(config.cpe.vector_lanes));
     for (int row = 0; row < mesh.rows; ++row) {
       for (int column = 0; column < mesh.columns; ++column)
         members_.emplace_back(*this, Core::Position{index, row, column});
@@ -135,7 +136,7 @@ class UntimedChip::Group {
   Job* job_ = nullptr;
 };
 
-UntimedChip::UntimedChip(const Config& config) {
+UntimedChip::UntimedChip(const Config& config) : lanes_(register_lanes(config.cpe.vector_lanes)) {
   for (int group = 0; group < config.core_groups; ++group)
     groups_.push_back(std::make_unique<Group>(config, group));
 }
@@ -143,6 +144,7 @@ UntimedChip::UntimedChip(const Config& config) {
 UntimedChip::~UntimedChip() = default;
 
 void UntimedChip::run(Job& job, int groups) {
+  job.product_runs = find_product_runs(job.code.ops, lanes_);
   for (int group = 0; group < groups; ++group) groups_[group]->start(job);
   for (bool moved = true; std::exchange(moved, false);) {
     for (int group = 0; group < groups; ++group) moved = groups_[group]->run() || moved;

@@ -19,6 +19,7 @@ class UntimedChip {
 
  private:
   class Group;
+  int lanes_;
   std::vector<std::unique_ptr<Group>> groups_;
 };
 

@@ -32,6 +32,8 @@ T read_as(const std::byte* from) {
 }
 
 inline std::int64_t read_element(Stored stored, const std::byte* from) {
+  if (bytes_of(stored) == 8) [[likely]]
+    return read_as<std::int64_t>(from);
   // clang-format off
   switch (stored) {
     case Stored::kU8: return read_as<std::uint8_t>(from);
@@ -39,8 +41,7 @@ inline std::int64_t read_element(Stored stored, const std::byte* from) {
     case Stored::kI32: return read_as<std::int32_t>(from);
     case Stored::kSingle: return std::bit_cast<std::int64_t>(double{read_as<float>(from)});
     case Stored::kHalf: return std::bit_cast<std::int64_t>(double{f16_value(read_as<std::uint16_t>(from))});
-    case Stored::kBrain: return std::bit_cast<std::int64_t>(double{bf16_value(read_as<std::uint16_t>(from))});
-    default: return read_as<std::int64_t>(from);
+    default: return std::bit_cast<std::int64_t>(double{bf16_value(read_as<std::uint16_t>(from))});
   }
   // clang-format on
 }

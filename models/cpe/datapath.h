@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/cpe/footprint.h"
+#include "models/cpe/product_runs.h"
 #include "models/isa/meaning.h"
 
 namespace swsim::cores {
@@ -47,10 +48,24 @@ class Datapath {
     if constexpr (!kData) return forget_whole(op);
     if constexpr (kTracks) registers_.doubts[op.d] = doubt_of_vector(op);
     if (op.opcode == Opcode::vmad) {
-      isa::compute_lanes<Opcode::vmad, kLanes>(sources(op), lanes(), lanes_of(op.d));
+      multiply_add(op);
     } else {
       isa::vector_result(op.opcode, sources(op), lanes(), lanes_of(op.d));
     }
+  }
+
+  void multiply_add(const Op& op) const {
+    isa::compute_lanes<Opcode::vmad, kLanes>(sources(op), lanes(), lanes_of(op.d));
+  }
+
+  void multiply(const ProductRun& run, const std::int64_t* row_items,
+                const std::int64_t* column_items) const {
+    const std::array<const std::int64_t*, 3> sources = {row_items, column_items, values_};
+    const auto at = [&](ProductRun::Operand operand) { return sources[operand.source] + operand.place; };
+    for (const ProductRun::Fma& fma : run.fmas)
+      isa::compute_lanes<Opcode::vmad, kLanes>({at(fma.a), at(fma.b), values_ + fma.c, 0}, lanes(),
+                                               values_ + fma.d);
+    for (const auto& [reg, item] : run.kept) isa::copy_lanes(lanes_of(reg), at(item), lanes());
   }
 
   /// Descriptors and packed integers are made of these, so every run computes them.

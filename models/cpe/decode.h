@@ -93,6 +93,7 @@ struct Op {
   std::int32_t jump = 0;
   std::int32_t number = 0;  ///< of this real instruction or the next, in the kernel
   /// kLoop: the counter's step. kPoll: the cycles of an iteration. A branch: its place in the table of skips.
+  /// An FMA: see find_product_runs.
   std::int32_t detail = 0;
   std::int64_t imm = 0;
 

@@ -124,12 +124,38 @@ class Interpreter {
   }
 
   bool vector() {
+    if constexpr (!kTimed && kData) {
+      if (op_->detail != 0 && multiply(core_.job_->product_runs[op_->detail - 1])) return true;
+      // A mesh product is little else than these, and this spares it the switch.
+      for (;;) {
+        for (; op_->opcode == Opcode::vmad; ++op_) data_.multiply_add(*op_);
+        if (op_->action == Action::kGet) {
+          if (!get(*op_)) return false;
+        } else if (op_->action == Action::kLoadSend) {
+          if (!load_and_send(*op_)) return false;
+        } else if (op_->action == Action::kVector) {
+          data_.vector(*op_++);
+        } else if (op_->action == Action::kFetch) {
+          ++op_;
+        } else {
+          return true;
+        }
+      }
+    }
     do {
       data_.vector(*op_);
       on_p0(*op_, all_ready(*op_));
-      // A mesh product is little else than these two, and this spares it the switch.
-      if (!kTimed && op_->action == Action::kGet && !get(*op_)) return false;
     } while (!kProfiles && op_->action == Action::kVector);
+    return true;
+  }
+
+  /// Returns false, and does nothing, unless all its items are at hand.
+  bool multiply(const ProductRun& run) {
+    UntimedPort& row = untimed(*core_.bus_ports_[0]);
+    UntimedPort& column = untimed(*core_.bus_ports_[1]);
+    if (!row.holds(run.items[0]) || !column.holds(run.items[1])) return false;
+    data_.multiply(run, row.take(run.items[0]), column.take(run.items[1]));
+    op_ += run.ops;
     return true;
   }
 

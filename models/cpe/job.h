@@ -5,6 +5,7 @@
 
 #include "models/cpe/decode.h"
 #include "models/cpe/main_memory.h"
+#include "models/cpe/product_runs.h"
 #include "models/cpe/supervisor.h"
 
 namespace swsim::cores {
@@ -21,6 +22,7 @@ struct Job {
   bool warm = false;              ///< the instruction caches hold the kernel
   /// It moves data, no instruction takes time, and its bus ports are UntimedPorts.
   bool untimed = false;
+  std::vector<ProductRun> product_runs;  ///< only then
   /// For each op, whether a core stops with kAtLoop before it enters a loop there.
   std::vector<std::uint8_t> stops_at;
   /// Work done in loops that have no note and have not ended, by all cores. See Core::spend.

@@ -8,16 +8,20 @@ namespace swsim::cores {
 
 [[gnu::noinline]] const std::int64_t* UntimedPort::look() {
   bus->skip_own(*this);
-  if (!receive.empty() && receive.front().time <= next) {
+  if (!receive.empty() && receive.front().time <= sure) {
     const std::int64_t* values = receive.front_values();
     receive.pop(0);
     ++bus->others_;
     return values;
   }
-  const std::int64_t end = receive.empty() ? bus->sent_ : receive.front().time;
-  if (after_own <= sure) sure = std::max(sure, end);
+  const std::int64_t first = sure;
+  const std::int64_t end =
+      std::min(receive.empty() ? bus->sent_ : receive.front().time, (first | bus->mask_) + 1);
+  if (after_own <= first) sure = end;
   while (sure < end && !bus->is_own(*this, sure)) ++sure;
-  return next != sure ? take() : nullptr;
+  cursor = &bus->values_[(first & bus->mask_) * lanes];
+  limit = cursor + (sure - first) * lanes;
+  return cursor != limit ? take() : nullptr;
 }
 
 UntimedBus::UntimedBus(int length, int depth, int lanes)
@@ -28,11 +32,10 @@ UntimedBus::UntimedBus(int length, int depth, int lanes)
                        .length = static_cast<std::int8_t>(length),
                        .everyone = static_cast<std::int8_t>(broadcast_bit(length)),
                        .send = Fifo(1, lanes)},
+                      nullptr,
+                      nullptr,
                       0,
                       0,
-                      0,
-                      values_.data(),
-                      mask_,
                       lanes,
                       this});
   }
@@ -42,25 +45,26 @@ void UntimedBus::reset() {
   sent_ = room_until_ = others_ = 0;
   for (UntimedPort& port : ports_) {
     port.receive.clear();
-    port.next = port.sure = port.after_own = 0;
+    port.cursor = port.limit;
+    port.sure = port.after_own = 0;
   }
 }
 
 std::int64_t UntimedBus::activity() const {
   std::int64_t sum = sent_ + others_;
-  for (const UntimedPort& port : ports_) sum += port.next;
+  for (const UntimedPort& port : ports_) sum += port.next();
   return sum;
 }
 
 void UntimedBus::skip_own(UntimedPort& port) const {
-  while (port.next < sent_ && is_own(port, port.next)) port.sure = ++port.next;
+  while (port.cursor == port.limit && port.sure < sent_ && is_own(port, port.sure)) ++port.sure;
 }
 
 bool UntimedBus::make_room() {
   std::int64_t oldest = sent_;
   for (UntimedPort& port : ports_) {
     skip_own(port);
-    oldest = std::min(oldest, port.next);
+    oldest = std::min(oldest, port.next());
   }
   room_until_ = oldest + mask_ + 1;
   return sent_ != room_until_;

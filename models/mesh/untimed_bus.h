@@ -2,6 +2,7 @@
 // broadcast is stored once, and each receiver has its own place among those.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "models/mesh/bus_port.h"
@@ -14,14 +15,20 @@ class UntimedBus;
 /// them.
 struct UntimedPort : BusPort {
   /// The next item's values, which it takes; null if there is none.
-  const std::int64_t* take() { return next != sure ? &broadcasts[(next++ & mask) * lanes] : look(); }
+  const std::int64_t* take() { return cursor != limit ? std::exchange(cursor, cursor + lanes) : look(); }
+  /// Whether so many of its next items follow each other in the host's memory. They may then be taken at
+  /// once.
+  bool holds(int items) const { return limit - cursor >= items * lanes; }
+  const std::int64_t* take(int items) { return std::exchange(cursor, cursor + items * lanes); }
+  /// The broadcast that it has come to.
+  std::int64_t next() const { return sure - (limit - cursor) / lanes; }
 
-  std::int64_t next = 0;       ///< the broadcast that it has come to
-  std::int64_t sure = 0;       ///< up to here, those are the next items
+  /// The values of the broadcasts that are known to be its next items, and the number of the one after those.
+  const std::int64_t* cursor = nullptr;
+  const std::int64_t* limit = nullptr;
+  std::int64_t sure = 0;
   std::int64_t after_own = 0;  ///< none of its own broadcasts lies here or later
-  const std::int64_t* broadcasts = nullptr;
-  std::int64_t mask = 0;  ///< of the ring of broadcasts
-  int lanes = 0;
+  std::ptrdiff_t lanes = 0;
   UntimedBus* bus = nullptr;
 
  private:

@@ -111,6 +111,53 @@ TEST_CASE("any number of jobs gives the same results, and the same fault") {
   CHECK_THROWS_WITH(simulate(config, faulty, {.mode = mode, .jobs = 3}), contains("(in launch 3,"));
 }
 
+TEST_CASE("FMAs read the items that they would have got, and registers keep the last ones") {
+  // The second CPE gets 1, 2, ... 6, and then the same again.
+  const Program program = kernel_of(R"(
+      arg r1, 0
+      li r2, 192
+      li r4, 1
+      dma_get ldm=r0, memory=r1, size=r2, reply=[16000]
+      dma_wait [16000], r4
+      column r3
+      branch_not_zero r3, gets
+      loop r5, 2
+        loop r6, 6
+          shl r7, r6, 5
+          load_broadcast.row r10, [r7]
+        next
+      next
+      jump done
+      gets: loop r5, 2
+        get.row r10
+        get.row r11
+        vfma r20, r10, r11, r20
+        get.row r10
+        vfma r20, r10, r11, r20
+        get.row r12
+        vfma r12, r10, r10, r20
+        get.row r11
+        vfma r21, r12, r11, r21
+        get.row r13
+        vfma r21, r11, r10, r21
+      next
+      vstore r21, [0]
+      vstore r13, [32]
+      vstore r12, [64]
+      arg r1, 1
+      li r4, 2
+      dma_put ldm=r0, memory=r1, size=r2, reply=[16000]
+      dma_wait [16000], r4
+      done:)");
+  HostMemory memory(program);
+  for (int item = 0; item < 6; ++item) std::fill_n(&memory.as<double>(0)[4 * item], 4, item + 1);
+  simulate(small_chip(1, 2), program, {.data = &memory, .untimed_data = true});
+  // r20 is 1 x 2 + 3 x 2 = 8 and then 16, so r12 is 17 and then 25.
+  CHECK(memory.as<double>(1)[3] == 17 * 5 + 5 * 3 + 25 * 5 + 5 * 3);
+  CHECK(memory.as<double>(1)[4] == 6);
+  CHECK(memory.as<double>(1)[8] == 25);
+}
+
 TEST_CASE("data moves without time as it does with it") {
   Program program = kernel_of(R"(
       arg r1, 0
