@@ -71,20 +71,24 @@ const Provenance* own_source(std::string_view chip, std::string_view key) {
   return nullptr;
 }
 
+BuiltinChip load_chip(const std::string& name) {
+  const Config config = load_config(name);
+  return {name, config, list_settings(config)};
+}
+
 std::vector<BuiltinChip> load_chips() {
   std::vector<BuiltinChip> chips;
-  for (const BuiltinConfig& builtin : builtin_configs()) {
-    const Config config = load_config(builtin.name);
-    chips.push_back({builtin.name, config, list_settings(config)});
-  }
+  for (const BuiltinConfig& builtin : builtin_configs()) chips.push_back(load_chip(builtin.name));
   return chips;
 }
 
 }  // namespace
 
 const BuiltinChip& nearest_chip(const Config& config) {
-  static const std::vector<BuiltinChip> chips = load_chips();
+  static const BuiltinChip usual = load_chip(kDefaultConfig);
   const std::vector<Setting> own = list_settings(config);
+  if (std::ranges::equal(own, usual.settings, {}, &Setting::value, &Setting::value)) return usual;
+  static const std::vector<BuiltinChip> chips = load_chips();
   return *std::ranges::min_element(chips, {}, [&](const BuiltinChip& chip) {
     int changed = 0;
     for (std::size_t i = 0; i < own.size(); ++i) changed += own[i].value != chip.settings[i].value ? 1 : 0;

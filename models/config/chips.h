@@ -9,6 +9,8 @@
 
 namespace swsim {
 
+inline constexpr const char* kDefaultConfig = "sw26010";
+
 struct BuiltinChip {
   std::string name;
   Config config;

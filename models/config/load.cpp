@@ -16,7 +16,6 @@ std::span<const EmbeddedFile> embedded_configs();
 
 namespace {
 
-constexpr std::string_view kDefaultConfig = "sw26010";
 constexpr int kMaxExtends = 16;
 
 std::string config_name(const EmbeddedFile& file) {
@@ -53,8 +52,11 @@ void apply_entry(Config& config, const YamlNode& entry, const std::string& key,
   }
 }
 
+Config resolve(const std::string& name, const YamlNode* named_at, int depth, std::vector<std::string>& keys);
+
 /// Adds the keys that it sets to `keys`, except for the default configuration.
-Config resolve(const std::string& name, const YamlNode* named_at, int depth, std::vector<std::string>& keys) {
+Config resolve_anew(const std::string& name, const YamlNode* named_at, int depth,
+                    std::vector<std::string>& keys) {
   const YamlNode root = read_config(name, named_at);
   const YamlNode* base = root.find("extends");
   Config config{};
@@ -64,7 +66,7 @@ Config resolve(const std::string& name, const YamlNode* named_at, int depth, std
     }
     config = resolve(base->text(), base, depth + 1, keys);
   } else if (lower_case(name) != kDefaultConfig) {
-    config = resolve(std::string(kDefaultConfig), nullptr, depth, keys);
+    config = resolve(kDefaultConfig, nullptr, depth, keys);
   }
   std::map<std::string, int> lines;
   for (const YamlNode& entry : root.map()) {
@@ -77,6 +79,13 @@ Config resolve(const std::string& name, const YamlNode* named_at, int depth, std
     for (const auto& line : lines) keys.push_back(line.first);
   }
   return config;
+}
+
+/// Every configuration starts from the default one, which is read once.
+Config resolve(const std::string& name, const YamlNode* named_at, int depth, std::vector<std::string>& keys) {
+  if (lower_case(name) != kDefaultConfig) return resolve_anew(name, named_at, depth, keys);
+  static const Config usual = resolve_anew(name, named_at, depth, keys);
+  return usual;
 }
 
 Config resolve_with_overrides(const std::string& name_or_file, const std::vector<std::string>& overrides,

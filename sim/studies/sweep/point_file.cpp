@@ -75,7 +75,7 @@ std::string contents_or_nothing(const std::string& path) {
 void run_points(const Points& points, const std::string& folder, int jobs,
                 const std::function<void(double)>& progress) {
   // It reads the built-in chips once, here, instead of in each point's process.
-  if (points.count > 1) nearest_chip(points.at(0).request.config);
+  if (points.count > 1) nearest_chip(points.at(points.count - 1).request.config);
   run_tasks({.count = points.count,
              .jobs = jobs,
              .work = [&](std::size_t i,
