@@ -8,6 +8,7 @@
 #include "models/base/error.h"
 #include "models/base/text.h"
 #include "models/base/yaml.h"
+#include "models/config/chips.h"
 #include "models/config/settings.h"
 
 namespace swsim {
