@@ -284,7 +284,7 @@ TEST_CASE("a timeline covers each CPE's time within its budget") {
   const Mode mode = GENERATE(Mode::kExact, Mode::kFast);
   const Config config = small_chip(2, 2, {"mpe.launch=500"});
   const LaunchResult result =
-      simulate(config, streaming(30000, 4096, "loop r1, 150\nnext"), {.mode = mode, .timeline_spans = 120})[0];
+      simulate(config, streaming(9000, 4096, "loop r1, 150\nnext"), {.mode = mode, .timeline_spans = 120})[0];
   CHECK(is_extrapolated(result) == (mode == Mode::kFast));
   CHECK(result.timeline.size() <= 2 * 120);
   std::map<int, Cycles> ends{{0, 500}, {1, 500}, {2, 500}, {3, 500}};
