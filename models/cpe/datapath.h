@@ -4,6 +4,7 @@
 #include "models/cpe/footprint.h"
 #include "models/cpe/product_runs.h"
 #include "models/isa/meaning.h"
+#include "models/mesh/untimed_bus.h"
 
 namespace swsim::cores {
 
@@ -48,24 +49,23 @@ class Datapath {
     if constexpr (!kData) return forget_whole(op);
     if constexpr (kTracks) registers_.doubts[op.d] = doubt_of_vector(op);
     if (op.opcode == Opcode::vmad) {
-      multiply_add(op);
+      isa::compute_lanes<Opcode::vmad, kLanes>(sources(op), lanes(), lanes_of(op.d));
     } else {
       isa::vector_result(op.opcode, sources(op), lanes(), lanes_of(op.d));
     }
   }
 
-  void multiply_add(const Op& op) const {
-    isa::compute_lanes<Opcode::vmad, kLanes>(sources(op), lanes(), lanes_of(op.d));
-  }
-
-  void multiply(const ProductRun& run, const std::int64_t* row_items,
-                const std::int64_t* column_items) const {
-    const std::array<const std::int64_t*, 3> sources = {row_items, column_items, values_};
+  /// Returns false, and does nothing, unless all its items are at hand.
+  bool multiply(const ProductRun& run, UntimedPort& row, UntimedPort& column) const {
+    if (!row.holds(run.items[0]) || !column.holds(run.items[1])) return false;
+    const std::array<const std::int64_t*, 3> sources = {row.take(run.items[0]), column.take(run.items[1]),
+                                                        values_};
     const auto at = [&](ProductRun::Operand operand) { return sources[operand.source] + operand.place; };
     for (const ProductRun::Fma& fma : run.fmas)
       isa::compute_lanes<Opcode::vmad, kLanes>({at(fma.a), at(fma.b), values_ + fma.c, 0}, lanes(),
                                                values_ + fma.d);
     for (const auto& [reg, item] : run.kept) isa::copy_lanes(lanes_of(reg), at(item), lanes());
+    return true;
   }
 
   /// Descriptors and packed integers are made of these, so every run computes them.

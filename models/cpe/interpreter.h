@@ -5,7 +5,6 @@
 
 #include "models/cpe/core.h"
 #include "models/cpe/datapath.h"
-#include "models/mesh/untimed_bus.h"
 
 namespace swsim::cores {
 
@@ -95,8 +94,8 @@ class Interpreter {
     // clang-format on
   }
 
-  bool advance() {
-    ++op_;
+  bool advance(int ops = 1) {
+    op_ += ops;
     return true;
   }
 
@@ -124,38 +123,18 @@ class Interpreter {
   }
 
   bool vector() {
-    if constexpr (!kTimed && kData) {
-      if (op_->detail != 0 && multiply(core_.job_->product_runs[op_->detail - 1])) return true;
-      // A mesh product is little else than these, and this spares it the switch.
-      for (;;) {
-        for (; op_->opcode == Opcode::vmad; ++op_) data_.multiply_add(*op_);
-        if (op_->action == Action::kGet) {
-          if (!get(*op_)) return false;
-        } else if (op_->action == Action::kLoadSend) {
-          if (!load_and_send(*op_)) return false;
-        } else if (op_->action == Action::kVector) {
-          data_.vector(*op_++);
-        } else if (op_->action == Action::kFetch) {
-          ++op_;
-        } else {
-          return true;
-        }
-      }
+    if (!kTimed && kData && op_->detail != 0) {
+      const ProductRun& run = core_.job_->product_runs[op_->detail - 1];
+      if (data_.multiply(run, untimed(*core_.bus_ports_[0]), untimed(*core_.bus_ports_[1])))
+        return advance(run.ops);
     }
     do {
       data_.vector(*op_);
       on_p0(*op_, all_ready(*op_));
+      // A mesh product is little else than these, and this spares it the switch.
+      if (!kTimed && op_->action == Action::kGet && !get(*op_)) return false;
+      if (!kTimed && op_->action == Action::kLoadSend && !load_and_send(*op_)) return false;
     } while (!kProfiles && op_->action == Action::kVector);
-    return true;
-  }
-
-  /// Returns false, and does nothing, unless all its items are at hand.
-  bool multiply(const ProductRun& run) {
-    UntimedPort& row = untimed(*core_.bus_ports_[0]);
-    UntimedPort& column = untimed(*core_.bus_ports_[1]);
-    if (!row.holds(run.items[0]) || !column.holds(run.items[1])) return false;
-    data_.multiply(run, row.take(run.items[0]), column.take(run.items[1]));
-    op_ += run.ops;
     return true;
   }
 

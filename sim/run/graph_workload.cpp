@@ -91,23 +91,26 @@ class RunnableGraph final : public Runnable {
   }
 
   std::vector<Tensor> reference(const Config&) override {
-    const auto [graph, values] = checked();
-    return evaluate_reference(graph, values);
+    return on_checked_graph(
+        [](const Graph& graph, const ValueSource& values) { return evaluate_reference(graph, values); });
   }
 
   std::vector<Tensor> disturbed_reference(int trial) override {
     try {
-      const auto [graph, values] = checked();
-      return evaluate_disturbed(graph, values, trial);
+      return on_checked_graph([&](const Graph& graph, const ValueSource& values) {
+        return evaluate_disturbed(graph, values, trial);
+      });
     } catch (const InputError&) {
       return {};  // an error has pushed a computed index out of range
     }
   }
 
  private:
-  std::pair<Graph, ValueSource> checked() const {
-    return loaded_.step ? around_gradients(loaded_.graph, *loaded_.step, values_, step_outputs_)
-                        : std::pair(loaded_.graph, values_);
+  template <class Evaluate>
+  std::vector<Tensor> on_checked_graph(Evaluate evaluate) const {
+    if (!loaded_.step) return evaluate(loaded_.graph, values_);
+    const auto [graph, values] = around_gradients(loaded_.graph, *loaded_.step, values_, step_outputs_);
+    return evaluate(graph, values);
   }
 
   Workload loaded_;

@@ -12,12 +12,6 @@ std::int64_t elements_in(const Shape& shape, std::int64_t first, std::int64_t la
   return element_count(Shape(shape.begin() + first, shape.begin() + last));
 }
 
-/// Counts a negative index from the end. The arithmetic that follows is of integers.
-Term from_start(Term indices, Term size) {
-  indices.draft().type = DataType::kInt;
-  return select(less(indices, 0.0), indices + size, indices);
-}
-
 /// Adds to `offsets` what their positions along axes `first` to `last` (exclusive) contribute, where the
 /// tensor that they point into has the shape `data`.
 Term with_positions(Term offsets, const Shape& data, int first, int last, int skipped = -1) {
@@ -134,6 +128,11 @@ Term one_hot(const Call& call) {
 }
 
 }  // namespace
+
+Term from_start(Term indices, Term size) {
+  indices.draft().type = DataType::kInt;
+  return select(less(indices, 0.0), indices + size, indices);
+}
 
 Term gather_along(Term x, int axis, Term indices) {
   const std::int64_t size = x.shape()[axis];

@@ -195,10 +195,7 @@ Term batch_norm(const Call& call) {
 template <Combine combine>
 Term cumulative(const Call& call) {
   const int axis = static_cast<int>(call.node.integer("axis"));
-  const std::int64_t length = call.shape()[axis];
-  const auto directed = [&](Term x) {
-    return call.node.integer("reverse") != 0 ? slice(x, axis, length - 1, length, -1) : x;
-  };
+  const auto directed = [&](Term x) { return call.node.integer("reverse") != 0 ? reversed(x, axis) : x; };
   return directed(scan(combine, directed(call[0]), axis, call.node.integer("exclusive") != 0));
 }
 

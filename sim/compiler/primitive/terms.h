@@ -70,6 +70,8 @@ Term max(Term a, Term b);
 Term less(Term a, Term b);
 Term equal(Term a, Term b);
 Term select(Term test, Term then, Term otherwise);
+/// Counts a negative index from the end. The arithmetic that follows is of integers.
+Term from_start(Term indices, Term size);
 Term abs(Term x);
 Term relu(Term x);
 Term sqrt(Term x);
@@ -96,6 +98,7 @@ Term with_rank(Term x, int rank);
 Term along_channels(Term list, int rank);
 Term expand(Term x, const Shape& shape);
 Term slice(Term x, int axis, std::int64_t start, std::int64_t count, std::int64_t step = 1);
+Term reversed(Term x, int axis);
 /// Repeats along each axis: each element in turn, or else the whole.
 Term repeat(Term x, const Axes& repeats, bool each_element);
 /// Slices of x along an axis: a View if the indices are evenly spaced, else a Gather.

@@ -123,6 +123,10 @@ Term expand(Term x, const Shape& shape) {
   return view(x, std::move(how), shape);
 }
 
+Term reversed(Term x, int axis) {
+  return slice(x, axis, x.shape()[axis] - 1, x.shape()[axis], -1);
+}
+
 Term slice(Term x, int axis, std::int64_t start, std::int64_t count, std::int64_t step) {
   View how = identity_view(x.rank());
   how.start[axis] = start;

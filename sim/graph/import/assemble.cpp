@@ -41,7 +41,7 @@ class Assembler {
     if (options_.training) turn_into_step(workload, *options_.training);
     for (const std::vector<Node>* nodes : {&workload.graph.folded, &workload.graph.nodes}) {
       for (const Node& node : *nodes) {
-        if (node.op == "Dropout") draws_mask(node);
+        if (node.op == "Dropout") check_dropout(node);
       }
     }
     refuse_emptied(workload.graph);
@@ -138,11 +138,12 @@ class Assembler {
 
   /// An input fits only now if the batch has changed its shape.
   void attach_given_inputs(Graph& graph) const {
-    for (const auto& [name, given] : given_) {
-      Value& value = graph.values[graph.find(name)];
-      given.check_fit(name, value.shape);
-      if (!value.read) value.read = [contents = given.fitted_to(value.shape)] { return contents; };
-    }
+    for (const auto& [name, given] : given_) attach(given, graph.values[graph.find(name)]);
+  }
+
+  static void attach(const GivenTensor& given, Value& value) {
+    given.check_fit(value.name, value.shape);
+    if (!value.read) value.read = [contents = given.fitted_to(value.shape)] { return contents; };
   }
 
   /// Its inputs become the model's outputs.
@@ -183,10 +184,9 @@ class Assembler {
         throw InputError(model_.name, "--input: " + unknown_word("input", name, inputs));
       }
       Value& value = graph.values[id];
-      const GivenTensor given{
-          file, std::make_shared<const Tensor>(read_for(file, {.name = name, .type = value.type}))};
-      given.check_fit(name, value.shape);
-      value.read = [contents = given.fitted_to(value.shape)] { return contents; };
+      value.read = nullptr;  // the file replaces what the step starts with
+      attach({file, std::make_shared<const Tensor>(read_for(file, {.name = name, .type = value.type}))},
+             value);
     }
     for (const auto& [name, file] : options_.inputs) check_target(graph, name, file);
   }

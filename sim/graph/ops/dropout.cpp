@@ -62,10 +62,13 @@ void evaluate_dropout(const Evaluation& e) {
 }  // namespace
 
 bool draws_mask(const Node& dropout) {
-  const bool seeded = dropout.inputs.size() > kDropoutSeed;
-  if (!seeded && dropout.has("training_mode"))
+  check_dropout(dropout);
+  return dropout.inputs.size() > kDropoutSeed;
+}
+
+void check_dropout(const Node& dropout) {
+  if (dropout.inputs.size() <= kDropoutSeed && dropout.has("training_mode"))
     throw InputError(dropout.place, "not supported: Dropout in training mode, except in a step of --train");
-  return seeded;
 }
 
 void add_dropout_operator(OperatorTable& table) {

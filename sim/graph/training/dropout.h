@@ -17,7 +17,9 @@ enum DropoutSlot { kDropoutData, kDropoutSeed, kDropoutRows, kDropoutColumns };
 inline constexpr std::int64_t kDropoutPeriod = 1 << 26;
 inline constexpr std::int64_t kDropoutLowDigits = 1 << 13;  ///< that the square loses
 
-/// Whether it drops anything. Throws InputError for one that is in training mode outside a step.
+/// Throws InputError for one that is in training mode outside a step.
+void check_dropout(const Node& dropout);
+/// Whether it drops anything. It checks it first.
 bool draws_mask(const Node& dropout);
 
 }  // namespace swsim

@@ -14,8 +14,7 @@ Term rows_at(Term x, Term indices) {
   const DataType floating = std::exchange(draft.type, DataType::kInt);
   const auto size = static_cast<double>(shape[1]);
   Term rows = indices;
-  if (shape[0] > 1)
-    rows = select(less(rows, 0.0), rows + size, rows) + positions_along(draft, 2, 0, shape[0]) * size;
+  if (shape[0] > 1) rows = from_start(rows, size) + positions_along(draft, 2, 0, shape[0]) * size;
   draft.type = floating;
   const std::int64_t count = element_count(indices.shape());
   const Term picked =

@@ -1,10 +1,10 @@
 // Both gradients of a contraction are contractions.
 #include <algorithm>
-#include <numeric>
 #include <stdexcept>
 
 #include "sim/compiler/primitive/gradients/adjoints.h"
 #include "sim/compiler/primitive/rules.h"
+#include "sim/graph/ops/loops.h"
 
 namespace swsim::lowering {
 namespace {
@@ -13,12 +13,6 @@ namespace {
 constexpr std::int64_t kFewWeights = 1 << 18;
 /// Partial sums must be this much smaller than the operands to repay their trip through memory.
 constexpr std::int64_t kOperandsPerPartialSum = 16;
-
-Axes counting(int count) {
-  Axes axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
 
 Term cut_in_two(Term x, int axis, std::int64_t outer) {
   Shape shape = x.shape();
@@ -32,13 +26,13 @@ Term input_gradient(const Contraction& how, const Pullback& back) {
   const Term weights = back.input(1);
   const int rank = x.rank();
   if (how.groups > 1 || how.axes != std::vector<WindowAxis>(rank)) {
-    Axes order = counting(2 * rank);
+    Axes order = loops::sequence(0, 2 * rank);
     order.erase(order.begin(), order.begin() + rank);
     order[0] = 1;
     return convolve_backwards(back.whole_adjoint(), transpose(weights, order), {}, how.axes, how.groups,
                               x.shape());
   }
-  Axes order = counting(2 * rank);
+  Axes order = loops::sequence(0, 2 * rank);
   std::swap(order[how.channel_axis], order[rank + how.channel_axis]);
   Shape shape = back.y.shape();
   shape[how.channel_axis] = x.shape()[how.channel_axis];
@@ -68,7 +62,7 @@ struct Correlation {
   Term contracted(int depth) const {
     const int rank = x.rank();
     const auto channels = static_cast<int>(std::ranges::find(parts, Part::kChannels) - parts.begin());
-    Axes order = counting(rank);
+    Axes order = loops::sequence(0, rank);
     std::rotate(order.begin(), order.begin() + depth, order.begin() + depth + 1);
     Contraction how{0, std::vector<WindowAxis>(rank)};
     Shape shape{adjoint.shape()[channels]};
@@ -92,7 +86,7 @@ struct Correlation {
     }
     const Term product =
         emit(x.draft(), how, {transpose(x, order), transpose(adjoint, as_weights)}, shape, x.draft().type);
-    Axes back = counting(rank);
+    Axes back = loops::sequence(0, rank);
     std::rotate(back.begin(), back.begin() + 1, back.begin() + depth + 1);
     return transpose(product, back);
   }

@@ -8,9 +8,7 @@ namespace swsim::lowering {
 namespace {
 
 Term sums_from_end(Term x, int axis) {
-  const std::int64_t length = x.shape()[axis];
-  const auto reversed = [&](Term term) { return slice(term, axis, length - 1, length, -1); };
-  return reversed(scan(Combine::kSum, reversed(x), axis, false));
+  return reversed(scan(Combine::kSum, reversed(x, axis), axis, false), axis);
 }
 
 /// Each running maximum or minimum gives its adjoint to the last element that reached it.
