@@ -95,7 +95,7 @@ class Resume(CommandCase):
             self.refused(["sweep", "sweep.yaml", "-o", "out"], "another sweep")
 
     def test_through_slurm_within_its_array_limit(self) -> None:
-        command = [str(SOURCE / "scripts/local-slurm.sh"), sys.executable, "-c", ON_CLUSTER, SWSIM, ODD_FOLDER]
+        command = [str(SOURCE / "scripts/local-slurm.sh"), sys.executable, "-u", "-c", ON_CLUSTER, SWSIM, ODD_FOLDER]
         done = subprocess.run(command, cwd=self.folder, env={**os.environ, "SWSIM_SLURM_ARRAY": "4"},
                               capture_output=True, text=True)
         if done.returncode == 77:
