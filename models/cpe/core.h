@@ -92,6 +92,12 @@ struct CoreState {
     std::int64_t counter = 0;    ///< what the note promises that its register holds
     std::int64_t open_work = 0;  ///< the core's, on entry
     Entry entry = Entry::kPlain;
+
+    /// Counts an iteration, whose closing branch is `taken` or not. Returns whether the note is true so far.
+    bool turn(bool taken, const Registers& registers) {
+      counter = wrapping_add(counter, op->detail);
+      return taken == (++iteration < count) && registers[op->a] == counter;
+    }
   };
 
   const Op* pc = nullptr;

@@ -5,6 +5,7 @@
 
 #include "models/cpe/core.h"
 #include "models/cpe/datapath.h"
+#include "models/mesh/untimed_bus.h"
 
 namespace swsim::cores {
 
@@ -367,9 +368,7 @@ class Interpreter {
   bool next(const Op& op) {
     CoreState::Loop& loop = closed_by(op_[1]);
     const bool taken = decide(op);
-    loop.counter = wrapping_add(loop.counter, loop.op->detail);
-    if (taken != (++loop.iteration < loop.count) || core_.state_.registers[loop.op->a] != loop.counter)
-        [[unlikely]]
+    if (!loop.turn(taken, core_.state_.registers)) [[unlikely]]
       core_.fault_note(*loop.op);
     core_.open_work_ = loop.open_work;
     if (!taken) return advance();

@@ -39,9 +39,7 @@ bool compute(const Op& op, const Integers& integers, Core& core, Footprint& foot
 
 /// Returns whether the loop's note is true.
 bool close_round(const Op& branch, bool taken, CoreState& state) {
-  CoreState::Loop& loop = state.loop();
-  loop.counter = wrapping_add(loop.counter, loop.op->detail);
-  if (taken != (++loop.iteration < loop.count) || state.registers[loop.op->a] != loop.counter) return false;
+  if (!state.loop().turn(taken, state.registers)) return false;
   if (taken) return true;
   state.pc = &branch + 2;
   --state.depth;
