@@ -6,12 +6,6 @@
 #include <algorithm>
 
 namespace swsim::cores {
-namespace {
-
-const CoreStatistic kSharedMisses("icache.shared_misses", "lines",
-                                  "Missing from a core group's shared instruction cache too");
-
-}  // namespace
 
 Core::Core(const Config& config, CorePort& port)
     : state_{.registers = Registers(config.cpe.vector_lanes)},
@@ -167,7 +161,7 @@ Stop Core::fetch() {
     }
     const SharedInstructionCache::Answer answer = shared_cache_->fetch(line, elapsed());
     ++state_.counters[Counters::kFetchMisses];
-    state_.counters[kSharedMisses] += answer.missed ? 1 : 0;
+    state_.counters[Counters::kSharedMisses] += answer.missed ? 1 : 0;
     stall(Counters::kFetchStall, answer.time);
   }
   if (exists) cache_.fill(line);

@@ -16,6 +16,7 @@ struct Counters : CoreCounts {
   static const CoreStatistic kDividerBusy;
   static const CoreStatistic kWrongGuesses;
   static const CoreStatistic kFetchMisses;
+  static const CoreStatistic kSharedMisses;
   static const CoreStatistic kBusStall;
   static const CoreStatistic kBarrierStall;
   static const CoreStatistic kDmaStall;

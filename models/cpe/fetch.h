@@ -53,6 +53,8 @@ class SharedInstructionCache {
   std::optional<Cycles> arrival(std::int64_t line) const {
     return tags_.holds(line) ? std::optional(arrivals_[line]) : std::nullopt;
   }
+  /// When the line that arrives at `arrival` was first asked for.
+  Cycles asked(Cycles arrival) const { return arrival - config_.memory_latency; }
   void fill(std::int64_t line, Cycles arrival) {
     tags_.fill(line);
     arrivals_[line] = arrival;

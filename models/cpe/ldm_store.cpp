@@ -19,7 +19,7 @@ void LdmStore::reset(Bytes limit, bool moves_data) {
     if ((written_zones_ >> zone & 1) != 0 && begin < touched_)
       std::memset(at(begin), 0, std::min(Bytes{1} << zone_shift_, touched_ - begin));
   }
-  shadow.clear(touched_);
+  shadow.clear();
   limit_ = limit;
   touched_ = quick_limit_ = 0;
   zone_shift_ = 3;
@@ -27,14 +27,6 @@ void LdmStore::reset(Bytes limit, bool moves_data) {
   incoming_zones_ = busy_zones_ = reply_words_ = 0;
   written_zones_ = moves_data ? UINT64_MAX : 0;
   transfers_.clear();
-}
-
-const Transfer* LdmStore::clash(Bytes begin, Bytes end, bool write, Cycles time) const {
-  if (begin >= end || ((write ? busy_zones_ : incoming_zones_) & zones_of(begin, end)) == 0) return nullptr;
-  for (const Transfer& transfer : transfers_) {
-    if (transfer.clashes(begin, end, write, time)) return &transfer;
-  }
-  return nullptr;
 }
 
 bool LdmStore::expects_reply(Bytes begin, Bytes end) const {

@@ -69,7 +69,13 @@ class LdmStore {
   bool may_be_reply(Bytes address) const { return (reply_words_ & word_of(address)) != 0; }
 
   /// The transfer, issued by `time`, with which an access to [begin, end) of the LDM clashes, or null.
-  const Transfer* clash(Bytes begin, Bytes end, bool write, Cycles time) const;
+  const Transfer* clash(Bytes begin, Bytes end, bool write, Cycles time) const {
+    if (begin >= end || ((write ? busy_zones_ : incoming_zones_) & zones_of(begin, end)) == 0) return nullptr;
+    for (const Transfer& transfer : transfers_) {
+      if (transfer.clashes(begin, end, write, time)) return &transfer;
+    }
+    return nullptr;
+  }
   /// Whether a reply is still to be added to a word in [begin, end).
   bool expects_reply(Bytes begin, Bytes end) const;
   /// Whether the time of every such reply is known.

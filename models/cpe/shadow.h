@@ -15,22 +15,15 @@ class Shadow {
  public:
   static constexpr int kWordBytes = 4;
 
-  explicit Shadow(Bytes ldm)
-      : unknown_(ldm / kBlockBytes + 1),
-        given_(unknown_.size()),
-        mixed_(unknown_.size() / 64 + 1, UINT64_MAX) {}
+  explicit Shadow(Bytes ldm) : blocks_(ldm / kBlockBytes + 1), summaries_(blocks_.size() / 64 + 1) {}
 
-  void clear(Bytes end) {
-    std::fill_n(unknown_.begin(), ceil_div(end, kBlockBytes), 0);
-    each_mixed_block(0, end, [&](std::size_t block, std::uint64_t) { given_[block] = 0; });
-    std::fill_n(mixed_.begin(), ceil_div(end, 64 * kBlockBytes), UINT64_MAX);
+  void clear() {
+    std::ranges::fill(summaries_, Summary{});
     fresh_ = false;
   }
 
   /// For one aligned access, which never spans two blocks.
-  void forget_access(Bytes address, int size) {
-    if (is_mixed(block(address))) forget_bits(block(address), bits(address, size));
-  }
+  void forget_access(Bytes address, int size) { forget_bits(block(address), bits(address, size)); }
   void learn_access(Bytes address, int size) {
     // Part of a word does not make the rest of it known.
     if (size >= kWordBytes || knows_access(address, size)) learn_bits(block(address), bits(address, size));
@@ -40,7 +33,14 @@ class Shadow {
   }
 
   void forget(Bytes begin, Bytes end) {
-    each_mixed_block(begin, end, [&](std::size_t block, std::uint64_t bits) { forget_bits(block, bits); });
+    const auto forget_part = [&](std::size_t block, std::uint64_t bits) { forget_bits(block, bits); };
+    const std::size_t first_whole = block(begin + kBlockBytes - 1);
+    const std::size_t last = block(end);
+    if (begin >= end || first_whole >= last) return each_block(begin, end, forget_part);
+    each_block(begin, first_whole * kBlockBytes, forget_part);
+    each_group(first_whole, last - 1,
+               [&](std::size_t group, std::uint64_t blocks) { summaries_[group].lose(blocks); });
+    each_block(last * kBlockBytes, end, forget_part);
   }
   void learn(Bytes begin, Bytes end) {
     each_block(begin, end, [&](std::size_t block, std::uint64_t bits) { learn_bits(block, bits); });
@@ -55,7 +55,7 @@ class Shadow {
   bool holds_given(Bytes begin, Bytes end) const {
     std::uint64_t given = 0;
     each_mixed_block(begin, end,
-                     [&](std::size_t block, std::uint64_t bits) { given |= given_in(block) & bits; });
+                     [&](std::size_t block, std::uint64_t bits) { given |= blocks_[block].given & bits; });
     return given != 0;
   }
 
@@ -65,30 +65,55 @@ class Shadow {
   template <class Visit>
   void each_given(Bytes end, Visit visit) const {
     each_mixed_block(0, end, [&](std::size_t block, std::uint64_t bits) {
-      for (bits &= given_in(block); bits != 0; bits &= bits - 1)
+      for (bits &= blocks_[block].given; bits != 0; bits &= bits - 1)
         visit(static_cast<Bytes>(block) * kBlockBytes + std::countr_zero(bits) * kWordBytes);
     });
   }
 
  private:
-  /// The words that share one element of each list.
   static constexpr Bytes kBlockBytes = 64 * kWordBytes;
 
-  bool is_mixed(std::size_t block) const { return (mixed_[block / 64] >> block % 64 & 1) != 0; }
+  /// A bit for each of 64 words. One that is in neither set is still zero.
+  struct Block {
+    std::uint64_t unknown = 0;
+    std::uint64_t given = 0;
+  };
+  /// A bit for each of 64 blocks. Most are all zero or all unknown, and need not be in the host's cache.
+  struct Summary {
+    std::uint64_t mixed = 0;  ///< only these have a valid Block
+    std::uint64_t lost = 0;
+
+    void lose(std::uint64_t blocks) {
+      mixed &= ~blocks;
+      lost |= blocks;
+    }
+  };
+
+  static std::uint64_t bit_of(std::size_t block) { return std::uint64_t{1} << block % 64; }
+  bool is_mixed(std::size_t block) const { return (summaries_[block / 64].mixed & bit_of(block)) != 0; }
+  bool is_lost(std::size_t block) const { return (summaries_[block / 64].lost & bit_of(block)) != 0; }
+  Block read(std::size_t block) const {
+    return is_mixed(block) ? blocks_[block] : Block{.unknown = is_lost(block) ? UINT64_MAX : 0};
+  }
+  void write(std::size_t block, Block words) {
+    Summary& summary = summaries_[block / 64];
+    if (words.unknown == UINT64_MAX) return summary.lose(bit_of(block));
+    summary.mixed |= bit_of(block);
+    summary.lost &= ~bit_of(block);
+    blocks_[block] = words;
+  }
   void forget_bits(std::size_t block, std::uint64_t bits) {
-    if ((unknown_[block] |= bits) != UINT64_MAX) return;
-    given_[block] = 0;
-    mixed_[block / 64] &= ~(std::uint64_t{1} << block % 64);
+    if (is_lost(block)) return;
+    const Block words = read(block);
+    write(block, {words.unknown | bits, words.given & ~bits});
   }
   void learn_bits(std::size_t block, std::uint64_t bits) {
-    unknown_[block] &= ~bits;
-    given_[block] |= bits;
-    mixed_[block / 64] |= std::uint64_t{1} << block % 64;
+    const Block words = read(block);
+    if ((words.given & bits) != bits) write(block, {words.unknown & ~bits, words.given | bits});
   }
   std::uint64_t unknown_in(std::size_t block) const {
-    return fresh_ ? unknown_[block] | ~given_[block] : unknown_[block];
+    return fresh_ ? ~read(block).given : read(block).unknown;
   }
-  std::uint64_t given_in(std::size_t block) const { return given_[block] & ~unknown_[block]; }
   static std::size_t block(std::uint64_t address) { return address / kBlockBytes; }
   static std::uint64_t bits(std::uint64_t address, unsigned size) {
     return ((std::uint64_t{1} << (size + kWordBytes - 1) / kWordBytes) - 1) << (address / kWordBytes % 64);
@@ -110,17 +135,15 @@ class Shadow {
   void each_mixed_block(std::uint64_t begin, std::uint64_t end, Visit visit) const {
     if (begin >= end) return;
     each_group(block(begin), block(end - 1), [&](std::size_t group, std::uint64_t blocks) {
-      for (blocks &= mixed_[group]; blocks != 0; blocks &= blocks - 1) {
+      for (blocks &= summaries_[group].mixed; blocks != 0; blocks &= blocks - 1) {
         const std::uint64_t start = (group * 64 + std::countr_zero(blocks)) * kBlockBytes;
         each_block(std::max(begin, start), std::min<std::uint64_t>(end, start + kBlockBytes), visit);
       }
     });
   }
 
-  std::vector<std::uint64_t> unknown_;
-  std::vector<std::uint64_t> given_;
-  /// A bit for each block that may have a known word. Most have none, and need not be in the host's cache.
-  std::vector<std::uint64_t> mixed_;
+  std::vector<Block> blocks_;
+  std::vector<Summary> summaries_;
   bool fresh_ = false;  ///< what is not given is unknown too
 };
 

@@ -1,6 +1,7 @@
 // What a launch has learnt about the rounds of one loop.
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 #include <vector>
 
@@ -31,9 +32,17 @@ struct RoundBook {
     Cycles cycles = 0;  ///< from the base time before it to that after
     std::vector<int> states;
     std::vector<std::vector<Count>> counts;
+    std::vector<Cycles>
+        arrivals;  ///< of the lines that the shared cache lacked, from the base time before it
   };
 
   explicit RoundBook(const Op* loop) : scout(loop) {}
+
+  /// It takes no more, which keeps its memory small and its numbers within kNumberBits.
+  bool is_full() const { return std::max({states.size(), misses.size(), outcomes.size()}) > kMostEntries; }
+
+  static constexpr std::size_t kMostEntries = 4096;
+  static constexpr int kNumberBits = 20;
 
   Scout scout;
   Numbering states;  ///< of a CPE with its FIFOs, or of a bus

@@ -5,10 +5,6 @@
 namespace swsim::cores {
 namespace {
 
-/// Keeps a book's memory small, and its numbers within kNumberBits.
-constexpr std::size_t kMostEntries = 4096;
-constexpr int kNumberBits = 20;
-
 std::uint64_t mask_of(const std::vector<int>& positions) {
   std::uint64_t mask = 0;
   for (const int position : positions) mask |= std::uint64_t{1} << position;
@@ -33,7 +29,7 @@ Rounds::Rounds(const MeshConfig& mesh, const Team& group, std::deque<Footprint>&
 bool Rounds::begin(RoundBook& book) {
   book_ = &book;
   moved_ = false;
-  if (book.states.size() > kMostEntries || book.outcomes.size() > kMostEntries) return false;
+  if (book.is_full()) return false;
   // What the rounds leave uncomputed is to be traced to them.
   for (Footprint& footprint : footprints_) footprint.origins.blank = 0;
   base_ = group_.earliest();
@@ -44,29 +40,39 @@ bool Rounds::begin(RoundBook& book) {
 
 bool Rounds::arrive() {
   if (++arrived_ < runners_.size()) return false;
+  if (!fetched_in_time()) {
+    abandon();
+    return true;
+  }
   apply(learn());
   go_on();
   return true;
 }
 
 void Rounds::abandon() {
-  for (const int member : twins_.members()) {
-    if (member >= cpes_) group_.buses[member - cpes_]->reset(false);
+  for (std::size_t at = 0; at < twins_.members().size(); ++at) {
+    const int member = twins_.members()[at];
+    if (member < cpes_) {
+      Core& core = *group_.cores[member];
+      core.own_counts();
+      core.state().ready.fill(0);
+      core.cache() = caches_before_[at];
+      core.record(&footprints_[member]);
+    } else {
+      group_.buses[member - cpes_]->reset(false);
+    }
+    group_.counts(member) = counts_before_[at];
   }
-  for (int member = 0; member < std::ssize(states_); ++member) {
-    restore(member);
-    if (member >= cpes_) continue;
-    rewind(member);
-    group_.cores[member]->record(&footprints_[member]);
-  }
+  if (!absent_.empty()) shared_cache() = *shared_cache_before_;
+  unscout(cpes_);
+  for (int member = 0; member < std::ssize(states_); ++member) restore(member);
   runners_.clear();
 }
 
 void Rounds::go_on() {
   runners_.clear();
   const auto in_loop = [&](const Core* core) { return core->state().depth == starts_[core->index()].depth; };
-  while ((!moved_ || std::ranges::all_of(group_.cores, in_loop)) && book_->outcomes.size() <= kMostEntries &&
-         scout()) {
+  while ((!moved_ || std::ranges::all_of(group_.cores, in_loop)) && scout()) {
     const auto known = book_->outcomes.find(key_);
     if (known == book_->outcomes.end()) return start_runners();
     apply(known->second);
@@ -93,11 +99,15 @@ bool Rounds::scout() {
   }
   group_.cores[0]->add_effort(scouted * kEffortOfScouting);
   if (clear && is_self_contained() && describe()) return true;
-  for (int cpe = 0; cpe < scouted; ++cpe) {
+  unscout(scouted);
+  return false;
+}
+
+void Rounds::unscout(int cpes) {
+  for (int cpe = 0; cpe < cpes; ++cpe) {
     rewind(cpe);
     footprints_[cpe].origins = starts_[cpe].origins;
   }
-  return false;
 }
 
 void Rounds::rewind(int cpe) {
@@ -133,7 +143,7 @@ bool Rounds::is_self_contained() const {
   return true;
 }
 
-/// Finds the twins and the key. Fails if a line is missing whose time depends on who asks for it first.
+/// Finds the twins, the key and the lines that the shared cache lacks.
 bool Rounds::describe() {
   std::vector<CodeLines> missing;
   std::ranges::copy(states_, values_.begin());
@@ -148,21 +158,20 @@ bool Rounds::describe() {
       misses_[cpe] += std::popcount(bits);
     }
     const std::int64_t lacks = scratch_.empty() ? 0 : 1 + book_->misses.number_of(scratch_);
-    values_[cpe] |= (lacks << kNumberBits | paths_[cpe]->number) << kNumberBits;
+    values_[cpe] |= (lacks << RoundBook::kNumberBits | paths_[cpe]->number) << RoundBook::kNumberBits;
   }
-  if ((!missing.empty() && !group_.owns_its_misses()) || book_->misses.size() > kMostEntries ||
-      book_->states.size() > kMostEntries)
-    return false;
+  if ((!missing.empty() && !group_.owns_its_misses()) || book_->is_full()) return false;
 
   twins_.find(values_);
   key_ = {std::ssize(twins_.rows()), std::ssize(twins_.columns())};
   for (const int member : twins_.members()) key_.push_back(values_[member]);
+  absent_.clear();
   for (const CodeLines& lines : missing) {
     for (std::uint64_t rest = lines.bits; rest != 0; rest &= rest - 1) {
       const std::int64_t line = lines.word * 64 + std::countr_zero(rest);
-      const std::optional<Cycles> arrival = group_.cores[0]->shared_cache().arrival(line);
-      if (!arrival) return false;
-      if (*arrival > base_) key_.insert(key_.end(), {line, *arrival - base_});
+      const std::optional<Cycles> arrival = shared_cache().arrival(line);
+      if (!arrival) absent_.push_back(line);
+      if (!arrival || *arrival > base_) key_.insert(key_.end(), {line, arrival.value_or(base_) - base_});
     }
   }
   return true;
@@ -172,18 +181,31 @@ bool Rounds::describe() {
 void Rounds::start_runners() {
   arrived_ = 0;
   counts_before_.clear();
+  caches_before_.clear();
+  if (!absent_.empty()) shared_cache_before_ = shared_cache();
   for (const int member : twins_.members()) {
     restore(member);
     if (member < cpes_) {
       rewind(runners_.emplace_back(member));
       group_.cores[member]->record(nullptr);
       counts_before_.push_back(group_.cores[member]->own_counts());
+      caches_before_.push_back(group_.cores[member]->cache());
     } else {
       group_.buses[member - cpes_]->narrow(
           mask_of(member < cpes_ + rows_ ? twins_.columns() : twins_.rows()));
       counts_before_.push_back(group_.counts(member));
     }
   }
+}
+
+/// The first CPE to ask for a line decides when it arrives. That must not be one that has gone on from the
+/// round.
+bool Rounds::fetched_in_time() const {
+  Cycles first_end = kNever;
+  for (const int cpe : runners_) first_end = std::min(first_end, group_.cores[cpe]->elapsed());
+  return std::ranges::all_of(absent_, [&](std::int64_t line) {
+    return shared_cache().asked(shared_cache().arrival(line).value_or(kNever)) <= first_end;
+  });
 }
 
 const RoundBook::Outcome& Rounds::learn() {
@@ -196,11 +218,14 @@ const RoundBook::Outcome& Rounds::learn() {
   }
   RoundBook::Outcome& outcome = book_->outcomes[key_];
   outcome.cycles = base - base_;
+  for (const std::int64_t line : absent_)
+    outcome.arrivals.push_back(shared_cache().arrival(line).value_or(kNever) - base_);
   for (const int member : twins_.members()) {
     const CoreCounts& before = counts_before_[outcome.states.size()];
     outcome.states.push_back(state_of(member, base));
-    append_counts(member, std::exchange(group_.counts(member), before).since(before),
-                  outcome.counts.emplace_back());
+    CoreCounts added = std::exchange(group_.counts(member), before).since(before);
+    added[Counters::kSharedMisses] = 0;  // its twins do not repeat those
+    append_counts(member, added, outcome.counts.emplace_back());
     if (member >= cpes_) group_.buses[member - cpes_]->widen();
   }
   return outcome;
@@ -208,6 +233,9 @@ const RoundBook::Outcome& Rounds::learn() {
 
 void Rounds::apply(const RoundBook::Outcome& outcome) {
   moved_ = true;
+  for (std::size_t at = 0; at < absent_.size(); ++at)
+    shared_cache().fill(absent_[at], base_ + outcome.arrivals[at]);
+  group_.counts(0)[Counters::kSharedMisses] += std::ssize(absent_);
   base_ += outcome.cycles;
   for (int member = 0; member < std::ssize(states_); ++member) {
     const int stand_in = twins_.stand_ins()[member];

@@ -27,7 +27,7 @@ class Rounds {
   const std::vector<int>& runners() const { return runners_; }
   /// One of those has finished. Returns whether it was the last, so that `runners` is new.
   bool arrive();
-  /// They are in a deadlock. Puts all CPEs before the round again, so that each can come to its own end.
+  /// Puts all CPEs before the round again, for each to run it: in a deadlock, to come to its own end.
   void abandon();
 
  private:
@@ -42,13 +42,16 @@ class Rounds {
 
   void go_on();
   bool scout();
+  void unscout(int cpes);
   bool is_self_contained() const;
   bool describe();
   void start_runners();
+  bool fetched_in_time() const;
   const RoundBook::Outcome& learn();
   void apply(const RoundBook::Outcome& outcome);
   void rewind(int cpe);
   BusPort& port_of(int cpe, Bus bus) const;
+  SharedInstructionCache& shared_cache() const { return group_.cores[0]->shared_cache(); }
   int state_of(int member, Cycles base);
   void restore(int member);
 
@@ -67,6 +70,7 @@ class Rounds {
   std::vector<Start> starts_;
   std::vector<const Path*> paths_;
   std::vector<std::int64_t> misses_;  ///< by CPE: how many lines of its path it lacks
+  std::vector<std::int64_t> absent_;  ///< those of all that the shared cache lacks too
   std::vector<std::int64_t> values_;
   Twins twins_;
   Team::Timing key_;
@@ -75,6 +79,8 @@ class Rounds {
   std::vector<int> runners_;
   std::size_t arrived_ = 0;
   std::vector<CoreCounts> counts_before_;
+  std::vector<InstructionCache> caches_before_;
+  std::optional<SharedInstructionCache> shared_cache_before_;
 };
 
 }  // namespace swsim::cores
