@@ -37,10 +37,9 @@ class Datapath {
     if constexpr (kRecords) footprint_->write(op.d, footprint_->add(op.a, op.b));
   }
 
-  /// The result of a scalar operation, or whether a branch is taken.
-  std::int64_t result(const Op& op) const {
-    pin_sources(op);
-    return isa::scalar_result(op.opcode, sources(op));
+  bool is_taken(const Op& branch) const {
+    pin_sources(branch);
+    return isa::scalar_result_on<ExecutionUnit::kBranch>(branch.opcode, sources(branch)) != 0;
   }
 
   void scalar(const Op& op) const { sources_known(op, op.c) ? set(op.d, result(op)) : forget(op); }
@@ -173,11 +172,18 @@ class Datapath {
   std::int64_t* lanes_of(Reg reg) const { return values_ + reg * (kLanes != 0 ? kLanes : stride_); }
   void assign(Reg reg, std::int64_t value) const {
     *lanes_of(reg) = value;
-    if constexpr (kTracks) registers_.doubts[reg] &= ~Doubt{1};
+    if constexpr (kTracks) registers_.learn(reg);
   }
 
   isa::Sources sources(const Op& op) const {
     return {lanes_of(op.a), lanes_of(op.b), lanes_of(op.c), op.imm};
+  }
+
+  std::int64_t result(const Op& op) const {
+    pin_sources(op);
+    return op.action == Action::kScalar
+               ? isa::scalar_result_on<ExecutionUnit::kInteger>(op.opcode, sources(op))
+               : isa::scalar_result(op.opcode, sources(op));
   }
 
   bool sources_known(const Op& op, Reg third) const {

@@ -125,6 +125,7 @@ void DecodedKernel::lay_out(const Config& config, std::span<const Address> argum
 
   const int in_line = static_cast<int>(config.cpe.fetch.line / kInstructionBytes);
   std::vector<int> firsts;  // by instruction or note
+  ops.reserve(code.size() + code.size() / in_line + hooks.size() + polls.size() + 2);
   int number = 0;
   const auto add = [&](Op op) {
     op.number = number;

@@ -160,8 +160,8 @@ class Interpreter {
   Cycles admit(const Op& op, const Piece& piece, Cycles time) const {
     if constexpr (!kTimed) time = core_.elapsed();
     if (!ldm_.is_familiar(piece.address, op.size) || (address(op) & op.misaligned) != 0 ||
-        !data_.knows(op.a) || op.space == Space::kMemory ||
-        (kWrite ? ldm_.write_may_clash(piece.address) : ldm_.read_may_clash(piece.address))) [[unlikely]] {
+        !data_.knows(op.a) || op.space == Space::kMemory || ldm_.may_clash(piece.address, op.size, kWrite))
+        [[unlikely]] {
       time = core_.check_access(op, piece, kWrite, time);
       if (time == Core::kNotInLdm) return time;
     }
@@ -293,7 +293,7 @@ class Interpreter {
   bool decide(const Op& op) {
     if (!data_.knows(op.a)) [[unlikely]]
       core_.fault_guess(op, core_.state_.registers.doubts[op.a], "a branch");
-    const bool taken = data_.result(op) != 0;
+    const bool taken = data_.is_taken(op);
     const bool wrong = taken != (op.jump <= 0);
     const CpeConfig& cpe = core_.config_.cpe;
     pipeline_.hold(pipeline_.issue_p1(ready(op.a)) + 1 +

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "models/isa/instruction.h"
+#include "models/cpe/access.h"
+#include "models/cpe/registers.h"
 
 namespace swsim::cores {
 namespace {
@@ -24,9 +25,9 @@ void LdmStore::reset(Bytes limit, bool moves_data) {
   touched_ = quick_limit_ = 0;
   zone_shift_ = 3;
   while ((Bytes{kZones} << zone_shift_) < limit) ++zone_shift_;
-  incoming_zones_ = busy_zones_ = reply_words_ = 0;
   written_zones_ = moves_data ? UINT64_MAX : 0;
   transfers_.clear();
+  mark_afresh();
 }
 
 bool LdmStore::expects_reply(Bytes begin, Bytes end) const {
@@ -66,19 +67,23 @@ void LdmStore::answer(int requester, Cycles done) {
 }
 
 void LdmStore::retire(const Transfer* transfer) {
-  std::uint64_t word = 0;  // the low bytes come first on every supported host
-  std::memcpy(&word, at(transfer->reply), transfer->reply_bytes);
-  ++word;
-  std::memcpy(at(transfer->reply), &word, transfer->reply_bytes);
+  const Stored word = transfer->reply_bytes == 8 ? Stored::kBits64 : Stored::kI32;
+  write_element(word, wrapping_add(read_element(word, at(transfer->reply)), 1), at(transfer->reply));
   note_written(transfer->reply);
   transfers_.erase(transfers_.begin() + (transfer - transfers_.data()));
+  mark_afresh();
+}
+
+void LdmStore::mark_afresh() {
+  lowest_buffer_ = INT64_MAX;
   incoming_zones_ = busy_zones_ = reply_words_ = 0;
-  for (const Transfer& rest : transfers_) mark(rest);
+  for (const Transfer& transfer : transfers_) mark(transfer);
 }
 
 void LdmStore::mark(const Transfer& transfer) {
   reply_words_ |= word_of(transfer.reply);
   if (transfer.begin == transfer.end) return;
+  lowest_buffer_ = std::min(lowest_buffer_, transfer.begin);
   // The quick tests look at an access's first byte only, which may lie up to a vector before the buffer.
   const std::uint64_t zones = zones_of(std::max<Bytes>(transfer.begin - kMaxLanes * 8, 0), transfer.end);
   busy_zones_ |= zones;

@@ -64,8 +64,10 @@ class LdmStore {
   bool is_familiar(Bytes address, Bytes size) const {
     return address >= floor && address <= quick_limit_ - size;
   }
-  bool read_may_clash(Bytes address) const { return (incoming_zones_ & zone_of(address)) != 0; }
-  bool write_may_clash(Bytes address) const { return (busy_zones_ & zone_of(address)) != 0; }
+  bool may_clash(Bytes address, Bytes size, bool write) const {
+    return address + size > lowest_buffer_ &&
+           ((write ? busy_zones_ : incoming_zones_) & zone_of(address)) != 0;
+  }
   bool may_be_reply(Bytes address) const { return (reply_words_ & word_of(address)) != 0; }
 
   /// The transfer, issued by `time`, with which an access to [begin, end) of the LDM clashes, or null.
@@ -104,10 +106,12 @@ class LdmStore {
   std::uint64_t zones_of(Bytes begin, Bytes end) const { return (zone_of(end - 1) << 1) - zone_of(begin); }
   static std::uint64_t word_of(Bytes address) { return std::uint64_t{1} << ((address >> 3) & 63); }
   void mark(const Transfer& transfer);
+  void mark_afresh();
 
   Pages pages_;
   Bytes quick_limit_ = 0;
   int zone_shift_ = 0;
+  Bytes lowest_buffer_ = INT64_MAX;  ///< spares the integers below it, which share its zone
   std::uint64_t incoming_zones_ = 0;
   std::uint64_t busy_zones_ = 0;
   std::uint64_t reply_words_ = 0;

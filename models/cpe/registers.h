@@ -56,8 +56,10 @@ class Registers {
   bool knows(Reg reg, int lane = 0) const { return (doubts[reg] >> lane & 1) == 0; }
   void set(Reg reg, std::int64_t value) {
     *vector(reg) = value;
-    doubts[reg] &= ~Doubt{1};
+    learn(reg);
   }
+  /// Lane 0 is known.
+  void learn(Reg reg) { doubts[reg] &= ~Doubt{1}; }
   /// Lane 0 is not known, for the reason that `cause` gives.
   void forget(Reg reg, Doubt cause) { doubts[reg] = (cause & ~kAllLanes) | (doubts[reg] & kAllLanes) | 1; }
 

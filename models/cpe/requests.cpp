@@ -36,17 +36,19 @@ Look look_ahead(const Op& poll, const Core& core, std::vector<Watched>& watched)
   const bool supervised = core.job().supervisor != nullptr;
   bool reads_memory = false;
   bool awaits_reply = false;
-  watched.clear();
+  if (supervised) watched.clear();
   std::array<std::int64_t, kDecodedRegisters> values;
-  std::uint64_t written = 0;
+  values[kZero] = 0;
+  std::uint64_t written = std::uint64_t{1} << kZero;
+  const auto fetch = [&](Reg reg) {
+    if ((written >> reg & 1) != 0) return true;
+    values[reg] = registers[reg];
+    return registers.knows(reg);
+  };
   Look look;
   for (const Op* op = &poll + 1; op <= &poll + poll.jump; ++op) {
     if (!op->is_instruction() || op->action == Action::kJump) continue;
-    for (const Reg reg : {op->a, op->b, op->c}) {
-      if ((written >> reg & 1) != 0) continue;
-      if (!registers.knows(reg)) return {Look::Outcome::kIsNoPoll};
-      values[reg] = registers[reg];
-    }
+    if (!fetch(op->a) || !fetch(op->b) || !fetch(op->c)) return {Look::Outcome::kIsNoPoll};
     std::int64_t result = wrapping_add(wrapping_add(values[op->a], values[op->b]), op->imm);
     if (op->action == Action::kLoad && supervised && result >= ldm.limit()) {
       const MainMemory::Extent* extent = core.job().memory->find(result, op->size, core.number());

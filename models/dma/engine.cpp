@@ -43,7 +43,8 @@ DmaEngine::DmaEngine(const sc_core::sc_module_name& name, const Config& config, 
       buses_(config),
       queues_(config.cpes_per_group()),
       admissions_(config_.buses),
-      turns_(config.cpes_per_group()),
+      first_turns_(config.cpes_per_group()),
+      later_turns_(config.cpes_per_group()),
       slots_(config_.outstanding) {
   socket.bind(*this);
 }
@@ -53,7 +54,8 @@ void DmaEngine::reset() {
   std::fill(queues_.begin(), queues_.end(), Queue{});
   std::fill(slots_.begin(), slots_.end(), 0);
   std::fill(admissions_.begin(), admissions_.end(), Admission{});
-  turns_.clear();
+  first_turns_.clear();
+  later_turns_.clear();
   directs_ = {};
   last_freed_ = free_ = 0;
   next_step_ = kNever;
@@ -97,7 +99,7 @@ void DmaEngine::start_oldest(int cpe) {
   const DmaRequest& request = queue.requests.front();
   queue.cursor = {request.address, request.size,
                   request.block > 0 ? std::min(request.block, request.size) : request.size};
-  turns_.push({std::max(queue.turn_end, clock_.ticks(request.time + config_.startup)), cpe});
+  first_turns_.push({std::max(queue.turn_end, clock_.ticks(request.time + config_.startup)), cpe});
 }
 
 Ticks DmaEngine::direct_start() const {
@@ -107,11 +109,14 @@ Ticks DmaEngine::direct_start() const {
 
 void DmaEngine::find_next_step() {
   next_step_ = direct_start();
-  if (turns_.empty()) return;
+  const bool is_first =
+      later_turns_.empty() || (!first_turns_.empty() && first_turns_.top() < later_turns_.top());
+  next_turn_ = is_first ? &first_turns_ : &later_turns_;
+  if (next_turn_->empty()) return;
   // A turn starts once all its slots are free, so that its transactions follow each other without a pause.
   std::size_t last_slot = next_slot_ + longest_turn_ - 1;
   if (last_slot >= slots_.size()) last_slot -= slots_.size();
-  next_step_ = std::min(next_step_, std::max({free_, turns_.top().ready, slots_[last_slot]}));
+  next_step_ = std::min(next_step_, std::max({free_, next_turn_->top().ready, slots_[last_slot]}));
 }
 
 Ticks DmaEngine::step() {
@@ -140,19 +145,19 @@ void DmaEngine::release(int cpe) {
   const int next = bus.waiting.front();
   bus.waiting.erase(bus.waiting.begin());
   admit(next);
-  turns_.push({free_, next});
+  later_turns_.push({free_, next});
 }
 
 Ticks DmaEngine::take_turn() {
-  const int cpe = turns_.top().cpe;
-  turns_.pop();
+  const int cpe = next_turn_->top().cpe;
+  next_turn_->pop();
   Queue& queue = queues_[cpe];
   if (!queue.admitted && !admit(cpe)) return kNever;
   const bool fresh = queue.cursor.left == queue.requests.front().size;
   issue_grant(cpe, next_step_ + (fresh ? request_time_ : 0));
   queue.turn_end = free_;
   if (queue.cursor.left > 0) {
-    turns_.push({free_, cpe});
+    later_turns_.push({free_, cpe});
     return kNever;
   }
   const DmaRequest request = queue.requests.front();

@@ -66,9 +66,13 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   struct Turn {
     Ticks ready;
     int cpe;
+
+    bool operator<(const Turn& other) const {
+      return ready != other.ready ? ready < other.ready : cpe < other.cpe;
+    }
   };
-  /// At most one for each CPE, earliest first. A new turn is nearly always the last, so a sorted ring is
-  /// quicker than a heap.
+  /// At most one for each CPE, earliest first. A new turn is nearly always the last of its kind, so a sorted
+  /// ring is quicker than a heap.
   class Turns {
    public:
     explicit Turns(int cpes) : ring_(std::bit_ceil<std::size_t>(cpes)), mask_(ring_.size() - 1) {}
@@ -80,7 +84,7 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
       std::size_t at = end_++;
       for (; at != first_; --at) {
         const Turn& before = ring_[(at - 1) & mask_];
-        if (before.ready != turn.ready ? before.ready < turn.ready : before.cpe < turn.cpe) break;
+        if (before < turn) break;
         ring_[at & mask_] = before;
       }
       ring_[at & mask_] = turn;
@@ -152,7 +156,9 @@ class DmaEngine final : public sc_core::sc_module, public BlockingInitiator {
   DataBuses buses_;
   std::vector<Queue> queues_;
   std::vector<Admission> admissions_;
-  Turns turns_;
+  Turns first_turns_;  ///< of requests that are on their way
+  Turns later_turns_;
+  Turns* next_turn_ = nullptr;  ///< the one that has the earliest, if any
   EarliestFirst<Direct> directs_;
   std::uint64_t directs_submitted_ = 0;
   /// When each slot for a transaction in flight is free again. Slots are taken and freed in order.

@@ -120,12 +120,15 @@ void MemorySystem::serve() {
   Ticks cores_wake = next_activity();
   while (true) {
     DmaEngine* first = parts.engines.front().get();
+    Ticks step = kNever;
+    // No branch: the host could not guess it.
     for (const auto& engine : parts.engines) {
-      if (engine->next_step() < first->next_step()) first = engine.get();
+      first = engine->next_step() < step ? engine.get() : first;
+      step = std::min(step, engine->next_step());
     }
-    if (first->next_step() >= cores_wake + parts.lookahead) {
+    if (step >= cores_wake + parts.lookahead) {
       parts.wake_step = kNever;
-      wake_for(first->next_step());
+      wake_for(step);
       return;
     }
     cores_wake = std::min(cores_wake, first->step());

@@ -3,30 +3,6 @@
 namespace swsim::isa {
 namespace {
 
-// SWSIM_IF_<wanted form>_<a row's form>(code) keeps the code for the rows of one form.
-#define SWSIM_IF_Scalar_Scalar(...) __VA_ARGS__
-#define SWSIM_IF_Scalar_Vector(...)
-#define SWSIM_IF_Scalar_Branch(...) __VA_ARGS__
-#define SWSIM_IF_Scalar_Access(...)
-#define SWSIM_IF_Scalar_Other(...)
-#define SWSIM_IF_Vector_Scalar(...)
-#define SWSIM_IF_Vector_Vector(...) __VA_ARGS__
-#define SWSIM_IF_Vector_Branch(...)
-#define SWSIM_IF_Vector_Access(...)
-#define SWSIM_IF_Vector_Other(...)
-
-std::int64_t any_scalar(Opcode op, const Sources& sources) {
-  // clang-format off
-  switch (op) {
-#define SWSIM_CASE(name, operands, unit, form, expression) \
-  SWSIM_IF_Scalar_##form(case Opcode::name: return meaning<Opcode::name>(sources, 0, 1);)
-    SWSIM_INSTRUCTIONS(SWSIM_CASE)
-#undef SWSIM_CASE
-    default: __builtin_unreachable();
-  }
-  // clang-format on
-}
-
 template <int kLanes>
 void any_vector(Opcode op, const Sources& sources, int lanes, std::int64_t* result) {
   // clang-format off
@@ -51,7 +27,7 @@ void any_vector(Opcode op, const Sources& sources, int lanes, std::int64_t* resu
 }  // namespace
 
 [[gnu::flatten]] std::int64_t scalar_result(Opcode op, const Sources& sources) {
-  return any_scalar(op, sources);
+  return scalar_result_on<>(op, sources);
 }
 
 void vector_result(Opcode op, const Sources& sources, int lanes, std::int64_t* result) {

@@ -149,8 +149,38 @@ void compute_lanes(const Sources& sources, int lanes, std::int64_t* result) {
   copy_lanes(result, values, count);
 }
 
+// SWSIM_IF_<wanted form>_<a row's form>(code) keeps the code for the rows of one form.
+#define SWSIM_IF_Scalar_Scalar(...) __VA_ARGS__
+#define SWSIM_IF_Scalar_Vector(...)
+#define SWSIM_IF_Scalar_Branch(...) __VA_ARGS__
+#define SWSIM_IF_Scalar_Access(...)
+#define SWSIM_IF_Scalar_Other(...)
+#define SWSIM_IF_Vector_Scalar(...)
+#define SWSIM_IF_Vector_Vector(...) __VA_ARGS__
+#define SWSIM_IF_Vector_Branch(...)
+#define SWSIM_IF_Vector_Access(...)
+#define SWSIM_IF_Vector_Other(...)
+
 /// Lane 0 of a scalar operation's result, or whether a branch is taken.
 std::int64_t scalar_result(Opcode op, const Sources& sources);
+
+/// The same for an instruction of one of `kUnits`, if any is named. A single unit's code is short enough to
+/// inline.
+template <ExecutionUnit... kUnits>
+std::int64_t scalar_result_on(Opcode op, const Sources& sources) {
+  // clang-format off
+  switch (op) {
+#define SWSIM_CASE(name, operands, unit, form, expression) \
+  SWSIM_IF_Scalar_##form(case Opcode::name: \
+    if constexpr ((sizeof...(kUnits) == 0) || ((kUnits == ExecutionUnit::unit) || ...)) return meaning<Opcode::name>(sources, 0, 1); \
+    break;)
+    SWSIM_INSTRUCTIONS(SWSIM_CASE)
+#undef SWSIM_CASE
+    default: break;
+  }
+  // clang-format on
+  __builtin_unreachable();
+}
 
 /// Of any vector operation. `result` may be a source.
 void vector_result(Opcode op, const Sources& sources, int lanes, std::int64_t* result);

@@ -203,11 +203,10 @@ std::vector<Recording::Range> Recorder::ranges() const {
 }
 
 std::vector<Count> Recorder::counts_since(const std::vector<CoreCounts>& earlier) const {
-  std::vector<CoreCounts> now;
-  team_->save_counts(now);
+  for (Core* cpe : team_->cores) cpe->own_counts();
   std::vector<Count> counts;
-  for (int member = 0; member < std::ssize(now); ++member)
-    append_counts(member, now[member].since(earlier[member]), counts);
+  for (int member = 0; member < std::ssize(earlier); ++member)
+    append_counts(member, team_->counts(member).since(earlier[member]), counts);
   return counts;
 }
 

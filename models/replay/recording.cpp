@@ -133,7 +133,7 @@ void Recording::replay(const Team& team, const Op* loop, Cycles base) const {
     replay_on_ldm(*this, effect, core);
     replay_on_registers(effect, *loop, state.registers);
   }
-  for (const Count& count : counts) team.counts(count.member).values[count.slot] += count.amount;
+  team.add(counts);
   for (const auto& [line, arrival] : shared_fills) team.cores[0]->shared_cache().fill(line, base + arrival);
   team.restore(base + cycles, exit);
 }

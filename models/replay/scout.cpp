@@ -108,7 +108,7 @@ Scout::Scout(const Op* loop) {
     }
     const Op& branch = *fork->stretch->branch;
     if (branch.action != Action::kJump && !integers.knows(branch.a)) return nullptr;
-    const bool taken = branch.action == Action::kJump || integers.result(branch) != 0;
+    const bool taken = branch.action == Action::kJump || integers.is_taken(branch);
     if (branch.action == Action::kNext && !close_round(branch, taken, state)) return nullptr;
     const Stretch* const stretch = fork->stretch;
     fork = follow(*fork, taken, core);

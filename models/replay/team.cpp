@@ -9,8 +9,9 @@ void append_counts(int member, const CoreCounts& added, std::vector<Count>& coun
 }
 
 std::size_t Team::Hash::operator()(const Timing& timing) const {
-  return std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(timing.data()), timing.size() * sizeof(Cycles)});
+  std::size_t hash = 0;
+  for (const Cycles value : timing) hash = hash * 1000003 + value;
+  return hash;
 }
 
 /// A time that is over when the next instruction can issue has no effect, so it is saved as that cycle.
@@ -20,11 +21,15 @@ void save_core(const Core& cpe, Cycles base, Team::Timing& timing) {
   const Pipeline& pipeline = core.pipeline;
   const Cycles now = pipeline.now;
   const Cycles next = std::max(now, std::min(pipeline.p0, pipeline.p1));
-  timing.insert(timing.end(), {now - base, std::max(pipeline.p0, now) - now, std::max(pipeline.p1, now) - now,
-                               std::max(core.divider, next) - now});
-  for (int reg = 1; reg < registers; ++reg) {
-    if (core.ready[reg] > next) timing.push_back((core.ready[reg] - now) * kDecodedRegisters + reg);
-  }
+  timing.push_back(now - base);
+  timing.push_back(std::max(pipeline.p0, now) - now);
+  timing.push_back(std::max(pipeline.p1, now) - now);
+  timing.push_back(std::max(core.divider, next) - now);
+  const auto first = core.ready.begin();
+  const auto end = first + registers;
+  const auto is_pending = [next](Cycles time) { return time > next; };
+  for (auto ready = first; (ready = std::find_if(ready + 1, end, is_pending)) != end;)
+    timing.push_back((*ready - now) * kDecodedRegisters + (ready - first));
   timing.push_back(0);
 }
 
@@ -46,6 +51,7 @@ bool Team::drained() const {
 
 void Team::save_counts(std::vector<CoreCounts>& counts) const {
   counts.clear();
+  counts.reserve(cores.size() + buses.size());
   for (Core* core : cores) counts.push_back(core->own_counts());
   for (const RegisterBus* bus : buses) counts.push_back(bus->counts);
 }
@@ -62,6 +68,14 @@ void Team::save_caches(const Op* loop, Cycles base, Timing& timing) const {
                                 (word == last / 64 ? UINT64_MAX >> (63 - last % 64) : UINT64_MAX);
     for (const Core* core : cores)
       timing.push_back(static_cast<Cycles>(core->cache().resident(word) & lines));
+  }
+}
+
+void Team::add(std::span<const Count> added) const {
+  for (auto count = added.begin(); count != added.end();) {
+    const int member = count->member;
+    for (auto& values = counts(member).values; count != added.end() && count->member == member; ++count)
+      values[count->slot] += count->amount;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "models/cpe/core.h"
@@ -43,6 +44,7 @@ struct Team {
   CoreCounts& counts(std::size_t member) const {
     return member < cores.size() ? cores[member]->state().counters : buses[member - cores.size()]->counts;
   }
+  void add(std::span<const Count> added) const;
   /// When the core that lags most last issued.
   Cycles earliest() const;
   /// Overwrites `timing` and returns its base. The buses must be drained.

@@ -72,6 +72,7 @@ class Expander {
   MachineCode run() {
     MachineCode result;
     std::vector<std::int64_t> starts;
+    starts.reserve(kernel_.code.size() + 1);
     for (at_ = 0; at_ < kernel_.code.size(); ++at_) {
       starts.push_back(out_.here());
       const Instruction& instruction = kernel_.code[at_];

@@ -77,8 +77,8 @@ double side_by_side(double a, double b, double unevenness) {
 
 class Estimator {
  public:
-  Estimator(const Structure& k, const Tiling& t, const std::vector<StageCost>& stages, const Config& config)
-      : k_(k), t_(t), stages_(stages), config_(config), latency_(dma_latency(config)) {
+  Estimator(const Structure& k, const Tiling& t, const Nests& nests, const Config& config)
+      : k_(k), t_(t), nests_(nests), config_(config), latency_(dma_latency(config)) {
     const LoopTiling& root = t.loops[0];
     groups_ = static_cast<int>(std::min<std::int64_t>(config.core_groups, root.work));
     const double slots = static_cast<double>(root.positions[0]) / config.core_groups;
@@ -258,7 +258,7 @@ class Estimator {
     double own = padding_cycles(index);
     for (const Step& step : scope.steps) {
       if (step.kind == Step::Kind::kStage) {
-        const NestCost nest = plan_nest(k_, t_, k_.stages[step.index], stages_[step.index], config_);
+        const NestCost& nest = nests_[step.index];
         own += nest.cycles;
         instructions_ += nest.instructions;
       }
@@ -345,7 +345,7 @@ class Estimator {
 
   const Structure& k_;
   const Tiling& t_;
-  const std::vector<StageCost>& stages_;
+  const Nests& nests_;
   const Config& config_;
   double latency_;
   int groups_ = 1;
@@ -366,20 +366,26 @@ double least_cycles(const Structure& structure, const Tiling& tiling) {
   return cycles;
 }
 
-double least_cycles_of_stages(const Structure& structure, const Tiling& tiling,
-                              const std::vector<StageCost>& stages, const Config& config) {
+Nests plan_nests(const Structure& structure, const Tiling& tiling, const std::vector<StageCost>& stages,
+                 const Config& config) {
+  Nests nests;
+  for (int id = 0; id < structure.stages.size(); ++id)
+    nests.push_back(plan_nest(structure, tiling, structure.stages[id], stages[id], config));
+  return nests;
+}
+
+double least_cycles_of_stages(const Structure& structure, const Tiling& tiling, const Nests& nests) {
   double cycles = 0;
   for (int id = 0; id < structure.stages.size(); ++id) {
     const int home = tiling.scope_home[structure.stages[id].scope];
-    const NestCost nest = plan_nest(structure, tiling, structure.stages[id], stages[id], config);
-    cycles += kNestStalls * nest.cycles * (home == kNone ? 1 : tiling.loops[home].executions);
+    cycles += kNestStalls * nests[id].cycles * (home == kNone ? 1 : tiling.loops[home].executions);
   }
   return cycles;
 }
 
-Estimate estimate_kernel(const Structure& structure, const Tiling& tiling,
-                         const std::vector<StageCost>& stages, const Config& config) {
-  return Estimator(structure, tiling, stages, config).run();
+Estimate estimate_kernel(const Structure& structure, const Tiling& tiling, const Nests& nests,
+                         const Config& config) {
+  return Estimator(structure, tiling, nests, config).run();
 }
 
 }  // namespace swsim::compiler

@@ -15,13 +15,17 @@ struct Estimate {
   double fma = 0;      ///< the part in which the FMAs of products issue
 };
 
+/// By stage.
+using Nests = Few<NestCost>;
+Nests plan_nests(const Structure& structure, const Tiling& tiling, const std::vector<StageCost>& stages,
+                 const Config& config);
+
 /// Estimate::cycles is never less, and this needs no DMA to be sized.
 double least_cycles(const Structure& structure, const Tiling& tiling);
-/// What may be added to that for the other stages, which is dearer to find.
-double least_cycles_of_stages(const Structure& structure, const Tiling& tiling,
-                              const std::vector<StageCost>& stages, const Config& config);
+/// What may be added to that for the other stages.
+double least_cycles_of_stages(const Structure& structure, const Tiling& tiling, const Nests& nests);
 
-Estimate estimate_kernel(const Structure& structure, const Tiling& tiling,
-                         const std::vector<StageCost>& stages, const Config& config);
+Estimate estimate_kernel(const Structure& structure, const Tiling& tiling, const Nests& nests,
+                         const Config& config);
 
 }  // namespace swsim::compiler

@@ -1,10 +1,9 @@
 #include "sim/compiler/tiling/descent.h"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
-#include <memory_resource>
 #include <random>
-#include <unordered_map>
 
 namespace swsim::compiler {
 namespace {
@@ -80,13 +79,14 @@ class Descent {
   bool trade(int up, int down) {
     constexpr int kReach = 3;
     bool improved = false;
-    const std::vector<int> centre = point_;
-    trial_ = centre;
-    for (int more = 1; more <= kReach && centre[up] + more < sizes_[up]; ++more) {
+    const int up_from = point_[up];
+    const int down_from = point_[down];
+    trial_ = point_;
+    for (int more = 1; more <= kReach && up_from + more < sizes_[up]; ++more) {
       bool any_fits = best_ >= kDoesNotFit;
-      for (int less = 1; less <= kReach && centre[down] >= less; ++less) {
-        trial_[up] = centre[up] + more;
-        trial_[down] = centre[down] - less;
+      for (int less = 1; less <= kReach && down_from >= less; ++less) {
+        trial_[up] = up_from + more;
+        trial_[down] = down_from - less;
         improved = consider(trial_) || improved;
         any_fits = any_fits || latest_ < kDoesNotFit;
         if (latest_ < kDoesNotFit && is_far_off()) break;
@@ -98,8 +98,7 @@ class Descent {
 
   const std::vector<int>& sizes_;
   const CostFunction& cost_;
-  std::pmr::monotonic_buffer_resource memory_;
-  std::pmr::unordered_map<std::uint64_t, Cost> known_{1024, &memory_};
+  boost::unordered_flat_map<std::uint64_t, Cost> known_{1024};
   std::vector<int> point_;
   std::vector<int> trial_;
   double best_ = 0;

@@ -131,14 +131,16 @@ class TileSearch {
     size_work(k_, config_, register_tiles_, tiling_);
     const bool fits_so_far = tiling_.violation == 0 && tiling_.buffer_bytes <= ldm_;
     double least = fits_so_far ? least_cycles(k_, tiling_) : kDoesNotFit;
-    if (least < limit && limit < kDoesNotFit) least += least_cycles_of_stages(k_, tiling_, stages_, config_);
+    if (least >= limit) return {least, true};
+    const Nests nests = plan_nests(k_, tiling_, stages_, config_);
+    if (limit < kDoesNotFit) least += least_cycles_of_stages(k_, tiling_, nests);
     if (least >= limit) return {least, true};
     size_transfers(k_, plan_.variant.buffers, config_, tiling_);
     needed_ = tiling_.buffer_bytes + reserve(k_, tiling_, stages_, config_);
     const double misfit =
         4 * tiling_.violation + (needed_ > ldm_ ? std::log2(static_cast<double>(needed_) / ldm_) : 0);
     if (misfit > 0) return {kDoesNotFit * (1 + misfit)};
-    plan_.estimate = estimate_kernel(k_, tiling_, stages_, config_);
+    plan_.estimate = estimate_kernel(k_, tiling_, nests, config_);
     return {plan_.estimate.cycles};
   }
 

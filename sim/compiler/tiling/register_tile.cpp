@@ -65,7 +65,7 @@ Cycles RegisterTiles::cycles_of_pass(const RegisterTile& tile) const {
          config_.cpe.taken_branch;
 }
 
-const RegisterTile& RegisterTiles::best(const ChunkShape& shape) {
+RegisterTile RegisterTiles::best(const ChunkShape& shape) {
   const auto [found, is_new] = known_.try_emplace(shape);
   if (!is_new) return found->second;
   unsigned divisors = 0;

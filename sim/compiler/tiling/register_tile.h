@@ -2,9 +2,9 @@
 #pragma once
 
 #include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <map>
-#include <unordered_map>
 
 #include "models/config/config.h"
 
@@ -50,7 +50,7 @@ inline constexpr int kProductControlRegisters = 6;
 class RegisterTiles {
  public:
   explicit RegisterTiles(const Config& config) : config_(config) {}
-  const RegisterTile& best(const ChunkShape& shape);
+  RegisterTile best(const ChunkShape& shape);
 
  private:
   struct Candidate {
@@ -62,7 +62,7 @@ class RegisterTiles {
   bool choose_rings(RegisterTile& tile, int registers) const;
 
   const Config& config_;
-  std::unordered_map<ChunkShape, RegisterTile, ChunkShape::Hash> known_;
+  boost::unordered_flat_map<ChunkShape, RegisterTile, ChunkShape::Hash> known_;
   std::map<std::pair<unsigned, int>, std::vector<Candidate>> shapes_;  ///< by possible unrolls and registers
 };
 

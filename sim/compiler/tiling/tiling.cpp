@@ -100,6 +100,7 @@ class Sizer {
   }
 
   void size_scopes() {
+    for (DimId id = 0; id < k_.dims.size(); ++id) t_.dims[id].home = home_of(id);
     t_.scope_bytes.assign(k_.scopes.size(), 0);
     t_.scope_home.resize(k_.scopes.size());
     for (int id = 0; id < k_.scopes.size(); ++id) {
@@ -297,17 +298,17 @@ class Sizer {
 
   int home_of(const Dims& dims) const {
     int home = kNone;
-    for (const DimId dim : dims) home = std::max(home, home_of(dim));
+    for (const DimId dim : dims) home = std::max(home, t_.dims[dim].home);
     return home;
   }
 
   int home_of(DimId id) const {
-    if (id == kNone) return kNone;
     const Dim& dim = k_.dims[id];
-    if (dim.kind == Dim::Kind::kHalo) return std::max(home_of(dim.parent), home_of(dim.tap));
+    const auto of = [&](DimId other) { return other == kNone ? kNone : home_of(other); };
+    if (dim.kind == Dim::Kind::kHalo) return std::max(of(dim.parent), of(dim.tap));
     const Dim& base = dim.kind == Dim::Kind::kTiled ? dim : k_.dims[k_.base_of(id)];
     const bool varies = t_.dims[id].count > 1 && t_.loops[base.loop].varies[static_cast<int>(base.level)];
-    return std::max({home_of(dim.segment), id == k_.sequence ? 0 : kNone, varies ? base.loop : kNone});
+    return std::max({of(dim.segment), id == k_.sequence ? 0 : kNone, varies ? base.loop : kNone});
   }
 
   void check_resident(const Term& term) {

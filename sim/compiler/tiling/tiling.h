@@ -19,6 +19,7 @@ struct DimTiling {
   std::int64_t most_shift = 0;
   bool shifts = false;
   bool pads = false;
+  int home = kNone;  ///< the innermost loop in which the tile changes
 };
 
 /// An iteration's index has three digits: the time dimensions' tile, and a block of tiles each for the mesh
