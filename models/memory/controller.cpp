@@ -84,4 +84,9 @@ Ticks Ddr3Controller::serve(bool write, Address address, Bytes size, Ticks arriv
   return write ? dram->write(address, size, arrival) : dram->read(address, arrival);
 }
 
+void Ddr3Controller::serve(std::span<Transaction> transactions) {
+  if (channels_.size() == 1) return channels_[0].serve(transactions);
+  for (Transaction& each : transactions) each.time = serve(each.write, each.address, each.bytes, each.time);
+}
+
 }  // namespace swsim

@@ -36,6 +36,8 @@ class Ddr3Controller final : public MemoryController {
   void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
   /// What b_transport does with a valid payload. Returns when it answers.
   Ticks serve(bool write, Address address, Bytes size, Ticks arrival);
+  /// The same for each in turn, whose time becomes that of its answer.
+  void serve(std::span<Transaction> transactions);
   void reset(Ticks now) override;
   DramStatistics statistics() const override;
   MemoryCounts counts() const override;

@@ -68,7 +68,7 @@ Crossbar::Stripe Crossbar::locate(std::uint64_t stripe) const {
 
 inline std::uint64_t Crossbar::send(Transaction& transaction) {
   const auto address = static_cast<std::uint64_t>(transaction.address);
-  if (address >> interleave_bits_ != last_.number) last_ = locate(address >> interleave_bits_);
+  if (!is_in_last_stripe(transaction)) last_ = locate(address >> interleave_bits_);
   transaction.address = static_cast<Address>(address - last_.elsewhere);
   transaction.time += latency_;
   if (observer_ && last_.controller < exits_.size()) [[unlikely]]
@@ -101,13 +101,15 @@ void Crossbar::route(std::uint64_t group, tlm::tlm_generic_payload& payload, sc_
 }
 
 [[gnu::flatten]] void Crossbar::Entrance::carry(std::span<Transaction> grant) {
-  for (Transaction& transaction : grant) {
-    Transaction sent = transaction;
-    const std::uint64_t controller = crossbar.send(sent);
+  while (!grant.empty()) {
+    const std::uint64_t controller = crossbar.send(grant[0]);
     if (controller >= crossbar.exits_.size()) refuse_address();
-    Ddr3Controller& stock = *crossbar.exits_[controller].stock;
-    transaction.time =
-        crossbar.answer(group, controller, stock.serve(sent.write, sent.address, sent.bytes, sent.time));
+    std::size_t count = 1;
+    for (; count < grant.size() && crossbar.is_in_last_stripe(grant[count]); ++count)
+      crossbar.send(grant[count]);
+    crossbar.exits_[controller].stock->serve(grant.first(count));
+    for (Transaction& each : grant.first(count)) each.time = crossbar.answer(group, controller, each.time);
+    grant = grant.subspan(count);
   }
 }
 

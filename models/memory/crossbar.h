@@ -50,6 +50,9 @@ class Crossbar final : public sc_core::sc_module, public BlockingInitiator {
   };
 
   Stripe locate(std::uint64_t stripe) const;
+  bool is_in_last_stripe(const Transaction& transaction) const {
+    return static_cast<std::uint64_t>(transaction.address) >> interleave_bits_ == last_.number;
+  }
   /// Gives a transaction the address and the time with which it reaches its controller, and returns that
   /// one's number; none of the chip's if the address is not main memory.
   std::uint64_t send(Transaction& transaction);

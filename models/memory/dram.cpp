@@ -222,6 +222,12 @@ void Dram::turn_round() {
   ++statistics_.turnarounds;
 }
 
+/// The latest access takes the oldest one's place in the window.
+inline void Dram::issue(Ticks time) {
+  window_[oldest_] = all_issued_ = std::max(all_issued_, time);
+  if (++oldest_ == window_.size()) oldest_ = 0;
+}
+
 /// Returns when the last byte has crossed the pins.
 template <bool kWrite>
 inline Ticks Dram::access(Address address, Ticks arrival) {
@@ -255,8 +261,7 @@ inline Ticks Dram::access(Address address, Ticks arrival) {
       readable_[group] = std::max(readable_[group], end + timings_.wtr);
     readable_[bank.group] = std::max(readable_[bank.group], end + timings_.wtr_l);
   }
-  window_[oldest_] = all_issued_ = std::max(all_issued_, start - latency);
-  if (++oldest_ == window_.size()) oldest_ = 0;
+  issue(start - latency);
   return end;
 }
 
@@ -277,6 +282,47 @@ Ticks Dram::read(Address address, Ticks arrival) {
   statistics_.read_bytes += transaction_;
   statistics_.busy += timings_.burst;
   return access<false>(address, arrival);
+}
+
+/// Most reads follow one of the same row, and then nothing but the pins and the window can hold them up.
+/// Serves the first of `next` that do so, as `read` would, and returns how many those are.
+inline std::size_t Dram::follow_read(std::span<Transaction> next) {
+  Bank& bank = banks_[bank_];
+  const Ticks burst = timings_.burst;
+  const Ticks cl = timings_.cl;
+  const Ticks ready = std::max({seen_, bank.open.column_ready, readable_[bank.group]}) + cl;
+  if (turn_bits_ != 0 || bank.open.row != row_ || last_on_pins_ != &bank || ready > pins_free_ ||
+      timings_.same_group >= burst || (!gaps_.empty() && gaps_.back().end >= ready + burst))
+    return 0;
+  std::size_t served = 0;
+  for (Transaction& each : next) {
+    const Ticks seen = std::max({seen_, each.time, window_[oldest_]});
+    if (each.write || each.address >> stripe_bits_ != stripe_ || each.time > pins_free_ ||
+        std::max(seen, pins_free_) >= next_refresh_)
+      break;
+    const Ticks start = std::max(seen + cl, pins_free_ + timings_.same_group);
+    seen_ = seen;
+    each.time = pins_free_ = start + burst;
+    issue(start - cl);
+    ++served;
+  }
+  if (served == 0) return 0;
+  bank.open.precharge = std::max(bank.open.precharge, pins_free_ - burst - cl + timings_.rtp);
+  const auto count = static_cast<std::int64_t>(served);
+  statistics_.row_hits += count;
+  statistics_.read_bytes += count * transaction_;
+  statistics_.busy += count * burst;
+  return served;
+}
+
+void Dram::serve(std::span<Transaction> transactions) {
+  while (!transactions.empty()) {
+    Transaction& first = transactions.front();
+    first.time =
+        first.write ? write(first.address, first.bytes, first.time) : read(first.address, first.time);
+    transactions = transactions.subspan(1);
+    if (!first.write && !transactions.empty()) transactions = transactions.subspan(follow_read(transactions));
+  }
 }
 
 Ticks Dram::write(Address address, Bytes size, Ticks arrival) {

@@ -6,6 +6,7 @@
 
 #include "models/memory/address.h"
 #include "models/memory/clock.h"
+#include "models/memory/grant.h"
 #include "models/statistics/registry.h"
 
 namespace swsim {
@@ -33,6 +34,8 @@ class Dram {
   Ticks read(Address address, Ticks arrival);
   /// Returns when the controller asks for the data: once the pins could have served all that came before.
   Ticks write(Address address, Bytes size, Ticks arrival);
+  /// Reads or writes each in turn, and replaces its time of arrival with that answer.
+  void serve(std::span<Transaction> transactions);
   /// Whether such a write reads its transaction first.
   bool merges(Address address, Bytes size) const { return ((address | size) & (granule_ - 1)) != 0; }
 
@@ -75,11 +78,13 @@ class Dram {
 
   template <bool kWrite>
   Ticks access(Address address, Ticks arrival);
+  std::size_t follow_read(std::span<Transaction> next);
   void locate(std::int64_t stripe);
   Visit& visit(Bank& bank, std::int64_t row);
   Ticks activate(const Bank& bank, Ticks earliest);
   Ticks spacing(const Bank& first, const Bank& second) const;
   Ticks take_pins(const Bank& bank, Ticks earliest, Ticks horizon);
+  void issue(Ticks time);
   void turn_round();
   void refresh(Ticks now);
   void drain_all();

@@ -19,8 +19,8 @@ struct Transaction {
 /// times are those that b_transport gives for each, at a fraction of the host's work.
 class GrantTarget {
  public:
-  /// Replaces each one's time with that at which its answer is back. Throws SimulationFault for a stray
-  /// address.
+  /// Replaces each one's address with its controller's, and its time with that at which its answer is back.
+  /// Throws SimulationFault for a stray address.
   virtual void carry(std::span<Transaction> grant) = 0;
 
  protected:

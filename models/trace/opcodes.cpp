@@ -120,21 +120,22 @@ Instruction normalised(const Instruction& instruction) {
                                     : op == Opcode::kLoopNote ? "aB"
                                                               : "";
   Instruction result{.op = op, .line = instruction.line};
-  for (const char operand : operands) {
-    const bool second = operand == 'B' || operand == 'W';
-    if (operand == 'd') result.d = instruction.d;
-    if (operand == 'a' || operand == 'm' || operand == 'j') result.a = instruction.a;
-    if (operand == 'b' || second) result.b = instruction.b;
-    if (operand == 'c' || operand == 'C' || operand == 'r') result.c = instruction.c;
-    if (operand == 's') result.dma.size = instruction.dma.size;
-    if (operand == 'k') result.dma.block = instruction.dma.block;
-    if (operand == 'g') result.dma.gap = instruction.dma.gap;
-    if (operand == 'w') result.dma.rows = instruction.dma.rows;
-    const bool immediate = operand == 'i' || operand == 't' || operand == 'm' || operand == 'r' ||
-                           (second && instruction.b == kImmediate) ||
-                           (operand == 'C' && instruction.c == kImmediate);
-    if (immediate) result.imm = instruction.imm;
-  }
+  std::uint64_t letters = 0;
+  for (const char operand : operands) letters |= std::uint64_t{1} << (operand - 'A');
+  const auto has = [letters](auto... any) {
+    return (letters & ((std::uint64_t{1} << (any - 'A')) | ...)) != 0;
+  };
+  if (has('d')) result.d = instruction.d;
+  if (has('a', 'm', 'j')) result.a = instruction.a;
+  if (has('b', 'B', 'W')) result.b = instruction.b;
+  if (has('c', 'C', 'r')) result.c = instruction.c;
+  if (has('s')) result.dma.size = instruction.dma.size;
+  if (has('k')) result.dma.block = instruction.dma.block;
+  if (has('g')) result.dma.gap = instruction.dma.gap;
+  if (has('w')) result.dma.rows = instruction.dma.rows;
+  if (has('i', 't', 'm', 'r') || (has('B', 'W') && instruction.b == kImmediate) ||
+      (has('C') && instruction.c == kImmediate))
+    result.imm = instruction.imm;
   if (is_macro(op)) {
     const Suffix suffix = info_of(op).suffix;
     if (suffix == Suffix::kInteger || suffix == Suffix::kElement) result.type = instruction.type;

@@ -2,6 +2,7 @@
 #include "models/memory/dram.h"
 
 #include <functional>
+#include <random>
 
 #include "tests/support/catch.h"
 
@@ -268,6 +269,42 @@ TEST_CASE("a stream of reads gets the pin rate less the refreshes") {
   Ticks done = 0;
   for (int i = 0; i < kCount; ++i) done = dram.read(Address{i} * 128, 0);
   CHECK(kCount * 128.0 / done * kNs == Approx(34.128 * (1 - 260.0 / 7800)).epsilon(0.01));
+}
+
+TEST_CASE("transactions that are served together take the times that they take one by one") {
+  const unsigned seed = GENERATE(range(0U, 60U));
+  std::mt19937 random(seed);
+  const auto below = [&](int limit) { return static_cast<std::int64_t>(random() % limit); };
+  const std::vector<std::string> settings = {"memory.window=" + std::to_string(1 + below(16)),
+                                             "memory.write_queue=" + std::to_string(1 + below(16)),
+                                             "memory.ranks=" + std::to_string(1 + below(2)),
+                                             "memory.bank_groups=2",
+                                             "memory.group_interleave=" + std::to_string(1 + below(4) / 3),
+                                             "memory.timing.ccd_l=" + std::to_string(3 + below(7)) + "ns"};
+  CAPTURE(seed, settings);
+  Dram together = round_dram(settings);
+  Dram apart = round_dram(settings);
+  const int pause = 10 << below(4);
+  Ticks now = 0;
+  for (int turn = 0; turn < 500; ++turn) {
+    Transaction next{below(5) == 0, below(20) * kRow + (120 + below(8)) * 128, 128 >> below(2),
+                     now += below(pause * kNs)};
+    std::vector<Transaction> grant;
+    std::vector<Ticks> expected;
+    for (std::int64_t left = 1 + below(6); left > 0;
+         --left, next.address += 128, next.time += below(pause * kNs / 2)) {
+      next.write = next.write != (below(20) == 0);
+      grant.push_back(next);
+      expected.push_back(next.write ? apart.write(next.address, next.bytes, next.time)
+                                    : apart.read(next.address, next.time));
+    }
+    together.serve(grant);
+    REQUIRE(std::ranges::equal(grant, expected, {}, &Transaction::time));
+  }
+  CHECK(together.statistics().row_hits == apart.statistics().row_hits);
+  CHECK(together.statistics().read_bytes == apart.statistics().read_bytes);
+  CHECK(together.statistics().busy == apart.statistics().busy);
+  CHECK(together.counts().values == apart.counts().values);
 }
 
 TEST_CASE("arrays lie apart, in their home's segment") {
