@@ -19,10 +19,12 @@ CoreGroup::CoreGroup(const sc_core::sc_module_name& name, const Config& config, 
       shared_cache_(config.cpe.fetch),
       waits_(config.cpes_per_group()) {
   GroupInterface& self = *this;
+  const auto shared_config = std::make_shared<const Config>(config);
   for (int row = 0; row < config.mesh.rows; ++row) {
     for (int column = 0; column < config.mesh.columns; ++column) {
-      Cpe& cpe =
-          *cpes_.emplace_back(make_module(replacements.cpe, fmt::format("cpe{}", cpes_.size()), config));
+      const std::string cpe_name = fmt::format("cpe{}", cpes_.size());
+      Cpe& cpe = *cpes_.emplace_back(replacements.cpe ? make_module(replacements.cpe, cpe_name, config)
+                                                      : std::make_unique<Cpe>(cpe_name.c_str(), shared_config));
       cpe.place({index, row, column}, replacements.ldm);
       cpe.row_bus(mesh_.bus(Bus::kRow, row));
       cpe.column_bus(mesh_.bus(Bus::kColumn, column));

@@ -3,7 +3,10 @@
 namespace swsim {
 
 Cpe::Cpe(const sc_core::sc_module_name& name, const Config& config)
-    : sc_module(name), config_(std::make_unique<Config>(config)), core_(*config_, *this) {}
+    : Cpe(name, std::make_shared<Config>(config)) {}
+
+Cpe::Cpe(const sc_core::sc_module_name& name, std::shared_ptr<const Config> config)
+    : sc_module(name), config_(std::move(config)), core_(*config_, *this) {}
 
 void Cpe::place(cores::Core::Position position, const Factory<Ldm>& make_ldm) {
   core_.place(position);

@@ -46,6 +46,8 @@ class Cpe : public sc_core::sc_module, public LaunchInterface, private cores::Co
   sc_core::sc_port<JoinInterface> mpe{"mpe"};
 
   Cpe(const sc_core::sc_module_name& name, const Config& config);
+  /// CPEs that share one configuration take less of the host's cache.
+  Cpe(const sc_core::sc_module_name& name, std::shared_ptr<const Config> config);
   /// Gives it its place and its LDM.
   void place(cores::Core::Position position, const Factory<Ldm>& make_ldm);
 
@@ -75,7 +77,7 @@ class Cpe : public sc_core::sc_module, public LaunchInterface, private cores::Co
   std::array<BusInterface*, 2> buses_{};
   LdmInterface* ldm_interface_ = nullptr;
   GroupInterface* group_ = nullptr;
-  std::unique_ptr<Config> config_;
+  std::shared_ptr<const Config> config_;
   cores::Core core_;
   std::unique_ptr<Ldm> ldm_;
 };

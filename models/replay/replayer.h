@@ -34,10 +34,10 @@ class Replayer {
  private:
   struct Meeting {
     Team team;
-    Recorder recorder;
     std::vector<Core*> waiting;
     Stop stop = Stop::kAtLoop;
     const Op* loop = nullptr;
+    Recorder recorder;
   };
 
   Meeting& meeting_for(const Core& cpe, Region::Scope scope);
