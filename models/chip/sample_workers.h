@@ -8,7 +8,7 @@
 
 namespace swsim::cores {
 
-/// Calls `simulate` for each launch: in this process if `jobs` is 1, and otherwise in so many forks of it,
+/// Calls `simulate` for each launch: in this process and in `jobs` - 1 forks of it,
 /// which inherit the elaborated chip. Throws what the first launch that fails throws. `progress` gets the
 /// share done.
 std::vector<Sample> take_samples(std::span<const std::size_t> launches, int jobs,

@@ -140,10 +140,13 @@ void run_tasks(const Tasks& tasks) {
   constexpr int kTickMilliseconds = 200;
   std::list<RunningTask> running;
   std::size_t started = 0;
-  while (started < tasks.count || !running.empty()) {
-    while (started < tasks.count && std::ssize(running) < std::max(tasks.jobs, 1)) {
+  const auto start_more = [&] {
+    while (started < tasks.count && std::ssize(running) < std::max(tasks.jobs, 1))
       running.emplace_back(tasks, started++);
-    }
+  };
+  start_more();
+  if (tasks.meanwhile) tasks.meanwhile();
+  for (; !running.empty(); start_more()) {
     std::vector<pollfd> pipes;
     for (const RunningTask& task : running) pipes.push_back({task.pipe(), POLLIN, 0});
     if (poll(pipes.data(), pipes.size(), kTickMilliseconds) < 0 && errno != EINTR) fail_call("cannot wait");

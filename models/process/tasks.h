@@ -27,6 +27,8 @@ struct Tasks {
   std::function<void(std::size_t index, const TaskOutcome& outcome)> finish;
   /// Told several times a second how many tasks are done, counting the shares of those that run.
   ProgressCallback progress;
+  /// What this process does itself, once the first tasks have started.
+  std::function<void()> meanwhile;
 };
 
 void run_tasks(const Tasks& tasks);
