@@ -149,6 +149,36 @@ TEST_CASE("rounds that depend on each other, or on the order of senders, take ex
                   "load_broadcast.column r10, [0]\nget.column r10\nget.column r11\nnext\nnext");
 }
 
+TEST_CASE("a CPE that is a round ahead may be the first to ask for a line") {
+  // The first sender is soon done. It comes to the receivers' cold work while they still wait for its item.
+  const std::string head = R"(
+      loop r20, 2
+        loop r21, 3
+          column r1
+          xor r1, r1, r21
+          branch_not_zero r1, receive
+          load_broadcast.row r10, [0]
+          jump down
+          receive: branch_not_zero r21, work
+          get.row r10
+          work:
+)";
+  const std::string tail = R"(
+          branch_zero r21, down
+          get.row r10
+          down: row r2
+          xor r2, r2, r21
+          branch_not_zero r2, below
+          load_broadcast.column r11, [0]
+          jump out
+          below: get.column r11
+          out:
+        next
+      next)";
+  check_identical(small_chip(4, 4, {"mesh.latency=900"}),
+                  head + repeated("vfma r12, r11, r11, r12", 200) + tail);
+}
+
 TEST_CASE("a broadcast on a bus of one CPE leaves no round early") {
   check_identical(small_chip(4, 1), R"(
       loop r20, 2
