@@ -7,7 +7,7 @@ set -euo pipefail
 build=(g++ make ninja-build ccache cmake pkg-config libsystemc-dev libcereal-dev libyaml-cpp-dev libspdlog-dev libfmt-dev
   'libboost-json1.81-dev|libboost-json1.83-dev|libboost-json-dev'
   'libboost-program-options1.81-dev|libboost-program-options1.83-dev|libboost-program-options-dev'
-  libonnx-dev libprotobuf-dev libeigen3-dev zlib1g-dev libmimalloc-dev coinor-cbc libjs-vega nodejs)
+  libonnx-dev libprotobuf-dev libeigen3-dev zlib1g-dev coinor-cbc libjs-vega nodejs)
 test=('libcatch2-dev|catch2' librapidcheck-dev libonnx-testdata python3 dpkg-dev file git librsvg2-bin
   python3-pandas python3-onnx python3-pip python3-setuptools python3-wheel python3-nbclient python3-ipykernel
   slurmctld slurmd slurm-client munge)

@@ -2,11 +2,6 @@ swsim_component(cli PUBLIC swsim_workload PRIVATE swsim_chip swsim_collective sw
 
 add_executable(swsim main.cpp)
 target_link_libraries(swsim PRIVATE swsim_cli)
-# Optional, and for this program alone: its allocator saves a run some 4%.
-find_package(mimalloc QUIET)
-if(mimalloc_FOUND)
-  target_link_libraries(swsim PRIVATE mimalloc)
-endif()
 set_target_properties(swsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 swsim_warnings(swsim)
 # Where an installed program finds athread's tools, from its own folder.
