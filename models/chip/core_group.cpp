@@ -23,8 +23,9 @@ CoreGroup::CoreGroup(const sc_core::sc_module_name& name, const Config& config, 
   for (int row = 0; row < config.mesh.rows; ++row) {
     for (int column = 0; column < config.mesh.columns; ++column) {
       const std::string cpe_name = fmt::format("cpe{}", cpes_.size());
-      Cpe& cpe = *cpes_.emplace_back(replacements.cpe ? make_module(replacements.cpe, cpe_name, config)
-                                                      : std::make_unique<Cpe>(cpe_name.c_str(), shared_config));
+      Cpe& cpe =
+          *cpes_.emplace_back(replacements.cpe ? make_module(replacements.cpe, cpe_name, config)
+                                               : std::make_unique<Cpe>(cpe_name.c_str(), shared_config));
       cpe.place({index, row, column}, replacements.ldm);
       cpe.row_bus(mesh_.bus(Bus::kRow, row));
       cpe.column_bus(mesh_.bus(Bus::kColumn, column));
@@ -238,7 +239,8 @@ void CoreGroup::notice_write(Cycles time) {
 }
 
 void CoreGroup::sample(const Core& core) {
-  if (task_.timeline != nullptr) task_.timeline->sample_cpe(number_of(core), core);
+  if (task_.timeline != nullptr && !(replayer_ && replayer_->runs_stand_ins()))
+    task_.timeline->sample_cpe(number_of(core), core);
 }
 
 void CoreGroup::report_deadlock() const {

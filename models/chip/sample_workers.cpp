@@ -36,11 +36,11 @@ std::vector<Sample> take_samples(std::span<const std::size_t> launches, int jobs
       for (; board.taken++ < launches.size(); ++board.done)
         own.push_back(simulate(launches[launches.size() - ++board.taken_by_children]));
     } catch (const std::exception&) {
-      return to_bytes(own);  // the launch that failed is run again below
+      board.taken = launches.size();  // the rest is run below, in order, which finds the first fault
     }
     return to_bytes(own);
   };
-  const std::size_t workers = std::min<std::size_t>(std::max(jobs, 1), launches.size());
+  const std::size_t workers = std::clamp<std::size_t>(launches.size(), 1, std::max(jobs, 1));
   run_tasks({.count = workers - 1,
              .jobs = jobs,
              .work = take_in_child,

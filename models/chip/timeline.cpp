@@ -94,7 +94,7 @@ void Timeline::Track::add(const Sample& sample, std::size_t most) {
 }
 
 void Timeline::Track::end(const Sample& sample) {
-  while (samples.size() > 1 && samples.back().time >= sample.time) samples.pop_back();
+  if (samples.size() > 1 && samples.back().time >= sample.time) samples.pop_back();
   if (sample.time > samples.back().time) samples.push_back(sample);
 }
 

@@ -33,7 +33,7 @@ Replayer::Meeting& Replayer::meeting_for(const Core& cpe, Region::Scope scope) {
 }
 
 bool Replayer::arrive(Core& cpe, Stop stop, const Op* loop) {
-  if (rounds_ && !rounds_->runners().empty()) {
+  if (runs_stand_ins()) {
     if (rounds_->arrive()) wake_after_rounds();
     return false;
   }
@@ -135,7 +135,7 @@ void Replayer::watch_rounds(bool on) {
   fruitless_rounds_ = 0;
 }
 
-/// The first round of cold code usually fails, and the next does not.
+/// A round may fail for a passing reason, such as a transfer that is still in flight.
 void Replayer::miss_round() {
   constexpr int kMostFruitless = 8;
   if (++fruitless_rounds_ == kMostFruitless) watch_rounds(false);
@@ -197,7 +197,7 @@ Cycles Replayer::earliest() const {
 }
 
 bool Replayer::release_all() {
-  if (rounds_ && !rounds_->runners().empty()) {
+  if (runs_stand_ins()) {
     rounds_->abandon();
     watch_rounds(false);
     wake_after_rounds();

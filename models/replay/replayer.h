@@ -24,6 +24,8 @@ class Replayer {
   /// Takes a CPE that stopped at, in or after the region or inner `loop`. Returns whether it may run on now.
   bool arrive(Core& cpe, Stop stop, const Op* loop);
 
+  /// Whether a few CPEs run a round for all, which may yet be taken back.
+  bool runs_stand_ins() const { return rounds_ && !rounds_->runners().empty(); }
   /// No CPE that waits in a meeting puts anything before this cycle.
   Cycles quiet_until() const;
   /// Nor does it fetch before this one.

@@ -171,6 +171,7 @@ bool Rounds::describe() {
       const std::int64_t line = lines.word * 64 + std::countr_zero(rest);
       const std::optional<Cycles> arrival = shared_cache().arrival(line);
       if (!arrival) absent_.push_back(line);
+      // 0 stands for an absent line, since one that has arrived is left out.
       if (!arrival || *arrival > base_) key_.insert(key_.end(), {line, arrival.value_or(base_) - base_});
     }
   }

@@ -175,8 +175,20 @@ TEST_CASE("a CPE that is a round ahead may be the first to ask for a line") {
           out:
         next
       next)";
-  check_identical(small_chip(4, 4, {"mesh.latency=900"}),
-                  head + repeated("vfma r12, r11, r11, r12", 200) + tail);
+  const Config config = small_chip(4, 4, {"mesh.latency=900"});
+  const std::string code = head + repeated("vfma r12, r11, r11, r12", 200) + tail;
+  check_identical(config, code);
+
+  // The attempt that is taken back leaves no stall on the timeline.
+  const auto drawn_as_fetch = [&](Mode mode) {
+    Cycles cycles = 0;
+    const LaunchResult result =
+        simulate(config, kernel_of(code), {.mode = mode, .timeline_spans = 100'000})[0];
+    for (const Span& span : result.timeline)
+      cycles += span.track == Span::Track::kCpe && span.cause == Cause::kFetch ? span.cycles : 0;
+    return cycles;
+  };
+  CHECK(drawn_as_fetch(Mode::kFast) == drawn_as_fetch(Mode::kExact));
 }
 
 TEST_CASE("a broadcast on a bus of one CPE leaves no round early") {
