@@ -8,9 +8,8 @@
 
 namespace swsim::cores {
 
-/// Calls `simulate` for each launch: in this process and in `jobs` - 1 forks of it,
-/// which inherit the elaborated chip. Throws what the first launch that fails throws. `progress` gets the
-/// share done.
+/// Calls `simulate` for each launch: in this process and in `jobs` - 1 forks of it, which inherit the
+/// elaborated chip. Throws what the first launch that fails throws. `progress` gets the share done.
 std::vector<Sample> take_samples(std::span<const std::size_t> launches, int jobs,
                                  const std::function<Sample(std::size_t launch)>& simulate,
                                  const ProgressCallback& progress);

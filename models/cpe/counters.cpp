@@ -34,8 +34,7 @@ const CoreStatistic Counters::kOnP1("cpe.p1_cycles", "cycles", "In which pipe P1
 const CoreStatistic Counters::kDividerBusy("cpe.divider_cycles", "cycles", "In which the divider could take no other instruction", {"divider", each_cpe});
 const CoreStatistic Counters::kWrongGuesses("cpe.wrong_guesses", "branches", "That did not go the way that was guessed");
 const CoreStatistic Counters::kFetchMisses("icache.misses", "lines", "Missing from a CPE's own instruction cache");
-const CoreStatistic Counters::kSharedMisses("icache.shared_misses", "lines",
-                                  "Missing from a core group's shared instruction cache too");
+const CoreStatistic Counters::kSharedMisses("icache.shared_misses", "lines", "Missing from a core group's shared instruction cache too");
 const CoreStatistic Counters::kBusStall("stall.bus", "cycles", "Waiting for an item, or for room in a send FIFO");
 const CoreStatistic Counters::kBarrierStall("stall.barrier", "cycles", "In a barrier");
 const CoreStatistic Counters::kDmaStall("stall.dma", "cycles", "Waiting for a reply, for room in the queue, or for the LDM that DMA holds");

@@ -32,8 +32,8 @@ struct RoundBook {
     Cycles cycles = 0;  ///< from the base time before it to that after
     std::vector<int> states;
     std::vector<std::vector<Count>> counts;
-    std::vector<Cycles>
-        arrivals;  ///< of the lines that the shared cache lacked, from the base time before it
+    /// Of the lines that the shared cache lacked, from the base time before it.
+    std::vector<Cycles> arrivals;
   };
 
   explicit RoundBook(const Op* loop) : scout(loop) {}

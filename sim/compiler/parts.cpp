@@ -140,8 +140,7 @@ std::vector<Part> PartWriter::parts(const Batch& batch) {
     const std::optional<Kernel>& code = *order.code;
     if (!code) throw std::logic_error("a kernel that was written no longer fits");
     const TiledKernel& kernel = *order.kernel;
-    const Nests nests = plan_nests(kernel.structure, kernel.tiling, kernel.stages, config_);
-    const Estimate estimate = estimate_kernel(kernel.structure, kernel.tiling, nests, config_);
+    const Estimate estimate = estimate_kernel(kernel.structure, kernel.tiling, kernel.stages, config_);
     parts.push_back({*code, describe(kernel.structure, tiled(batch[parts.size()].first).plan, config_.mesh),
                      estimate, explain_tiling(kernel, estimate), &kernel});
   }

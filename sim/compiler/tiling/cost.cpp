@@ -388,4 +388,9 @@ Estimate estimate_kernel(const Structure& structure, const Tiling& tiling, const
   return Estimator(structure, tiling, nests, config).run();
 }
 
+Estimate estimate_kernel(const Structure& structure, const Tiling& tiling,
+                         const std::vector<StageCost>& stages, const Config& config) {
+  return estimate_kernel(structure, tiling, plan_nests(structure, tiling, stages, config), config);
+}
+
 }  // namespace swsim::compiler

@@ -27,5 +27,8 @@ double least_cycles_of_stages(const Structure& structure, const Tiling& tiling, 
 
 Estimate estimate_kernel(const Structure& structure, const Tiling& tiling, const Nests& nests,
                          const Config& config);
+/// The same, with the nests yet to be planned.
+Estimate estimate_kernel(const Structure& structure, const Tiling& tiling,
+                         const std::vector<StageCost>& stages, const Config& config);
 
 }  // namespace swsim::compiler
