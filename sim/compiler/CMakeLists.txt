@@ -2,5 +2,3 @@ swsim_component(compiler PUBLIC swsim_trace swsim_config swsim_graph swsim_codeg
   PRIVATE swsim_primitive swsim_traffic Boost::headers)
 # GCC 12 takes moving a boost small_vector for a read past its inline storage.
 target_compile_options(swsim_compiler PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
-# The tile search spends much of its time in small vectors, which check each step otherwise.
-target_compile_definitions(swsim_compiler PRIVATE BOOST_DISABLE_ASSERTS)
