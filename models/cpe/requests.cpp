@@ -36,7 +36,7 @@ Look look_ahead(const Op& poll, const Core& core, std::vector<Watched>& watched)
   const bool supervised = core.job().supervisor != nullptr;
   bool reads_memory = false;
   bool awaits_reply = false;
-  if (supervised) watched.clear();
+  watched.clear();
   std::array<std::int64_t, kDecodedRegisters> values;
   values[kZero] = 0;
   std::uint64_t written = std::uint64_t{1} << kZero;

@@ -303,12 +303,12 @@ class Sizer {
   }
 
   int home_of(DimId id) const {
+    if (id == kNone) return kNone;
     const Dim& dim = k_.dims[id];
-    const auto of = [&](DimId other) { return other == kNone ? kNone : home_of(other); };
-    if (dim.kind == Dim::Kind::kHalo) return std::max(of(dim.parent), of(dim.tap));
+    if (dim.kind == Dim::Kind::kHalo) return std::max(home_of(dim.parent), home_of(dim.tap));
     const Dim& base = dim.kind == Dim::Kind::kTiled ? dim : k_.dims[k_.base_of(id)];
     const bool varies = t_.dims[id].count > 1 && t_.loops[base.loop].varies[static_cast<int>(base.level)];
-    return std::max({of(dim.segment), id == k_.sequence ? 0 : kNone, varies ? base.loop : kNone});
+    return std::max({home_of(dim.segment), id == k_.sequence ? 0 : kNone, varies ? base.loop : kNone});
   }
 
   void check_resident(const Term& term) {
