@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <fstream>
 #include <map>
 
@@ -13,7 +15,8 @@ using test::contains;
 
 std::vector<ValidationSet> validate_text(const std::string& text,
                                          const std::vector<std::string>& settings = {}) {
-  const std::string path = test::build_path("measured.dat");
+  // Test cases run side by side, each in a process of its own.
+  const std::string path = test::build_path("tests/" + std::to_string(getpid()) + "-measured.dat");
   std::ofstream(path) << text;
   return validate_chip({path}, load_config("sw26010", settings));
 }
